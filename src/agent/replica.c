@@ -103,8 +103,8 @@ void replica_request_stop(struct replica *replica, const struct message *request
 
 static int64_t count_connections(const struct replica *replica, bool closing_too)
 {
-    AUTO(connections_free) struct connections all = { 0 };
-    if (!connections_list(replica->probe.port, &all))
+    AUTO(tcp_connections_free) struct tcp_connections all = { 0 };
+    if (!tcp_connections_list(replica->probe.port, &all))
         return USAGE_UNKNOWN;
     int64_t count = 0;
     for (size_t i = 0; i < all.len; i++)

@@ -56,7 +56,7 @@ struct diag_reply {
     struct diag_socket socket;
 };
 
-static void add(struct connections *out, unsigned long state, uint16_t peer_port)
+static void add(struct tcp_connections *out, unsigned long state, uint16_t peer_port)
 {
     uint32_t bit = state <= TCP_CLOSING ? 1U << state : 0;
     struct tcp_connection connection = { peer_port, .closing = bit & CLOSING_STATES };
@@ -64,7 +64,7 @@ static void add(struct connections *out, unsigned long state, uint16_t peer_port
         PUSH(out->items, out->len, connection);
 }
 
-static bool query_sock_diag(int fd, uint8_t family, uint16_t port, struct connections *out)
+static bool query_sock_diag(int fd, uint8_t family, uint16_t port, struct tcp_connections *out)
 {
     struct diag_request request = {
         .header = { sizeof(request), DIAG_BY_FAMILY, DIAG_REQUEST_DUMP, 0, 0 },
@@ -91,7 +91,7 @@ static bool query_sock_diag(int fd, uint8_t family, uint16_t port, struct connec
 }
 
 /* Each line starts "NUMBER: ADDRESS:PORT ADDRESS:PORT STATE", all but the first in hexadecimal. */
-static bool read_table(const char *path, uint16_t port, struct connections *out)
+static bool read_table(const char *path, uint16_t port, struct tcp_connections *out)
 {
     FILE *table = fopen(path, "re");
     if (!table)
@@ -108,24 +108,24 @@ static bool read_table(const char *path, uint16_t port, struct connections *out)
     return true;
 }
 
-bool connections_list_from_proc(uint16_t port, struct connections *out)
+bool tcp_connections_list_from_proc(uint16_t port, struct tcp_connections *out)
 {
     bool has_ipv4 = read_table("/proc/net/tcp", port, out);
     return read_table("/proc/net/tcp6", port, out) || has_ipv4;
 }
 
-bool connections_list(uint16_t port, struct connections *out)
+bool tcp_connections_list(uint16_t port, struct tcp_connections *out)
 {
     AUTO_FD int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, DIAG_PROTOCOL);
     if (fd >= 0 && query_sock_diag(fd, AF_INET, port, out) &&
         query_sock_diag(fd, AF_INET6, port, out))
         return true;
-    connections_free(out);
-    return connections_list_from_proc(port, out);
+    tcp_connections_free(out);
+    return tcp_connections_list_from_proc(port, out);
 }
 
-void connections_free(struct connections *connections)
+void tcp_connections_free(struct tcp_connections *connections)
 {
     free(connections->items);
-    *connections = (struct connections){ 0 };
+    *connections = (struct tcp_connections){ 0 };
 }

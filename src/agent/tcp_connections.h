@@ -12,17 +12,17 @@ struct tcp_connection {
     bool closing; /* one side has shut down, but a response may still be in flight */
 };
 
-struct connections {
+struct tcp_connections {
     struct tcp_connection *items;
     size_t len;
 };
 
 /* Fills the empty `out`. Returns false if the system does not report connections. */
-MUST_CHECK bool connections_list(uint16_t port, struct connections *out);
+MUST_CHECK bool tcp_connections_list(uint16_t port, struct tcp_connections *out);
 
 /* The slower fallback, which reads the entry of every socket in /proc/net. */
-MUST_CHECK bool connections_list_from_proc(uint16_t port, struct connections *out);
+MUST_CHECK bool tcp_connections_list_from_proc(uint16_t port, struct tcp_connections *out);
 
 /* Leaves the list empty. */
-void connections_free(struct connections *connections);
-DEFINE_AUTO_STRUCT(struct connections, connections_free)
+void tcp_connections_free(struct tcp_connections *connections);
+DEFINE_AUTO_STRUCT(struct tcp_connections, tcp_connections_free)

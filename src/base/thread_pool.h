@@ -14,10 +14,10 @@ MUST_CHECK int thread_pool_new(struct event_base *events, struct thread_pool **o
                                struct error *err);
 
 /* Calls `work` in a thread of its own, and then `done` exactly once, from the loop. */
-void thread_pool_run(struct thread_pool *offload, thread_pool_fn *work, thread_pool_fn *done,
+void thread_pool_run(struct thread_pool *pool, thread_pool_fn *work, thread_pool_fn *done,
                      void *context);
 
-bool thread_pool_is_idle(const struct thread_pool *offload);
+bool thread_pool_is_idle(const struct thread_pool *pool);
 
-/* It must be idle. */
-void thread_pool_free(struct thread_pool *offload);
+/* The pool must be idle. */
+void thread_pool_free(struct thread_pool *pool);

@@ -61,7 +61,7 @@ static void *relay_connection(void *argument)
     bool failed = connect_to_target(forwarder, &server, &err) < 0;
     report_outcome(forwarder, failed ? &err : NULL);
     if (!failed)
-        socket_splice_carry(client, server, !forwarder->target.tunnel);
+        socket_splice_run(client, server, !forwarder->target.tunnel);
     sem_post(&forwarder->free_slots);
     return NULL;
 }

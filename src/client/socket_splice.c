@@ -49,7 +49,7 @@ static void advance(struct flow *flow)
     flow->start = flow->ended ? flow->end : flow->start + (size_t)MAX(sent, 0);
 }
 
-void socket_splice_carry(int client, int server, bool half_closes)
+void socket_splice_run(int client, int server, bool half_closes)
 {
     struct flow up = { .from = client, .to = server };
     struct flow down = { .from = server, .to = client };

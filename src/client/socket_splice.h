@@ -9,4 +9,4 @@
  * A client that stops writing may still be waiting for its answer. With `half_closes`, the server
  * is told by shutdown(). Without it, for a socket that cannot be half closed, the copy ends once
  * the server has been silent for a while. */
-void socket_splice_carry(int client, int server, bool half_closes);
+void socket_splice_run(int client, int server, bool half_closes);

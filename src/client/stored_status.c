@@ -3,7 +3,7 @@
 int stored_status_read(struct run_handle *handle, struct run_status *status, struct error *err)
 {
     AUTO_JSON json_t *json = NULL;
-    if (handle->ops->read_summary(handle, &json, err) < 0)
+    if (handle->ops->read_stored_status(handle, &json, err) < 0)
         return -1;
     run_handle_rename_in_status(handle, json);
     run_status_decode(json, status);

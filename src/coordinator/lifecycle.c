@@ -70,7 +70,7 @@ static void apply_backend(struct lifecycle *lifecycle)
     rules->gpu_idle_ms = test_override_int("GPU_IDLE_MS", GPU_IDLE_MS);
     rules->measure_ms = test_override_int("MEASURE_MS", MEASURE_MS);
     rules->rollout_ms = test_override_int("ROLLOUT_MS", ROLLOUT_MS);
-    rules->gather_ms = test_override_int("GATHER_MS", backend->gang_start_timeout_ms);
+    rules->gang_start_timeout_ms = test_override_int("GATHER_MS", backend->gang_start_timeout_ms);
     if (engine->worker_count == 0)
         backend->ops->clean_up(backend);
     for (size_t i = 0; i < engine->worker_count; i++) {

@@ -39,7 +39,7 @@ void status_file_free(struct status_file *file)
 
 static void set_text(struct status_file *file, const char *text)
 {
-    AUTO_FREE char *path = run_paths_path(file->run->dir, RUN_PATHS_SUMMARY);
+    AUTO_FREE char *path = run_paths_path(file->run->dir, RUN_PATHS_STATUS);
     struct error err;
     if (file->run->host->ops->publish_status) {
         xstrset(&file->text, text);
@@ -83,7 +83,7 @@ void status_file_clear(struct status_file *file)
 /* The file stays, as a sign that the folder has held a run. */
 void status_file_clear_damaged(struct status_file *file)
 {
-    AUTO_FREE char *path = run_paths_path(file->run->dir, RUN_PATHS_SUMMARY);
+    AUTO_FREE char *path = run_paths_path(file->run->dir, RUN_PATHS_STATUS);
     AUTO_JSON json_t *old = json_load_file(path, 0, NULL);
     AUTO_JSON json_t *remainder = json_pack("{ss?}", "holding", json_get_text(old, "holding"));
     AUTO_FREE char *text = json_format(remainder);

@@ -197,9 +197,9 @@ static bool ended_between_save_and_report(const struct task *task)
 bool checkpoints_on_ending(struct task *task, const struct ending *ending, bool out_of_retries)
 {
     struct task_record *row = &task->row;
+    /* Without a notice, the commit's row may have been recorded too early. */
     if (ending->committed_at_exit && checkpoints_made_by_attempt(task))
-        row->latest.row =
-            task->journal.end.number; /* Without a notice, it may have been recorded too early. */
+        row->latest.row = task->journal.end.number;
 
     bool crashed = crashed_at_start(task, ending);
     if (row->latest.working_only && checkpoints_survive_crash(task, ending)) {

@@ -45,7 +45,8 @@ struct engine_rules {
     int64_t gpu_idle_ms;     /* after which an idle GPU gets a warning */
     int64_t measure_ms;      /* for which a first task's GPU memory must have stopped growing */
     int64_t rollout_ms;      /* in which a new revision's next replica must get ready */
-    int64_t gather_ms;       /* in which a gang's last worker must start, once its first has */
+    int64_t
+        gang_start_timeout_ms; /* in which a gang's last worker must start, once its first has */
 };
 
 /* The pause after a gang was released because it stayed incomplete. */

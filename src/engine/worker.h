@@ -55,8 +55,8 @@ struct worker {
 
     /* See engine/gang/gang.h. */
     int64_t rank;
-    char *address;        /* at which the other ranks reach it; NULL until that is known */
-    int64_t gathering_ms; /* for a leader: since when some of its gang have waited, or 0 */
+    char *address;                 /* at which the other ranks reach it; NULL until that is known */
+    int64_t gang_waiting_since_ms; /* for a leader: since when some of its gang have waited, or 0 */
 
     struct worker_health health;
     struct replica_state replica;

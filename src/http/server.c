@@ -8,7 +8,7 @@
 #define MAX_HEADERS_BYTES (64 * KIB)
 #define TIMEOUT_SECONDS 30
 
-struct evhttp *httpd_new(struct event_base *events, int listener)
+struct evhttp *http_server_new(struct event_base *events, int listener)
 {
     struct evhttp *http = evhttp_new(events);
     if (!http || evhttp_accept_socket(http, listener) < 0)

@@ -5,4 +5,4 @@
 
 /* Takes ownership of the listening socket. The caller sets the handlers, and frees the server with
  * evhttp_free(). */
-struct evhttp *httpd_new(struct event_base *events, int listener);
+struct evhttp *http_server_new(struct event_base *events, int listener);

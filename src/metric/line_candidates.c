@@ -129,7 +129,7 @@ static void add_fields_of_kind(const struct journal *journal, size_t index,
     for (size_t i = 0; i < kind->field_count; i++) {
         const struct line_field *field = &kind->fields[i];
         enum metric_match match = name_match_field(kind, field, query->name);
-        if (match == NAME_DIFFERS || !is_eligible(kind, field, query))
+        if (match == METRIC_MATCH_NONE || !is_eligible(kind, field, query))
             continue;
         struct line_candidate new = {
             kind,

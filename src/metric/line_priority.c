@@ -298,7 +298,7 @@ int line_priority_break_tie(const struct line_candidate *a, const struct line_ca
     bool are_alike = (a->count == 1) == (b->count == 1);
     const int orders[] = {
         prefer(is_like_an_echo(b, a), is_like_an_echo(a, b)),
-        prefer(a->match == NAME_AS_WRITTEN, b->match == NAME_AS_WRITTEN),
+        prefer(a->match == METRIC_MATCH_AS_WRITTEN, b->match == METRIC_MATCH_AS_WRITTEN),
         prefer(is_the_shorter_second_pass(a, b), is_the_shorter_second_pass(b, a)),
         is_table ? prefer(is_overall_row(a), is_overall_row(b)) : 0,
         prefer(is_from_nonzero_rank(b), is_from_nonzero_rank(a)),

@@ -58,9 +58,9 @@ enum metric_match name_match_field(const struct line_kind *kind, const struct li
                                    const char *name)
 {
     if (field->is_echo || (field->form & VALUE_UNNAMED))
-        return NAME_DIFFERS;
+        return METRIC_MATCH_NONE;
     if (is_as_written(field, name))
-        return NAME_AS_WRITTEN;
+        return METRIC_MATCH_AS_WRITTEN;
     struct span typed = span_of(name);
     struct span own = span_of(field->name);
     struct span head = span_of(field->head);
@@ -71,14 +71,14 @@ enum metric_match name_match_field(const struct line_kind *kind, const struct li
         (has_parts(own) && words_are_in(own, typed)) ||
         (has_parts(head) && words_are_in(head, typed)) ||
         ((words_role(own) & (WORD_SPLIT | WORD_MEAN)) && !(words_roles(typed) & WORD_SPLIT));
-    return is_named && has_parts(typed) && covers(kind, field, typed) ? NAME_IN_PARTS
-                                                                      : NAME_DIFFERS;
+    return is_named && has_parts(typed) && covers(kind, field, typed) ? METRIC_MATCH_IN_PARTS
+                                                                      : METRIC_MATCH_NONE;
 }
 
 bool name_match_any_field(const struct line_kind *kind, const char *name)
 {
     for (size_t i = 0; i < kind->field_count; i++) {
-        if (name_match_field(kind, &kind->fields[i], name) != NAME_DIFFERS)
+        if (name_match_field(kind, &kind->fields[i], name) != METRIC_MATCH_NONE)
             return true;
     }
     return false;

@@ -4,9 +4,10 @@
 #include "metric/line_kind.h"
 
 enum metric_match {
-    NAME_DIFFERS,
-    NAME_IN_PARTS, /* val_loss for "Val Loss", or for the loss on a line that starts with "val" */
-    NAME_AS_WRITTEN,
+    METRIC_MATCH_NONE,
+    METRIC_MATCH_IN_PARTS, /* val_loss for "Val Loss", or for the loss on a line that starts with
+                              "val" */
+    METRIC_MATCH_AS_WRITTEN,
 };
 
 enum metric_match name_match_field(const struct line_kind *kind, const struct line_field *field,

@@ -12,8 +12,8 @@ static struct fold *find_fold(struct fold *folds, size_t count, const struct rep
 {
     while (count > 0 && folds[count - 1].last->wandb_run != report->wandb_run)
         count--;
-    return count > 0 && reports_share_fold(folds[count - 1].last, report) ? &folds[count - 1]
-                                                                          : NULL;
+    return count > 0 && series_in_same_fold(folds[count - 1].last, report) ? &folds[count - 1]
+                                                                           : NULL;
 }
 
 /* A script that prints only some steps may also print the best value of all steps. A "best" field

@@ -88,7 +88,7 @@ static void start_over(struct series *series)
     series->is_resuming = false;
 }
 
-bool reports_share_fold(const struct report *a, const struct report *b)
+bool series_in_same_fold(const struct report *a, const struct report *b)
 {
     return a->wandb_run == b->wandb_run &&
            !script_progress_changes_fold(&a->progress, &b->progress);
@@ -96,7 +96,7 @@ bool reports_share_fold(const struct report *a, const struct report *b)
 
 static bool replaces(const struct report *new, const struct report *last)
 {
-    if (!reports_share_fold(last, new))
+    if (!series_in_same_fold(last, new))
         return false;
     if (!isnan(new->progress.named_step))
         return new->progress.named_step == last->progress.named_step;
@@ -140,7 +140,7 @@ static bool is_total_of_folds(const struct series *series, const struct report *
         if (is_own_run ? earlier->wandb_run == 0
                        : (new->counters &WORD_FOLD) || !(earlier->counters & WORD_FOLD))
             return false;
-        has_folds |= !reports_share_fold(&series->reports[0], earlier);
+        has_folds |= !series_in_same_fold(&series->reports[0], earlier);
     }
     return has_folds;
 }

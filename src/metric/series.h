@@ -54,7 +54,7 @@ bool series_add_entry(struct series *series, const struct journal *journal,
 bool series_may_have_duplicates(const struct series *series);
 
 /* True if both reports belong to the same fold. `a` must be the earlier one. */
-bool reports_share_fold(const struct report *a, const struct report *b);
+bool series_in_same_fold(const struct report *a, const struct report *b);
 
 /* Drops the last report if it is the running mean of an unfinished pass, unless it is the only
  * one. */

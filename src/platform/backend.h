@@ -137,9 +137,10 @@ struct backend_config {
 
 #define BACKEND_AVOID_MS (30 * MINUTE_MS)
 
+struct launch;
+
 /* Builds the first task's launch for display. ERR_INVALID, with its place in the file, if
  * `environment` lacks a secret or a variable. */
-struct launch;
 MUST_CHECK int backend_preview_first_task(const struct spec *spec,
                                           const struct strlist *environment, struct launch *launch,
                                           struct error *err);

@@ -26,7 +26,7 @@ struct coordinator_host_ops {
     int (*publish_damage)(const struct coordinator_host *host, const char *text, struct error *err);
 
     /* Fills a zeroed submission from the manifests. It borrows from the host, except for its
-     * `settings`. A host with `has_manifests` must have this operation and the next. */
+     * `settings`. A host with `has_manifests` must have this and record_volume_dir(). */
     int (*read_manifests)(const struct coordinator_host *host, struct submission *out,
                           struct error *err);
 

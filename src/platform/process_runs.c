@@ -129,10 +129,10 @@ static void process_add_replacement_advice(const struct run_handle *handle, pid_
     buf_addf(out, " and then `drover attach %s` put a new one in its place", handle->name);
 }
 
-static int process_read_summary(struct run_handle *handle, json_t **out, struct error *err)
+static int process_read_stored_status(struct run_handle *handle, json_t **out, struct error *err)
 {
     (void)err;
-    AUTO_FREE char *path = run_paths_path(handle->dir, RUN_PATHS_SUMMARY);
+    AUTO_FREE char *path = run_paths_path(handle->dir, RUN_PATHS_STATUS);
     struct error damage;
     *out = json_load_file(path, 0, NULL);
     if (*out && corruption_check(handle->dir, &damage) < 0)
@@ -179,7 +179,7 @@ static const struct run_handle_ops process_ops = {
     .find_coordinator = process_find_coordinator,
     .kill_coordinator = process_kill_coordinator,
     .add_replacement_advice = process_add_replacement_advice,
-    .read_summary = process_read_summary,
+    .read_stored_status = process_read_stored_status,
     .remove = process_remove,
     .free = process_free,
 };

@@ -43,7 +43,7 @@ struct run_handle_ops {
 
     /* Gives the status that was stored when the run became inactive, or NULL. If the run's state is
      * known to be unreadable, the object has the member "damage", and perhaps no other. */
-    int (*read_summary)(struct run_handle *handle, json_t **out, struct error *err);
+    int (*read_stored_status)(struct run_handle *handle, json_t **out, struct error *err);
 
     /* Opens a tunnel to a service's replicas. The handle must outlive it. NULL if services listen
      * on this machine. */

@@ -35,7 +35,7 @@ MUST_CHECK int run_names_read_home(const char *name, struct run_names *list, str
 /* Gives each run its fixed name. Call it once, after the last run has been added. */
 void run_names_assign(struct run_names *list);
 
-enum name_match {
+enum run_name_match {
     MATCH_NEWEST,  /* a title means its newest run, and no name the current folder's latest */
     MATCH_CERTAIN, /* a title means its only run */
     MATCH_EXACT,   /* only a fixed or a stored name counts */
@@ -44,7 +44,7 @@ enum name_match {
 struct run_query {
     const char *name; /* NULL only for MATCH_NEWEST */
     const char *on;   /* a profile, or NULL for wherever this machine remembers the run to be */
-    enum name_match match;
+    enum run_name_match match;
     const char *except; /* the fixed name of a run that a title must not mean, or NULL */
 };
 

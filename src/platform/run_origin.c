@@ -67,7 +67,7 @@ static int64_t folder_created_ms(const char *path)
 struct run_origin run_origin_read(struct arena *arena, const char *run_dir)
 {
     AUTO_JSON json_t *written = load(run_dir, ORIGIN_FILE);
-    AUTO_JSON json_t *summary = written ? NULL : load(run_dir, RUN_PATHS_SUMMARY);
+    AUTO_JSON json_t *summary = written ? NULL : load(run_dir, RUN_PATHS_STATUS);
     const json_t *source = written ? written : summary;
     const char *created = copy_text(arena, json_object_get(source, "created"));
     return (struct run_origin){

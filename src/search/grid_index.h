@@ -15,8 +15,7 @@ struct axis_dependency {
 struct grid_index {
     struct axis *axes; /* one for each parameter */
     size_t len;
-    struct axis_dependency
-        *dependencies; /* one for each condition, and for each member of a group */
+    struct axis_dependency *dependencies; /* one for each condition and each group member */
     size_t dependency_count;
     int64_t size;   /* or AXIS_ENDLESS */
     json_t *counts; /* a cache of the sizes of independent groups of parameters */

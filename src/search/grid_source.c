@@ -7,8 +7,8 @@
 
 struct grid {
     struct task_source source;
-    int64_t
-        *skipped; /* the indexes that are seen or in `try_first`: ascending, without duplicates */
+    /* the indexes that are seen or in `try_first`: ascending, without duplicates */
+    int64_t *skipped;
     size_t skipped_len;
     bool skipped_is_current;
 };

@@ -11,7 +11,7 @@ static bool has_set_end(const struct spec *spec)
            spec->budget.gpu_hours > 0;
 }
 
-void size_warnings_warn(struct spec *spec)
+void size_warnings_add(struct spec *spec)
 {
     if (spec->method == METHOD_GRID)
         return;

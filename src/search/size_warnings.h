@@ -4,4 +4,4 @@
 #include "spec/spec.h"
 
 /* Adds to the spec's warnings. */
-void size_warnings_warn(struct spec *spec);
+void size_warnings_add(struct spec *spec);

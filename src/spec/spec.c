@@ -75,7 +75,7 @@ static int check_workdir(const struct spec *spec, struct error *err)
     if (strstr(spec->cluster.workdir, "${"))
         return spec_refuse(spec, "workdir", err,
                            "placeholders are not filled in here; write the path out");
-    if (spec->items_path && spec->items_path->parts->kind == PART_TEXT &&
+    if (spec->items_path && spec->items_path->parts->kind == TEMPLATE_PART_TEXT &&
         *spec->items_path->parts->text != '/')
         return spec_refuse(spec, "items", err,
                            "with `workdir` your folder is not sent; give an absolute path, or one "

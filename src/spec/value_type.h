@@ -70,10 +70,9 @@ extern const struct value_type type_bool;    /* bool */
 extern const struct value_type type_spot;    /* enum spec_spot */
 extern const struct value_type type_int;     /* int64_t */
 extern const struct value_type type_real;    /* double */
-extern const struct value_type
-    type_real_above_min; /* double: above the key's `min`, and up to its `max` */
-extern const struct value_type type_fraction;    /* double: from 0 to below 1 */
-extern const struct value_type type_choice_text; /* const char *: one of the choices */
+extern const struct value_type type_real_above_min; /* double: above `min`, up to `max` */
+extern const struct value_type type_fraction;       /* double: from 0 to below 1 */
+extern const struct value_type type_choice_text;    /* const char *: one of the choices */
 extern const struct value_type type_choice_enum; /* an enum in the order of the choices, or none */
 extern const struct value_type type_choice_bool; /* bool: true for the second choice */
 extern const struct value_type type_duration;    /* int64_t, in ms */

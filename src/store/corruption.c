@@ -19,7 +19,7 @@ static bool has_entry(const char *folder, const char *name)
 bool corruption_run_has_begun(const char *run_dir)
 {
     static const char *const names[] = { RUN_PATHS_OUTPUTS,       RUN_PATHS_CHECKPOINTS,
-                                         RUN_PATHS_ARTIFACT_ROOT, RUN_PATHS_SUMMARY,
+                                         RUN_PATHS_ARTIFACT_ROOT, RUN_PATHS_STATUS,
                                          RUN_PATHS_RESERVE,       RUN_PATHS_USAGE_HISTORY,
                                          RUN_PATHS_APPLIED,       RUN_PATHS_WORK };
     for (size_t i = 0; i < ARRAY_LEN(names); i++)
@@ -62,8 +62,8 @@ int corruption_check(const char *run_dir, struct error *err)
     struct sqlite_header header;
     if (!corruption_run_has_begun(run_dir))
         return 0;
-    bool had_wal =
-        has_wal(path); /* Check first, since the log is deleted once the file has grown. */
+    /* Check first, since the log is deleted once the file has grown. */
+    bool had_wal = has_wal(path);
     if (sqlite_header_read(path, &header, err) < 0)
         return err->kind == ERR_NOT_FOUND ? corruption_report(path, "is missing", err) : 0;
     if (header.file_bytes == 0)

@@ -6,6 +6,7 @@ store_library = static_library(
   'sql_table.c',
   'sqlite_header.c',
   'store.c',
+  'store_records.c',
   'tables.c',
   dependencies: [wire, sqlite],
 )

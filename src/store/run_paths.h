@@ -14,7 +14,7 @@
 #define RUN_PATHS_LOG "drover.log"
 
 /* The status of a run at rest, so that `drover ls` need not start a coordinator. */
-#define RUN_PATHS_SUMMARY "status.json"
+#define RUN_PATHS_STATUS "status.json"
 
 /* Disk space that is freed to record that the disk is full. */
 #define RUN_PATHS_RESERVE "reserve"

@@ -7,15 +7,15 @@
 const char *sql_table_sql_type(enum column_type type)
 {
     switch (type) {
-    case COLUMN_REAL:
+    case SQL_REAL:
         return "REAL";
-    case COLUMN_TEXT:
+    case SQL_TEXT:
         return "TEXT";
-    case COLUMN_BLOB:
+    case SQL_BLOB:
         return "BLOB";
-    case COLUMN_INT:
-    case COLUMN_ENUM:
-    case COLUMN_BOOL:
+    case SQL_INT:
+    case SQL_ENUM:
+    case SQL_BOOL:
         break;
     }
     return "INTEGER";
@@ -62,22 +62,22 @@ void sql_table_bind(const struct sql_table *table, sqlite3_stmt *statement, cons
         const struct buf *blob = field;
         int index = (int)i + 1;
         switch (table->columns[i].type) {
-        case COLUMN_INT:
+        case SQL_INT:
             sqlite3_bind_int64(statement, index, *(const int64_t *)field);
             break;
-        case COLUMN_ENUM:
+        case SQL_ENUM:
             sqlite3_bind_int(statement, index, *(const int *)field);
             break;
-        case COLUMN_BOOL:
+        case SQL_BOOL:
             sqlite3_bind_int(statement, index, *(const bool *)field);
             break;
-        case COLUMN_REAL:
+        case SQL_REAL:
             sqlite3_bind_double(statement, index, *(const double *)field);
             break;
-        case COLUMN_TEXT:
+        case SQL_TEXT:
             sqlite3_bind_text(statement, index, *(char *const *)field, -1, SQLITE_STATIC);
             break;
-        case COLUMN_BLOB:
+        case SQL_BLOB:
             sqlite3_bind_blob64(statement, index, buf_str(blob), blob->len, SQLITE_STATIC);
             break;
         }
@@ -90,26 +90,26 @@ bool sql_table_read(const struct sql_table *table, sqlite3_stmt *statement, void
         void *field = (char *)record + table->columns[i].offset;
         int index = (int)i;
         switch (table->columns[i].type) {
-        case COLUMN_INT:
+        case SQL_INT:
             *(int64_t *)field = sqlite3_column_int64(statement, index);
             break;
-        case COLUMN_ENUM:
+        case SQL_ENUM:
             *(int *)field = sqlite3_column_int(statement, index);
             if (*(int *)field < 0 || *(int *)field > table->columns[i].last_value)
                 return false;
             break;
-        case COLUMN_BOOL:
+        case SQL_BOOL:
             *(bool *)field = sqlite3_column_int(statement, index) != 0;
             break;
-        case COLUMN_REAL:
+        case SQL_REAL:
             *(double *)field = sqlite3_column_type(statement, index) == SQLITE_NULL
                                    ? NAN
                                    : sqlite3_column_double(statement, index);
             break;
-        case COLUMN_TEXT:
+        case SQL_TEXT:
             xstrset(field, (const char *)sqlite3_column_text(statement, index));
             break;
-        case COLUMN_BLOB: {
+        case SQL_BLOB: {
             const void *data = sqlite3_column_blob(statement, index);
             buf_add(field, data, (size_t)sqlite3_column_bytes(statement, index));
             break;
@@ -123,9 +123,9 @@ void sql_table_free_record(const struct sql_table *table, void *record)
 {
     for (size_t i = 0; i < table->column_count; i++) {
         void *field = (char *)record + table->columns[i].offset;
-        if (table->columns[i].type == COLUMN_TEXT)
+        if (table->columns[i].type == SQL_TEXT)
             free(*(char **)field);
-        else if (table->columns[i].type == COLUMN_BLOB)
+        else if (table->columns[i].type == SQL_BLOB)
             buf_free(field);
     }
     memset(record, 0, table->record_size);

@@ -8,12 +8,12 @@
 #include "base/buf.h"
 
 enum column_type {
-    COLUMN_INT, /* int64_t */
-    COLUMN_ENUM,
-    COLUMN_BOOL,
-    COLUMN_REAL, /* NaN is NULL */
-    COLUMN_TEXT, /* char *, which may be NULL */
-    COLUMN_BLOB, /* struct buf */
+    SQL_INT, /* int64_t */
+    SQL_ENUM,
+    SQL_BOOL,
+    SQL_REAL, /* NaN is NULL */
+    SQL_TEXT, /* char *, which may be NULL */
+    SQL_BLOB, /* struct buf */
 };
 
 struct column {

@@ -10,8 +10,8 @@
 struct sqlite_header {
     int64_t file_bytes;
     bool is_sqlite; /* if not, the fields below are 0 */
-    int64_t
-        stated_bytes; /* more than `file_bytes` if the file is truncated, or its log has the rest */
+    /* more than `file_bytes` if the file is truncated, or its log has the rest */
+    int64_t stated_bytes;
     int64_t format;
 };
 

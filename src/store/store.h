@@ -76,6 +76,7 @@ enum query {
     QUERY_LOG_FROM, /* task, attempt, position: from the piece that starts there or next */
     QUERY_JOURNAL,  /* task */
 };
+#define QUERY_COUNT (QUERY_JOURNAL + 1)
 
 struct query_args {
     int64_t values[3];

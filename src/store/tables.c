@@ -13,10 +13,10 @@
 
 /* clang-format off */
 #define TYPE_OF(field) _Generic((field),                                                           \
-    int64_t: COLUMN_INT, bool: COLUMN_BOOL, double: COLUMN_REAL, char *: COLUMN_TEXT,              \
-    struct buf: COLUMN_BLOB)
+    int64_t: SQL_INT, bool: SQL_BOOL, double: SQL_REAL, char *: SQL_TEXT,              \
+    struct buf: SQL_BLOB)
 #define COLUMN(name, field) { name, TYPE_OF(((RECORD *)0)->field), 0, offsetof(RECORD, field) }
-#define ENUM_COLUMN(name, field, last) { name, COLUMN_ENUM, last, offsetof(RECORD, field) }
+#define ENUM_COLUMN(name, field, last) { name, SQL_ENUM, last, offsetof(RECORD, field) }
 #define TABLE(name, key, columns) { name, key, columns, ARRAY_LEN(columns), sizeof(RECORD) }
 /* clang-format on */
 
@@ -239,3 +239,8 @@ static const struct column revision_columns[] = { COLUMN("id", id),
                                                   COLUMN("images", images) };
 const struct sql_table revision_table = TABLE("revision", "id", revision_columns);
 #undef RECORD
+
+const struct sql_table *const all_tables[TABLE_COUNT] = {
+    &run_table,   &task_table, &item_table,    &worker_table,
+    &event_table, &log_table,  &journal_table, &revision_table,
+};

@@ -1,4 +1,4 @@
-/* The tables of a run's database: one for each record in model/records.h. */
+/* The tables of a run's database: one for each kind of record in model/. */
 #pragma once
 
 #include "store/sql_table.h"
@@ -11,3 +11,18 @@ extern const struct sql_table event_table;
 extern const struct sql_table log_table;
 extern const struct sql_table journal_table;
 extern const struct sql_table revision_table;
+
+enum table_index {
+    TABLE_RUNS,
+    TABLE_TASKS,
+    TABLE_ITEMS,
+    TABLE_WORKERS,
+    TABLE_EVENTS,
+    TABLE_LOGS,
+    TABLE_JOURNALS,
+    TABLE_REVISIONS,
+    TABLE_COUNT
+};
+
+/* Indexed by enum table_index. */
+extern const struct sql_table *const all_tables[TABLE_COUNT];

@@ -36,20 +36,20 @@ const char *line_chart_best_mark(const struct line_chart *chart)
     return chart->has_unicode ? "◆" : "@";
 }
 
-struct scale {
+struct axis_scale {
     double low;
     double high;
     bool is_log;
 };
 
 /* Halving keeps the span between any two finite values finite. */
-static double transform(const struct scale *scale, double value)
+static double transform(const struct axis_scale *scale, double value)
 {
     return scale->is_log ? log(value) : value / 2;
 }
 
 /* Maps a value to an index from 0 to `count` - 1. */
-static size_t scale_index(const struct scale *scale, double value, size_t count)
+static size_t scale_index(const struct axis_scale *scale, double value, size_t count)
 {
     double low = transform(scale, scale->low);
     double span = transform(scale, scale->high) - low;
@@ -57,7 +57,7 @@ static size_t scale_index(const struct scale *scale, double value, size_t count)
     return (size_t)lround(fmin(fmax(share, 0), 1) * (double)(count - 1));
 }
 
-static double scale_value(const struct scale *scale, double share)
+static double scale_value(const struct axis_scale *scale, double share)
 {
     double mixed =
         (1 - share) * transform(scale, scale->low) + share * transform(scale, scale->high);
@@ -72,30 +72,30 @@ struct cell {
 
 struct plot {
     const struct line_chart *chart;
-    struct scale steps;
-    struct scale values; /* `low` is above `high` if none is finite */
+    struct axis_scale steps;
+    struct axis_scale values; /* `low` is above `high` if none is finite */
     bool has_whole_steps;
     bool has_gaps;
     size_t width;
     size_t height;
-    struct cell
-        *cells; /* by rows from the bottom, and then one row for values that are not finite */
+    /* by rows from the bottom, and then one row for values that are not finite */
+    struct cell *cells;
 };
 
 static void measure(struct plot *plot)
 {
     const struct line_chart *chart = plot->chart;
-    plot->steps = plot->values = (struct scale){ INFINITY, -INFINITY, false };
+    plot->steps = plot->values = (struct axis_scale){ INFINITY, -INFINITY, false };
     plot->has_whole_steps = true;
     for (const struct line_chart_curve *curve = chart->curves; curve < chart->curves + chart->len;
          curve++)
         for (const struct line_chart_point *at = curve->points; at < curve->points + curve->len;
              at++) {
             double value = isfinite(at->value) ? at->value : NAN;
-            plot->steps = (struct scale){ fmin(plot->steps.low, at->step),
-                                          fmax(plot->steps.high, at->step), false };
-            plot->values = (struct scale){ fmin(plot->values.low, value),
-                                           fmax(plot->values.high, value), false };
+            plot->steps = (struct axis_scale){ fmin(plot->steps.low, at->step),
+                                               fmax(plot->steps.high, at->step), false };
+            plot->values = (struct axis_scale){ fmin(plot->values.low, value),
+                                                fmax(plot->values.high, value), false };
             plot->has_whole_steps &= at->step == floor(at->step);
             plot->has_gaps |= isnan(value);
         }
@@ -243,7 +243,7 @@ static int digits_for(double value, double gap)
 /* Makes a label for each row, from the bottom. Most are empty. */
 static void label_rows(const struct plot *plot, struct strlist *labels)
 {
-    const struct scale *scale = &plot->values;
+    const struct axis_scale *scale = &plot->values;
     double rows = (double)plot->height;
     for (size_t row = 0; row < plot->height; row++) {
         double value = scale_value(scale, (double)row / fmax(rows - 1, 1));

@@ -143,7 +143,7 @@ int server_open(int port, struct server **out, struct error *err)
 
 void server_start(struct server *server, struct event_base *events, struct run_list *run_list)
 {
-    server->http = httpd_new(events, fd_steal(&server->fd));
+    server->http = http_server_new(events, fd_steal(&server->fd));
     evhttp_set_gencb(server->http, on_request, server);
     server->run_list = run_list;
 }

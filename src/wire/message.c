@@ -190,7 +190,7 @@ static void code_entry(struct codec *codec, struct entry_header *entry)
     codec_bool(codec, &entry->in_base);
 }
 
-static void code_sample(struct codec *codec, struct sample *sample)
+static void code_sample(struct codec *codec, struct usage_sample *sample)
 {
     struct usage *usage = &sample->usage;
     int64_t *readings[] = {

@@ -89,13 +89,17 @@ struct assignment {
     struct strlist linked;          /* as in the submission */
     bool is_trial; /* it has parameters, so it must not go on from an earlier run's files */
 
-    const char
-        *config_path; /* where to write `config_text`; absolute, or from the working folder */
+    const char *config_path; /* for `config_text`; absolute, or from the working folder */
     const char *config_text;
 
     enum metric_reading metric_reading;
     const char *metric_name; /* to look for, with METRIC_READ_FOUND */
 };
+
+static inline bool assignment_is_prepare(const struct assignment *assignment)
+{
+    return assignment->id.task == PREPARE_TASK;
+}
 
 /* Ends an attempt with SIGTERM now and SIGKILL after the grace period, which a repeat can only
  * shorten. A replica drains first, unless the grace period is 0. */
@@ -114,7 +118,7 @@ struct readiness {
 };
 
 /* A worker's use of resources, which its agent sends every `sample_ms`. */
-struct sample {
+struct usage_sample {
     struct usage usage;
     const char *gpu_error; /* why a GPU's reading is unknown, as in "nvidia-smi hangs" */
 };
@@ -159,14 +163,15 @@ struct transfer {
     struct folder_id folder;
     int64_t worker; /* with `attempt`, who uploads; 0 for the CLI */
     int64_t attempt;
-    int64_t base; /* for an upload, a checkpoint whose files it may reuse; for a download, how many
-                     of the first entries to skip; 0 for none */
+    /* For an upload, a checkpoint whose files it may reuse. For a download, how many of the first
+     * entries to skip. 0 for none. */
+    int64_t base;
     const char *token; /* from an agent, as in its hello */
     bool names_only;   /* of a download: entries come without their data */
     bool more;         /* another download follows on this connection */
     bool announced;    /* a commit_notice tells of this upload, and may yet be on its way */
-    enum appended
-        appended; /* of an output; the answer repeats it if the earlier lines are to be dropped */
+    /* of an output; the answer repeats it if the earlier lines are to be dropped */
+    enum appended appended;
 };
 
 /* One file, folder or link in a transfer. A file's contents follow as DATA messages. */
@@ -247,7 +252,7 @@ struct message {
         struct call call;
         const char *delay;
         struct volume_op volume_op;
-        struct sample sample;
+        struct usage_sample sample;
         struct readiness readiness;
         struct commit_notice commit;
         struct masks masks;

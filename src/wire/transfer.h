@@ -62,9 +62,9 @@ struct transfer_target {
     int (*admit)(void *context, int64_t bytes, struct error *err);
     void *context;
 
-    bool atomic_files;     /* each file takes its name only once it is whole */
-    bool fails_at_once;    /* after a failure, do not read the rest; for a sender that checks for
-                               replies */
+    bool atomic_files; /* each file takes its name only once it is whole */
+    /* after a failure, do not read the rest; for a sender that checks for replies */
+    bool fails_at_once;
     const char *sole_name; /* for a single file: the name that it takes; or NULL */
 };
 

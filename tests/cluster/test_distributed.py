@@ -78,7 +78,7 @@ def test_a_ray_program_runs_tasks_on_two_gpu_nodes_behind_a_network_policy(proje
             "total = ray.cluster_resources()\nprint({k: total[k] for k in ('CPU', 'GPU')})\n"
         )
     resources = "resources={gpu: 1, cpu: 1, memory: 2Gi, spot: prefer}"
-    project.override(spot_patience_ms=1000)
+    project.override(spot_wait_ms=1000)
     run = project.finish((EXAMPLE / "ray.yaml").read_text(), "--set", resources)
     assert "Ray runs code for whoever reaches it" in run.client.err
     (metrics,) = run.column("metrics")
@@ -126,7 +126,7 @@ def test_a_gang_that_loses_a_spot_node_lets_the_other_go_until_it_returns(
     """The node `gpu` has 4 GPUs and `spot` has 2, so a gang of five needs both."""
     script = 'note $DROVER_ATTEMPT $RANK $(cat "$DROVER_CHECKPOINT_DIR/state" || true)\n'
     script += 'echo saved >"$DROVER_CHECKPOINT_DIR/state"; hold $DROVER_ATTEMPT.$RANK'
-    project.override(silence_ms=12_000, gather_ms=5_000, spot_patience_ms=1_000)
+    project.override(silence_ms=12_000, gather_ms=5_000, spot_wait_ms=1_000)
     resources = {"gpu": 1, "spot": "prefer"}
     run = project.follow({"script": script, "nodes": 5, "retries": 0, "resources": resources})
     gates.wait(*(f"1.{rank}" for rank in range(5)))

@@ -163,7 +163,7 @@ def test_load_takes_the_example_to_four_gpus_and_back_across_an_update(project, 
 
     # The stand-in GPU is as busy as a replica's processes, which get little of a small machine.
     spec["autoscale"] |= {"gpu_percent": 5, "warm_up": "1s", "up_after": "1s", "down_after": "4s"}
-    project.override(settle_ms=3000, rollout_patience_ms=1000)
+    project.override(settle_ms=3000, capacity_wait_ms=1000)
     run = project.start(spec, name="reader")
     ready_pods(run, 1)
 

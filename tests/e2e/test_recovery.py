@@ -90,7 +90,7 @@ def test_a_worker_that_died_with_the_coordinator_is_replaced(project, gates, vic
 
 @pytest.mark.local_only
 def test_workers_give_up_on_a_coordinator_that_stays_away(project, gates):
-    project.override(patience_ms=1000)
+    project.override(reconnect_ms=1000)
     run = project.start({"script": "setsid hold & wait", "retries": 0})
     gates.wait("1.1")
     run.kill("coordinator")

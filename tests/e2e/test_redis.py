@@ -271,7 +271,7 @@ def test_a_stop_while_redis_is_away_says_where_the_items_are(project, gates, red
     gates.wait("a", "b")
     run.kill("coordinator")
     redis.kill()
-    short_timeout = {"DROVER_TEST_REDIS_PATIENCE_MS": "200"}
+    short_timeout = {"DROVER_TEST_REDIS_TIMEOUT_MS": "200"}
     message = run.do("stop", code=1, env=short_timeout).err
     key = run.status()["holding"]
     assert f"stay in Redis, in the hash {key}" in message

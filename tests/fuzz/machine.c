@@ -141,16 +141,16 @@ static void feed_cgroup(const struct parts *parts)
 static void feed_sockets(const struct parts *parts)
 {
     input = parts;
-    AUTO(connections_free) struct connections connections = { 0 };
-    assert(connections_list_from_proc(0x1f90, &connections));
+    AUTO(tcp_connections_free) struct tcp_connections connections = { 0 };
+    assert(tcp_connections_list_from_proc(0x1f90, &connections));
 }
 
 static void feed_netlink(const struct parts *parts)
 {
     input = parts;
     datagram = parts->at;
-    AUTO(connections_free) struct connections connections = { 0 };
-    assert(connections_list(0x1f90, &connections));
+    AUTO(tcp_connections_free) struct tcp_connections connections = { 0 };
+    assert(tcp_connections_list(0x1f90, &connections));
     datagram = NULL;
 }
 

@@ -35,7 +35,7 @@ static void check_row(void *context, struct span row)
         return;
     assert(*row.at == '{' && !memchr(row.at, '\n', span_len(row)));
     if (reading->rows.format == FILE_ROWS_EVENTS)
-        assert(json_text_take(&row) == JSON_COMPLETE && span_len(row) == 0);
+        assert(json_scan_take(&row) == JSON_COMPLETE && span_len(row) == 0);
 }
 
 static void read_in_pieces(struct reading *reading, int fd, off_t size, off_t piece)

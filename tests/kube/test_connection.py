@@ -82,7 +82,7 @@ def test_a_server_that_never_completes_a_handshake_times_out(new_driver):
 @pytest.mark.parametrize("verb", ["version", "forward"])
 def test_a_server_that_never_answers_is_given_up(new_driver, server, verb):
     server.usual = hang
-    kube = new_driver(PATIENCE_MS=300).open(server.entry)
+    kube = new_driver(TIMEOUT_MS=300).open(server.entry)
     assert '"work") does not answer' in kube.fails("transient", verb, name="web", port=80)
 
 

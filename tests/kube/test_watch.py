@@ -91,7 +91,7 @@ def test_an_outage_is_reported_and_so_is_its_end(kube, server):
 def test_a_silent_connection_is_replaced(new_driver, server):
     server.script = [page(), stream(), stream(("ADDED", pod("a")))]
     server.usual = hang
-    kube = new_driver(WATCH_SECONDS=1, PATIENCE_MS=3000).open(server.entry)
+    kube = new_driver(WATCH_SECONDS=1, TIMEOUT_MS=3000).open(server.entry)
     kube("watch", kind="Pod")
     assert heard(kube, 2) == ["list", "changed a"]
 
@@ -101,7 +101,7 @@ def test_a_silent_connection_is_replaced(new_driver, server):
 )
 def test_it_stops_whatever_the_server_does(new_driver, server, script):
     server.script = list(script)
-    kube = new_driver(PATIENCE_MS=10**7).open(server.entry)
+    kube = new_driver(TIMEOUT_MS=10**7).open(server.entry)
     kube("watch", kind="Pod")
     until(lambda: not server.script)
     kube("unwatch")

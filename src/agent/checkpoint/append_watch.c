@@ -102,7 +102,7 @@ static bool was_appended_to(const struct restored_text *file, struct stat *now)
 static bool was_read(const struct append_watch *appends, const struct restored_text *file,
                      const struct stat *now)
 {
-    return read_watch_first_use(&appends->reads, file->watch) == USE_READ ||
+    return read_watch_first_use(&appends->reads, file->watch) == FIRST_USE_READ ||
            now->st_atim.tv_sec != file->restored.st_atim.tv_sec ||
            now->st_atim.tv_nsec != file->restored.st_atim.tv_nsec;
 }

@@ -21,14 +21,14 @@ struct line {
 };
 
 /* The lines of one kind in one text. */
-struct series {
+struct line_sample {
     struct line first[SAMPLES];
     size_t count;
 };
 
 struct kind {
-    struct series old;
-    struct series added;
+    struct line_sample old;
+    struct line_sample added;
 };
 
 /* Skips a number such as 12, 0.5, 1e-05, 2026-01-31 or 12:30:01,250. `start` points at a digit. */
@@ -82,7 +82,7 @@ static bool take_line(struct bytes *text, struct line *line)
     return true;
 }
 
-static void add_line(struct series *series, const struct line *line)
+static void add_line(struct line_sample *series, const struct line *line)
 {
     if (series->count < SAMPLES)
         series->first[series->count] = *line;
@@ -90,7 +90,7 @@ static void add_line(struct series *series, const struct line *line)
 }
 
 /* Returns the index of the first number that rises in equal steps, or MAX_NUMBERS. */
-static size_t find_counter(const struct series *series)
+static size_t find_counter(const struct line_sample *series)
 {
     for (size_t i = 0; i < MAX_NUMBERS && series->count > 1; i++) {
         int64_t start = series->first[0].numbers[i];

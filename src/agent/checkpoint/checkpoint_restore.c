@@ -111,7 +111,7 @@ static bool has_ignored_restored(struct attempt_files *files, struct tree *now)
     read_watch_update(files->reads);
     for (size_t i = 0; i < files->restored.len; i++) {
         enum first_use use = read_watch_first_use(files->reads, files->first_restored_watch + i);
-        if (use == USE_READ || use == USE_UNKNOWN)
+        if (use == FIRST_USE_READ || use == FIRST_USE_UNKNOWN)
             return false;
     }
     if (commit_files_list(&files->checkpoint.source, now, &unreadable) < 0)

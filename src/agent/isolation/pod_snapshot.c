@@ -13,24 +13,24 @@
 #define MAX_LIST_BYTES (256 * MIB)
 #define MAX_NAMED 8
 
-bool pod_snapshot_adopt(struct pod_snapshot *workdir, struct attempt_files *files)
+bool pod_snapshot_adopt(struct pod_snapshot *snapshot, struct attempt_files *files)
 {
     if (!files->assignment->isolate || files->assignment->snapshot)
         return false;
     AUTO_FREE char *given = attempt_files_code_folder(files);
-    workdir->folder = realpath(given, NULL);
-    workdir->assignment = *files->assignment;
-    files->assignment = &workdir->assignment;
+    snapshot->folder = realpath(given, NULL);
+    snapshot->assignment = *files->assignment;
+    files->assignment = &snapshot->assignment;
 
     /* Without isolation, the runner reports a folder that it cannot enter. And `prepare` works
      * in place on a volume, so that its files reach every task, however large they are. */
-    if (!workdir->folder || access(workdir->folder, X_OK) < 0 ||
-        (workdir->assignment.id.task == PREPARE_TASK && access(workdir->folder, W_OK) == 0 &&
-         !container_is_same_mount(workdir->folder, "/")))
-        workdir->assignment.isolate = false;
+    if (!snapshot->folder || access(snapshot->folder, X_OK) < 0 ||
+        (assignment_is_prepare(&snapshot->assignment) && access(snapshot->folder, W_OK) == 0 &&
+         !container_is_same_mount(snapshot->folder, "/")))
+        snapshot->assignment.isolate = false;
     else
-        workdir->assignment.folder = workdir->folder;
-    return workdir->assignment.isolate;
+        snapshot->assignment.folder = snapshot->folder;
+    return snapshot->assignment.isolate;
 }
 
 static char *list_path(const struct attempt_files *files)
@@ -122,20 +122,20 @@ int pod_snapshot_take(const struct attempt_files *files, struct error *err)
     return rename(temporary, snapshot) < 0 ? error_errno(err, errno, "create %s", snapshot) : 0;
 }
 
-int pod_snapshot_read_linked(struct pod_snapshot *workdir, const struct attempt_files *files,
+int pod_snapshot_read_linked(struct pod_snapshot *snapshot, const struct attempt_files *files,
                              struct error *err)
 {
     AUTO_FREE char *path = list_path(files);
     AUTO(buf_free) struct buf list = { 0 };
     if (fs_read(path, MAX_LIST_BYTES, &list, err) < 0)
         return -1;
-    codec_texts(&(struct codec){ .in = { list.data, list.len } }, &workdir->linked);
-    workdir->assignment.linked = workdir->linked;
+    codec_texts(&(struct codec){ .in = { list.data, list.len } }, &snapshot->linked);
+    snapshot->assignment.linked = snapshot->linked;
     return 0;
 }
 
-void pod_snapshot_free(struct pod_snapshot *workdir)
+void pod_snapshot_free(struct pod_snapshot *snapshot)
 {
-    free(workdir->folder);
-    strlist_free(&workdir->linked);
+    free(snapshot->folder);
+    strlist_free(&snapshot->linked);
 }

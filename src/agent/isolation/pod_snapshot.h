@@ -14,8 +14,8 @@ struct pod_snapshot {
 };
 
 /* Returns true if the attempt needs a pod snapshot. It may redirect `files->assignment` to the
- * copy in `workdir`, also when it returns false because the task must work in place. */
-bool pod_snapshot_adopt(struct pod_snapshot *workdir, struct attempt_files *files);
+ * copy in `snapshot`, also when it returns false because the task must work in place. */
+bool pod_snapshot_adopt(struct pod_snapshot *snapshot, struct attempt_files *files);
 
 bool pod_snapshot_is_missing(const struct attempt_files *files);
 
@@ -23,7 +23,7 @@ bool pod_snapshot_is_missing(const struct attempt_files *files);
 MUST_CHECK int pod_snapshot_take(const struct attempt_files *files, struct error *err);
 
 /* Fills in the assignment's list of the files that the snapshot only links to. */
-MUST_CHECK int pod_snapshot_read_linked(struct pod_snapshot *workdir,
+MUST_CHECK int pod_snapshot_read_linked(struct pod_snapshot *snapshot,
                                         const struct attempt_files *files, struct error *err);
 
-void pod_snapshot_free(struct pod_snapshot *workdir);
+void pod_snapshot_free(struct pod_snapshot *snapshot);

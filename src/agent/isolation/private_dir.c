@@ -120,7 +120,7 @@ int private_dir_open(struct private_dir *dir, const char *source,
         dir->prepared = inputs_folder(&assignment->inputs, INPUT_PREPARED_DIR).number;
     }
     dir->path = xstrdup(path);
-    dir->is_for_prepare = assignment->id.task == PREPARE_TASK;
+    dir->is_for_prepare = assignment_is_prepare(assignment);
     if (dir_pool_reuse(&dir->pool, path) || make_copy(dir, assignment, err) == 0)
         return 0;
     fs_discard(path);

@@ -18,7 +18,7 @@ struct watched_file {
 void read_watch_clear(struct read_watch *reads)
 {
     for (size_t i = 0; i < reads->len; i++)
-        if (reads->files[i].use == USE_NONE)
+        if (reads->files[i].use == FIRST_USE_NONE)
             inotify_rm_watch(reads->fd, reads->files[i].watch);
     free(STEAL(reads->files));
     reads->len = 0;
@@ -35,7 +35,7 @@ static size_t watch_for(struct read_watch *reads, const char *path, uint32_t eve
     struct stat info;
     bool can_watch = reads->is_open && stat(path, &info) == 0 && S_ISREG(info.st_mode);
     int watch = can_watch ? inotify_add_watch(reads->fd, path, events | IN_ONESHOT) : -1;
-    struct watched_file file = { watch, watch < 0 ? USE_UNKNOWN : USE_NONE };
+    struct watched_file file = { watch, watch < 0 ? FIRST_USE_UNKNOWN : FIRST_USE_NONE };
     PUSH(reads->files, reads->len, file);
     return reads->len - 1;
 }
@@ -54,10 +54,10 @@ static void take_event(struct read_watch *reads, const struct inotify_event *eve
 {
     for (size_t i = 0; i < reads->len; i++) {
         struct watched_file *file = &reads->files[i];
-        if (file->use == USE_NONE && (event->mask & IN_Q_OVERFLOW))
-            file->use = USE_UNKNOWN;
-        else if (file->use == USE_NONE && file->watch == event->wd)
-            file->use = event->mask & READING ? USE_READ : USE_WRITE;
+        if (file->use == FIRST_USE_NONE && (event->mask & IN_Q_OVERFLOW))
+            file->use = FIRST_USE_UNKNOWN;
+        else if (file->use == FIRST_USE_NONE && file->watch == event->wd)
+            file->use = event->mask & READING ? FIRST_USE_READ : FIRST_USE_WRITE;
     }
 }
 
@@ -75,7 +75,7 @@ void read_watch_update(struct read_watch *reads)
 
 enum first_use read_watch_first_use(const struct read_watch *reads, size_t file)
 {
-    return file < reads->len ? reads->files[file].use : USE_UNKNOWN;
+    return file < reads->len ? reads->files[file].use : FIRST_USE_UNKNOWN;
 }
 
 void read_watch_free(struct read_watch *reads)

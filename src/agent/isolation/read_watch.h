@@ -8,10 +8,10 @@
 #define READ_WATCH_MAX_FILES 1024
 
 enum first_use {
-    USE_UNKNOWN, /* the file is not watched */
-    USE_NONE,
-    USE_READ,
-    USE_WRITE,
+    FIRST_USE_UNKNOWN, /* the file is not watched */
+    FIRST_USE_NONE,
+    FIRST_USE_READ,
+    FIRST_USE_WRITE,
 };
 
 /* A zeroed struct watches nothing. */
@@ -28,7 +28,7 @@ void read_watch_clear(struct read_watch *reads);
 /* Watches a regular file, following a link. Returns an index for read_watch_first_use(). */
 size_t read_watch_add(struct read_watch *reads, const char *path);
 
-/* Like read_watch_add(), but reports only USE_READ, once the file has been opened read-only
+/* Like read_watch_add(), but reports only FIRST_USE_READ, once the file has been opened read-only
  * and closed. Writes are ignored, and so is reading through a descriptor that stays open. */
 size_t read_watch_add_close_only(struct read_watch *reads, const char *path);
 

@@ -70,7 +70,7 @@ static const char *find_leftover(struct attempt_files *files)
         read_watch_update(files->reads);
     for (size_t i = 0; i < files->candidate_count; i++) {
         const struct leftover_candidate *leftover_candidate = &files->candidates[i];
-        if (read_watch_first_use(files->reads, leftover_candidate->watch) == USE_READ &&
+        if (read_watch_first_use(files->reads, leftover_candidate->watch) == FIRST_USE_READ &&
             (private_dir_has_rewritten(files->private_dir, leftover_candidate->entry) ||
              was_rotated_out(files->private_dir, leftover_candidate->entry)))
             return leftover_candidate->entry->path;

@@ -97,9 +97,9 @@ static void send_row(void *context, struct span row)
         row_stream_add(row_target->stream, "", span_of_buf(&row_target->tail->rows.header), row);
 }
 
-static void poll_one(struct metric_tail *tail, enum tail_phase time, struct row_stream *stream)
+static void poll_one(struct metric_tail *tail, enum tail_phase phase, struct row_stream *stream)
 {
-    metric_tail_poll(tail, time,
+    metric_tail_poll(tail, phase,
                      (struct line_sink){ send_row, &(struct row_target){ tail, stream } });
 }
 
@@ -115,7 +115,7 @@ struct metric_tail *configured_file_start(struct configured_file *file, bool is_
     return newest;
 }
 
-void configured_file_poll(struct configured_file *file, enum tail_phase time,
+void configured_file_poll(struct configured_file *file, enum tail_phase phase,
                           struct row_stream *stream)
 {
     AUTO(strlist_free) struct strlist paths = { 0 };
@@ -123,12 +123,12 @@ void configured_file_poll(struct configured_file *file, enum tail_phase time,
         choose_files(file, &paths);
     struct metric_tail *last = file->count > 0 ? file->tails[file->count - 1] : NULL;
     if (last && last->changed_ms && !strlist_has(&paths, last->path)) {
-        poll_one(last, paths.len > 0 ? MAX(time, TAIL_KILLED) : time, stream);
+        poll_one(last, paths.len > 0 ? MAX(phase, TAIL_KILLED) : phase, stream);
         if (file->mode == TAIL_BYTES && paths.len > 0)
             row_stream_add_bytes(stream, span_of("\f"));
     }
     for (size_t i = 0; i < paths.len; i++)
-        poll_one(use_tail(file, paths.items[i]), time, stream);
+        poll_one(use_tail(file, paths.items[i]), phase, stream);
 }
 
 void configured_file_free(struct configured_file *file)

@@ -21,7 +21,7 @@ struct configured_file {
  * tail of the existing file, or NULL if there is none. */
 struct metric_tail *configured_file_start(struct configured_file *file, bool is_restored);
 
-void configured_file_poll(struct configured_file *file, enum tail_phase time,
+void configured_file_poll(struct configured_file *file, enum tail_phase phase,
                           struct row_stream *stream);
 
 void configured_file_free(struct configured_file *file);

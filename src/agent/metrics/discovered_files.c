@@ -81,7 +81,7 @@ static bool is_unwritten(const struct attempt_files *files, const struct tree_en
     read_watch_update(files->reads);
     for (size_t i = 0; i < files->candidate_count; i++)
         if (files->candidates[i].entry == original)
-            return read_watch_first_use(files->reads, files->candidates[i].watch) == USE_NONE;
+            return read_watch_first_use(files->reads, files->candidates[i].watch) == FIRST_USE_NONE;
     return false;
 }
 
@@ -209,17 +209,17 @@ void discovered_files_start(struct discovered_files *discovered, const struct at
         search(discovered, true);
 }
 
-void discovered_files_poll(struct discovered_files *discovered, enum tail_phase time,
+void discovered_files_poll(struct discovered_files *discovered, enum tail_phase phase,
                            struct row_stream *stream)
 {
     if (discovered->files &&
-        (time != TAIL_RUNNING || clock_steady_ms() >= discovered->next_search_ms))
+        (phase != TAIL_RUNNING || clock_steady_ms() >= discovered->next_search_ms))
         search(discovered, false);
     for (size_t i = 0; i < discovered->known_count; i++) {
         const struct discovered_file *file = &discovered->known[i];
         struct row_target row_target = { .discovered = discovered, .file = file, .stream = stream };
         if (file->tail)
-            metric_tail_poll(file->tail, time, (struct line_sink){ send_row, &row_target });
+            metric_tail_poll(file->tail, phase, (struct line_sink){ send_row, &row_target });
     }
 }
 

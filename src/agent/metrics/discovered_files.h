@@ -33,7 +33,7 @@ void discovered_files_start(struct discovered_files *discovered, const struct at
 
 /* Sends new rows to the stream. It searches for new files at intervals while the attempt runs,
  * and on every call in any other phase. */
-void discovered_files_poll(struct discovered_files *discovered, enum tail_phase time,
+void discovered_files_poll(struct discovered_files *discovered, enum tail_phase phase,
                            struct row_stream *stream);
 
 void discovered_files_free(struct discovered_files *discovered);

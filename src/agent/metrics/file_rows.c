@@ -106,7 +106,7 @@ static bool take_json_value(struct file_rows *rows, struct block *block, struct 
 {
     struct span rest = block->text;
     char first = span_peek(rest, 0);
-    enum json_parse_result end = is_one_of(first, "{[") ? json_text_take(&rest) : JSON_MALFORMED;
+    enum json_parse_result end = is_one_of(first, "{[") ? json_scan_take(&rest) : JSON_MALFORMED;
     if (end == JSON_INCOMPLETE && !block->has_ended && !block->is_full)
         return false;
     if (end != JSON_COMPLETE) {
@@ -119,7 +119,7 @@ static bool take_json_value(struct file_rows *rows, struct block *block, struct 
         return true;
     }
     struct span value = { block->text.at, rest.at };
-    span_skip(&rest, json_text_is_space);
+    span_skip(&rest, json_scan_is_space);
     block->text = rest;
     bool is_alone = block->starts_file && span_len(rest) == 0 && rows->may_be_document;
     rows->was_document = is_alone || first == '[' || span_len(value) > FILE_ROWS_MAX_ROW ||
@@ -155,7 +155,7 @@ static enum file_rows_format detect_format(struct span *start)
     struct span rest = *start;
     span_take_text(&rest, TEXT_BYTE_ORDER_MARK);
     struct span unmarked = rest;
-    span_skip(&rest, json_text_is_space);
+    span_skip(&rest, json_scan_is_space);
     if (span_len(rest) == 0 || memchr(start->at, '\0', MIN(span_len(*start), KIB)))
         return FILE_ROWS_UNKNOWN;
     bool is_json = is_one_of(*rest.at, "{[");
@@ -211,8 +211,8 @@ void file_rows_read(struct file_rows *rows, int fd, off_t size, bool has_ended,
 
 static void split_object(struct span object, struct cell_sink sink)
 {
-    struct json_members members = json_text_members(object);
-    for (struct json_member member; json_text_next(&members, &member);) {
+    struct json_members members = json_scan_members(object);
+    for (struct json_member member; json_scan_next(&members, &member);) {
         sink.take(sink.context, member.key, member.value);
         if (span_peek(member.value, 0) == '{')
             split_object(member.value, sink);

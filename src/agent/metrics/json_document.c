@@ -43,8 +43,8 @@ static bool is_list(struct span value)
 {
     if (!is_object(value))
         return !is_scalar(value);
-    struct json_members members = json_text_members(value);
-    for (struct json_member member; json_text_next(&members, &member);)
+    struct json_members members = json_scan_members(value);
+    for (struct json_member member; json_scan_next(&members, &member);)
         if (span_skip(&member.key, is_digit) == 0 || span_len(member.key) > 0)
             return false;
     return true;
@@ -52,8 +52,8 @@ static bool is_list(struct span value)
 
 static bool has_scalar(struct span object, bool (*is_named)(struct span))
 {
-    struct json_members members = json_text_members(object);
-    for (struct json_member member; json_text_next(&members, &member);)
+    struct json_members members = json_scan_members(object);
+    for (struct json_member member; json_scan_next(&members, &member);)
         if (is_scalar(member.value) && is_named(member.key))
             return true;
     return false;
@@ -100,8 +100,8 @@ static void add_value(struct document *document, const char *name, struct span v
         add_scalar(document, name, value);
     if (!is_object(value) || (*name && is_list(value)))
         return;
-    struct json_members members = json_text_members(value);
-    for (struct json_member member; json_text_next(&members, &member);) {
+    struct json_members members = json_scan_members(value);
+    for (struct json_member member; json_scan_next(&members, &member);) {
         AUTO_FREE char *inner = dotted_name(name, member.key);
         add_value(document, inner, member.value);
     }
@@ -122,9 +122,9 @@ static void add_point(struct document *document, const char *prefix, struct span
 static void record_list(struct document *document, const char *prefix, struct json_member member,
                         bool is_of_one_step)
 {
-    struct list list = { .key = member.key, .points = json_text_members(member.value) };
+    struct list list = { .key = member.key, .points = json_scan_members(member.value) };
     struct json_members points = list.points;
-    for (struct json_member point; json_text_next(&points, &point); list.len++) {
+    for (struct json_member point; json_scan_next(&points, &point); list.len++) {
         if (list.len > 0)
             continue;
         list.has_objects = is_object(point.value);
@@ -142,8 +142,8 @@ static void find_lists(struct document *document, const char *prefix, struct spa
 {
     /* Next to a single epoch number, a list of numbers is probably per class or per layer. */
     bool is_of_one_step = has_scalar(object, name_hints_is_step);
-    struct json_members members = json_text_members(object);
-    for (struct json_member member; json_text_next(&members, &member);) {
+    struct json_members members = json_scan_members(object);
+    for (struct json_member member; json_scan_next(&members, &member);) {
         enum name_kind kind = name_hints_classify(member.key);
         AUTO_FREE char *name = dotted_name(prefix, member.key);
         if (is_scalar(member.value)) {
@@ -162,9 +162,9 @@ static void find_lists(struct document *document, const char *prefix, struct spa
 static void read_objects(struct document *document, struct list *list)
 {
     AUTO_FREE char *prefix = dotted_name(list->prefix, list->key);
-    for (struct json_member point; json_text_next(&list->points, &point);) {
-        struct json_members members = json_text_members(point.value);
-        for (struct json_member member; members.have_keys && json_text_next(&members, &member);)
+    for (struct json_member point; json_scan_next(&list->points, &point);) {
+        struct json_members members = json_scan_members(point.value);
+        for (struct json_member member; members.have_keys && json_scan_next(&members, &member);)
             add_point(document, prefix, member.key, member.value);
         end_row(document);
     }
@@ -178,7 +178,7 @@ static void read_numbers(struct document *document, struct list *first)
         for (struct list *list = first; list < document->lists + document->list_count; list++) {
             struct json_member point;
             if (!list->has_objects && list->len == first->len &&
-                json_text_next(&list->points, &point))
+                json_scan_next(&list->points, &point))
                 add_point(document, list->prefix, list->key, point.value);
         }
     } while (span_len(first->points.rest) > 1);

@@ -2,7 +2,7 @@
 
 #define MAX_DEPTH 32
 
-bool json_text_is_space(char c)
+bool json_scan_is_space(char c)
 {
     return is_blank(c) || c == '\n' || c == '\r';
 }
@@ -45,19 +45,19 @@ static enum json_parse_result take_member(struct json_members *members, int dept
             return end;
         int quotes = is_quote(*member->key.at);
         member->key = (struct span){ member->key.at + quotes, text->at - quotes };
-        span_skip(text, json_text_is_space);
+        span_skip(text, json_scan_is_space);
         if (!span_take(text, ':'))
             return failure_at(*text);
-        span_skip(text, json_text_is_space);
+        span_skip(text, json_scan_is_space);
     }
     member->value.at = text->at;
     if ((end = take_value(text, depth)) != JSON_COMPLETE)
         return end;
     member->value.end = text->at;
-    span_skip(text, json_text_is_space);
+    span_skip(text, json_scan_is_space);
     if (!span_take(text, ',') && span_peek(*text, 0) != (members->have_keys ? '}' : ']'))
         return failure_at(*text);
-    span_skip(text, json_text_is_space);
+    span_skip(text, json_scan_is_space);
     return JSON_COMPLETE;
 }
 
@@ -67,7 +67,7 @@ static enum json_parse_result take_value(struct span *text, int depth)
         return take_scalar(text);
     if (depth == MAX_DEPTH)
         return JSON_MALFORMED;
-    struct json_members members = json_text_members(*text);
+    struct json_members members = json_scan_members(*text);
     while (!span_take(&members.rest, members.have_keys ? '}' : ']')) {
         struct json_member member;
         enum json_parse_result end = take_member(&members, depth + 1, &member);
@@ -78,7 +78,7 @@ static enum json_parse_result take_value(struct span *text, int depth)
     return JSON_COMPLETE;
 }
 
-enum json_parse_result json_text_take(struct span *text)
+enum json_parse_result json_scan_take(struct span *text)
 {
     struct span rest = *text;
     enum json_parse_result end = take_value(&rest, 0);
@@ -87,16 +87,16 @@ enum json_parse_result json_text_take(struct span *text)
     return end;
 }
 
-struct json_members json_text_members(struct span value)
+struct json_members json_scan_members(struct span value)
 {
     bool have_keys = span_take(&value, '{');
     if (!have_keys && !span_take(&value, '['))
         value.at = value.end;
-    span_skip(&value, json_text_is_space);
+    span_skip(&value, json_scan_is_space);
     return (struct json_members){ value, have_keys };
 }
 
-bool json_text_next(struct json_members *members, struct json_member *member)
+bool json_scan_next(struct json_members *members, struct json_member *member)
 {
     return take_member(members, 0, member) == JSON_COMPLETE;
 }

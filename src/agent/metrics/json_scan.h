@@ -11,7 +11,7 @@ enum json_parse_result {
 };
 
 /* Parses the value at the start of `text`, and consumes it if it is complete. */
-enum json_parse_result json_text_take(struct span *text);
+enum json_parse_result json_scan_take(struct span *text);
 
 struct json_member {
     struct span key; /* without quotes, escapes not decoded; empty in a list */
@@ -24,10 +24,10 @@ struct json_members {
     bool have_keys;
 };
 
-struct json_members json_text_members(struct span value);
+struct json_members json_scan_members(struct span value);
 
 /* Returns false after the last member. */
-bool json_text_next(struct json_members *members, struct json_member *member);
+bool json_scan_next(struct json_members *members, struct json_member *member);
 
 /* True for a blank or a line end. */
-bool json_text_is_space(char c);
+bool json_scan_is_space(char c);

@@ -53,14 +53,14 @@ void metric_files_start(struct attempt_files *files)
     old->old_files = &files->old_files;
 }
 
-int64_t metric_files_poll(struct metric_files *metrics, enum tail_phase time)
+int64_t metric_files_poll(struct metric_files *metrics, enum tail_phase phase)
 {
     if (!metrics->configured.pattern && !metrics->discovered.files)
         return NEVER_MS;
-    configured_file_poll(&metrics->configured, time, &metrics->stream);
-    discovered_files_poll(&metrics->discovered, time, &metrics->stream);
+    configured_file_poll(&metrics->configured, phase, &metrics->stream);
+    discovered_files_poll(&metrics->discovered, phase, &metrics->stream);
     row_stream_flush(&metrics->stream);
-    if (time >= TAIL_KILLED)
+    if (phase >= TAIL_KILLED)
         metric_files_free(metrics);
     return clock_steady_ms() + POLL_EVERY_MS;
 }

@@ -20,6 +20,6 @@ void metric_files_start(struct attempt_files *files);
 
 /* Writes new rows to the stream, and returns the time of the next poll. A call with
  * TAIL_KILLED or TAIL_EXITED is the last, and frees the state. */
-int64_t metric_files_poll(struct metric_files *metrics, enum tail_phase time);
+int64_t metric_files_poll(struct metric_files *metrics, enum tail_phase phase);
 
 void metric_files_free(struct metric_files *metrics);

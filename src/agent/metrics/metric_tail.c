@@ -176,7 +176,7 @@ void metric_tail_skip_copy(struct metric_tail *tail, const char *original, ino_t
     tail->seen.st_ino = inode;
 }
 
-static void read_new_rows(struct metric_tail *tail, enum tail_phase time, struct line_sink sink)
+static void read_new_rows(struct metric_tail *tail, enum tail_phase phase, struct line_sink sink)
 {
     struct stat info;
     AUTO_FD int fd = metric_tail_open(tail, &info);
@@ -187,32 +187,32 @@ static void read_new_rows(struct metric_tail *tail, enum tail_phase time, struct
     if (tail->mode == TAIL_BYTES)
         read_bytes(tail, fd, info.st_size, sink);
     else
-        file_rows_read(&tail->rows, fd, info.st_size, time == TAIL_EXITED,
+        file_rows_read(&tail->rows, fd, info.st_size, phase == TAIL_EXITED,
                        (struct line_sink){ emit_unless_seen, &(struct row_target){ tail, sink } });
     tail->seen = info;
     tail->changed_ms = clock_steady_ms();
     take_samples(tail, fd);
 }
 
-static bool is_step_over(const struct metric_tail *tail, enum tail_phase time)
+static bool is_step_over(const struct metric_tail *tail, enum tail_phase phase)
 {
-    if (time >= TAIL_KILLED)
+    if (phase >= TAIL_KILLED)
         return true;
     if (tfevents_await_epoch(&tail->rows.events))
         return false;
-    return time == TAIL_COMMIT || (tail->rows.offset == tail->seen.st_size &&
-                                   clock_steady_ms() - tail->changed_ms >= STEP_QUIET_MS);
+    return phase == TAIL_COMMIT || (tail->rows.offset == tail->seen.st_size &&
+                                    clock_steady_ms() - tail->changed_ms >= STEP_QUIET_MS);
 }
 
-void metric_tail_poll(struct metric_tail *tail, enum tail_phase time, struct line_sink sink)
+void metric_tail_poll(struct metric_tail *tail, enum tail_phase phase, struct line_sink sink)
 {
     /* Modification times are coarse, so the final poll reads the file even if it looks
      * unchanged. */
     struct stat info;
     if (stat(tail->path, &info) == 0 && (!metric_tail_is_unchanged(&info, &tail->seen) ||
-                                         (time >= TAIL_KILLED && tail->changed_ms)))
-        read_new_rows(tail, time, sink);
-    if (is_step_over(tail, time))
+                                         (phase >= TAIL_KILLED && tail->changed_ms)))
+        read_new_rows(tail, phase, sink);
+    if (is_step_over(tail, phase))
         tfevents_flush(&tail->rows.events,
                        (struct line_sink){ emit_unless_seen, &(struct row_target){ tail, sink } });
 }

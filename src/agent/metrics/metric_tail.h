@@ -52,7 +52,7 @@ void metric_tail_skip(struct metric_tail *tail, bool is_restored);
 void metric_tail_skip_copy(struct metric_tail *tail, const char *original, ino_t inode);
 
 /* Emits the new rows. During the callback, a CSV file's header is in `rows.header`. */
-void metric_tail_poll(struct metric_tail *tail, enum tail_phase time, struct line_sink sink);
+void metric_tail_poll(struct metric_tail *tail, enum tail_phase phase, struct line_sink sink);
 
 void metric_tail_free(struct metric_tail *tail);
 DEFINE_AUTO(struct metric_tail, metric_tail_free)

@@ -57,7 +57,7 @@ bool preexisting_files_was_rewritten(const struct preexisting_files *old, const 
         if (file->device != info->st_dev || file->inode != info->st_ino)
             continue;
         read_watch_update(old->reads);
-        return read_watch_first_use(old->reads, file->watch) != USE_READ &&
+        return read_watch_first_use(old->reads, file->watch) != FIRST_USE_READ &&
                truncation_has_happened(file->mark);
     }
     return false;

@@ -46,7 +46,7 @@ static int locate_private_dirs(struct runner *runner, struct error *err)
                                     &context->private_dirs_on_volume, err) < 0)
         return -1;
     if (!inputs_has(&files->assignment->inputs, INPUT_PREPARED_DIR) ||
-        files->assignment->id.task == PREPARE_TASK || context->links_prepared ||
+        assignment_is_prepare(files->assignment) || context->links_prepared ||
         context->private_dirs_on_volume)
         return 0;
     AUTO_FREE char *snapshot = attempt_files_snapshot_path(files);
@@ -75,12 +75,12 @@ static int open_private_dir(struct runner *runner, struct error *err)
 static int copy_workdir(struct runner *runner, struct error *err)
 {
     struct attempt_files *files = &runner->files;
-    if (!pod_snapshot_adopt(&runner->workdir, files))
+    if (!pod_snapshot_adopt(&runner->pod_snapshot, files))
         return 0;
     if (pod_snapshot_is_missing(files) &&
         runner_run_subprocess(runner, pod_snapshot_take, &runner->stopping, err) < 0)
         return -1;
-    return pod_snapshot_read_linked(&runner->workdir, files, err);
+    return pod_snapshot_read_linked(&runner->pod_snapshot, files, err);
 }
 
 /* Only the checkpoint folder is watched in a chain, where the next item gets nothing else, and
@@ -211,7 +211,7 @@ void attempt_setup_clean_up(struct runner *runner)
     tree_free(&runner->at_signal.seen);
     checkpoint_watch_free(&files->checkpoint);
     agent_paths_free(&files->workspace);
-    pod_snapshot_free(&runner->workdir);
+    pod_snapshot_free(&runner->pod_snapshot);
 }
 
 void attempt_setup_park(struct runner_context *context)

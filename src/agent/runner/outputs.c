@@ -127,7 +127,7 @@ static int add_working_folder(const struct attempt_files *files, const struct tr
     struct part all = { files->private_dir->path, COMMIT_WORKING_PART "/",
                         .in_output = COMMIT_WORKING_PART "/" };
     AUTO(part_free) struct part kept = { all.root, all.in_commit, .in_output = "" };
-    bool is_prepare = files->assignment->id.task == PREPARE_TASK;
+    bool is_prepare = assignment_is_prepare(files->assignment);
     if (private_dir_list_changes(files->private_dir, &all.tree, err) < 0)
         return -1;
     if (only->len > 0 || !is_prepare)

@@ -189,8 +189,7 @@ static int run_command(struct runner *runner, const char *folder, struct error *
         supervise(runner);
         announce_serving(runner, false);
         end_process_tree(runner);
-        if (clock_steady_ms() - began_ms >= MIN_PIP_INSTALL_MS ||
-            assignment->id.task == PREPARE_TASK)
+        if (clock_steady_ms() - began_ms >= MIN_PIP_INSTALL_MS || assignment_is_prepare(assignment))
             editable_install_redirect(&runner->files);
         check_wandb_run(runner);
         check_for_oom(runner, oom_kills);
@@ -231,7 +230,7 @@ static void execute_attempt(struct runner *runner)
 static bool is_last_attempt(const struct runner *runner)
 {
     return runner_has_succeeded(runner) && !runner->ending.has_output &&
-           !runner->ending.committed_at_exit && runner->files.assignment->id.task != PREPARE_TASK &&
+           !runner->ending.committed_at_exit && !assignment_is_prepare(runner->files.assignment) &&
            !is_in_gang(runner) && !is_replica(runner);
 }
 

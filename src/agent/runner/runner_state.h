@@ -20,8 +20,8 @@ struct runner_context {
     bool must_park; /* the pooled directories are still at the last task's paths */
     struct python_folders python;
     struct private_dir private_dir;
-    char *private_dir_prefix; /* see agent/isolation/private_dir_location.h; NULL until it is needed
-                               */
+    /* see agent/isolation/private_dir_location.h; NULL until it is needed */
+    char *private_dir_prefix;
     bool private_dirs_on_volume;
     bool links_prepared;
     struct read_watch reads;
@@ -32,7 +32,7 @@ struct runner_context {
 struct runner {
     struct runner_context *context;
     struct attempt_files files;
-    struct pod_snapshot workdir;
+    struct pod_snapshot pod_snapshot;
     struct subprocess subprocess;
     struct ending ending;
     struct error failure; /* holds the ending's text */

@@ -106,8 +106,7 @@ static int upload_output(struct runner *runner, struct error *err)
 {
     const struct assignment *assignment = runner->files.assignment;
     if (dir_pool_is_empty(runner->files.workspace.output) &&
-        !has_working_files(runner,
-                           assignment->id.task == PREPARE_TASK ? NULL : &assignment->outputs))
+        !has_working_files(runner, assignment_is_prepare(assignment) ? NULL : &assignment->outputs))
         return 0;
     if (runner_run_subprocess(runner, artifact_client_upload_output, &runner->abandoned, err) < 0)
         return -1;

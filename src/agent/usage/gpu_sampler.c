@@ -146,7 +146,7 @@ void gpu_sampler_reaped(struct gpu_sampler *sampler, pid_t pid)
     sampler->pid = 0;
 }
 
-void gpu_sampler_fill(const struct gpu_sampler *sampler, struct sample *sample)
+void gpu_sampler_fill(const struct gpu_sampler *sampler, struct usage_sample *sample)
 {
     sample->usage.gpu_percent = sampler->usage.gpu_percent;
     sample->usage.gpu_memory_bytes = sampler->usage.gpu_memory_bytes;

@@ -29,7 +29,7 @@ void gpu_sampler_reaped(struct gpu_sampler *sampler, pid_t pid);
 
 /* Sets the sample's GPU fields and GPU error. The error text is valid until the next call on the
  * sampler. */
-void gpu_sampler_fill(const struct gpu_sampler *sampler, struct sample *sample);
+void gpu_sampler_fill(const struct gpu_sampler *sampler, struct usage_sample *sample);
 
 /* Kills a running nvidia-smi, and waits only briefly for it to exit. */
 void gpu_sampler_free(struct gpu_sampler *sampler);

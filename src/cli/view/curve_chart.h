@@ -12,8 +12,7 @@ struct curve_chart {
     struct curves_reply reply; /* any reply about this metric, for its step and its source */
     struct line_chart_curve curves[LINE_CHART_MAX_CURVES];
     int64_t task_ids[LINE_CHART_MAX_CURVES];
-    struct task_row
-        tasks[LINE_CHART_MAX_CURVES]; /* the caller sets these, and the chart owns them */
+    struct task_row tasks[LINE_CHART_MAX_CURVES]; /* set by the caller, owned by the chart */
     size_t len;
     int64_t best_task; /* 0 unless the best task is among them */
 };

@@ -41,7 +41,7 @@ struct session {
     char *problem;
     char *readiness;
 
-    struct attempt_id crash; /* a service's latest crash; task 0 if there was none */
+    struct attempt_id crash; /* a service's latest crash; zeroed if there was none */
     struct log_printer printer;
     struct log_cursor prepare_log;
     struct log_cursor job_log;

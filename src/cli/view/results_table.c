@@ -17,7 +17,7 @@
 /* Whether the table fits the terminal is judged by this many rows. */
 #define SAMPLE_ROWS 200
 
-struct column {
+struct printed_column {
     char *heading;
     enum style style;
     size_t source; /* the column of `results` that it shows */
@@ -30,7 +30,7 @@ struct table {
     struct scored_row *order;
     size_t row_count;
     bool has_earlier_best; /* some task's best step is not its last */
-    struct column *columns;
+    struct printed_column *columns;
     size_t column_count;
 };
 
@@ -120,7 +120,7 @@ static void add_task(void *context, const struct task_row *row)
 /* Takes ownership of `heading`. */
 static void add_column(struct table *table, size_t source, char *heading)
 {
-    struct column column = { heading, STYLE_DIM, source };
+    struct printed_column column = { heading, STYLE_DIM, source };
     PUSH(table->columns, table->column_count, column);
 }
 

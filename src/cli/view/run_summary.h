@@ -13,7 +13,7 @@ MUST_CHECK int run_summary_print(struct client *client, const struct run_status 
                                  struct error *err);
 
 /* Prints whether a service's rollout is done or failing, and with `json` the status. For a failing
- * one it quotes the log of `crash`, unless that has task 0. Returns the exit status, or -1. */
+ * one it quotes the log of `crash`, unless that is zeroed. Returns the exit status, or -1. */
 MUST_CHECK int run_summary_print_rollout(struct client *client, const struct run_status *status,
                                          struct attempt_id crash, bool json, struct error *err);
 

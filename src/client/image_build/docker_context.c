@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 struct context_scan {
-    struct credentials *credentials;
+    struct credential_files *credentials;
     const struct tree *code;
     struct strlist ignored; /* patterns of folders that are wholly outside the context */
 };
@@ -53,7 +53,7 @@ static bool is_ignored(const struct context_scan *scan, const char *path)
 static enum tree_choice filter_entry(void *context, const struct tree_entry *entry)
 {
     struct context_scan *scan = context;
-    if (credentials_exclude(scan->credentials, entry) || entry->kind != TREE_FOLDER ||
+    if (credential_files_exclude(scan->credentials, entry) || entry->kind != TREE_FOLDER ||
         text_equal(entry->path, ".git") || is_ignored(scan, entry->path))
         return TREE_SKIP;
     AUTO_FREE char *path = xasprintf("%s/%s", scan->credentials->folder, entry->path);
@@ -68,7 +68,7 @@ static void add_rule(struct buf *out, const char *path)
         buf_addc(out, strchr("*[]\\!#^ \t\r\n", *path) ? '?' : *path);
 }
 
-int docker_context_exclude(struct credentials *credentials, const struct tree *code,
+int docker_context_exclude(struct credential_files *credentials, const struct tree *code,
                            const char *rules, struct buf *out, struct error *err)
 {
     if (rules && fs_read(rules, MIB, out, err) < 0)

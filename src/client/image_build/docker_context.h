@@ -11,5 +11,5 @@ char *docker_context_find_rules(const char *folder, const char *dockerfile, bool
 /* Finds the credential files in the context, which is `credentials->folder`, including those in
  * `code`, and records them in `credentials`. Appends to `out` the user's rules from the file
  * `rules`, which may be NULL, and then a rule for each credential file. */
-MUST_CHECK int docker_context_exclude(struct credentials *credentials, const struct tree *code,
+MUST_CHECK int docker_context_exclude(struct credential_files *credentials, const struct tree *code,
                                       const char *rules, struct buf *out, struct error *err);

@@ -62,12 +62,13 @@ int dockerfile_prepare(struct spec *spec, const char *folder, const struct tree 
         return -1;
     AUTO_FREE char *rules =
         docker_context_find_rules(folder, out->path, text_equal(out->builder, DOCKER));
-    AUTO(credentials_free) struct credentials credentials = { folder, .secrets = &spec->secrets };
+    AUTO(credential_files_free)
+    struct credential_files credentials = { folder, .secrets = &spec->secrets };
     if (docker_context_exclude(&credentials, code, rules, &out->rules, err) < 0)
         return -1;
     if (credentials.excluded.len == 0)
         buf_free(&out->rules);
-    credentials_warn(&credentials, "the image", &spec->warnings);
+    credential_files_warn(&credentials, "the image", &spec->warnings);
     return 0;
 }
 

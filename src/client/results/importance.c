@@ -65,13 +65,13 @@ void importance_add(struct importance *importance, const struct task_row *row)
 }
 
 /* A number's rank among others. Equal numbers have the same rank. */
-struct rank {
+struct number_rank {
     double quantile; /* above 0 and below 1 */
     size_t level;    /* how many different numbers are lower */
 };
 
 /* Returns how many different numbers there are. */
-static size_t rank_numbers(const double *numbers, size_t len, struct rank *ranks)
+static size_t rank_numbers(const double *numbers, size_t len, struct number_rank *ranks)
 {
     AUTO_FREE struct scored_row *sorted = xcalloc(len, sizeof(*sorted));
     for (size_t row = 0; row < len; row++)
@@ -83,7 +83,7 @@ static size_t rank_numbers(const double *numbers, size_t len, struct rank *ranks
             end++;
         for (size_t i = first; i < end; i++)
             ranks[sorted[i].row] =
-                (struct rank){ (double)(first + end) / (double)(2 * len), levels };
+                (struct number_rank){ (double)(first + end) / (double)(2 * len), levels };
     }
     return levels;
 }
@@ -119,7 +119,7 @@ static struct feature encode(const struct importance *importance, const char *na
     size_t len = importance->len;
     AUTO_FREE const json_t **values = xcalloc(len, sizeof(const json_t *));
     AUTO_FREE double *numbers = xcalloc(len, sizeof(*numbers));
-    AUTO_FREE struct rank *ranks = xcalloc(len, sizeof(*ranks));
+    AUTO_FREE struct number_rank *ranks = xcalloc(len, sizeof(*ranks));
     AUTO_JSON json_t *categories = json_object();
     struct feature feature = { .is_ordered = true };
     collect_values(importance, name, values, rng);
@@ -174,7 +174,7 @@ static struct feature_set encode_varying(const struct importance *importance, st
 /* Returns false if every trial scored the same. */
 static bool rank_scores(const struct importance *importance, double *targets)
 {
-    AUTO_FREE struct rank *ranks = xcalloc(importance->len, sizeof(*ranks));
+    AUTO_FREE struct number_rank *ranks = xcalloc(importance->len, sizeof(*ranks));
     for (size_t row = 0; row < importance->len; row++)
         targets[row] = importance->sample[row].score;
     size_t levels = rank_numbers(targets, importance->len, ranks);

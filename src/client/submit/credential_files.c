@@ -156,7 +156,7 @@ static bool is_included(const char *path, bool is_folder)
     return !gitignore_matches(&rules, path, is_folder);
 }
 
-bool credentials_exclude(struct credentials *credentials, const struct tree_entry *entry)
+bool credential_files_exclude(struct credential_files *credentials, const struct tree_entry *entry)
 {
     if (credentials->included && text_after(entry->path, credentials->included))
         return false;
@@ -174,8 +174,8 @@ bool credentials_exclude(struct credentials *credentials, const struct tree_entr
     return false;
 }
 
-void credentials_warn(const struct credentials *credentials, const char *what,
-                      struct strlist *warnings)
+void credential_files_warn(const struct credential_files *credentials, const char *what,
+                           struct strlist *warnings)
 {
     const struct strlist *excluded = &credentials->excluded;
     if (excluded->len == 0)
@@ -197,7 +197,7 @@ void credentials_warn(const struct credentials *credentials, const char *what,
     strlist_add(warnings, line.data);
 }
 
-void credentials_free(struct credentials *credentials)
+void credential_files_free(struct credential_files *credentials)
 {
     strlist_free(&credentials->excluded);
     free(STEAL(credentials->included));

@@ -7,7 +7,7 @@
 #include "base/strlist.h"
 
 /* Set `folder`, the project's absolute path, and perhaps `secrets`. Leave the rest zeroed. */
-struct credentials {
+struct credential_files {
     const char *folder;
     const struct strlist *secrets; /* variables of this process whose values no file may hold */
     struct strlist excluded;       /* from `folder`, in the order found */
@@ -17,12 +17,12 @@ struct credentials {
 /* Returns true, and adds the path to `excluded`, if the entry is a credential that no `!NAME` line
  * of a .droverignore includes. Pass entries in a tree's order, and none from inside an excluded
  * folder. Only small files are read, and without `secrets` only those with plausible names. */
-bool credentials_exclude(struct credentials *credentials, const struct tree_entry *entry);
+bool credential_files_exclude(struct credential_files *credentials, const struct tree_entry *entry);
 
 /* If any file was excluded, adds a warning that names them and says how to include one. It replaces
  * any earlier such warning. `what` completes the words "credentials are left out of ". */
-void credentials_warn(const struct credentials *credentials, const char *what,
-                      struct strlist *warnings);
+void credential_files_warn(const struct credential_files *credentials, const char *what,
+                           struct strlist *warnings);
 
-void credentials_free(struct credentials *credentials);
-DEFINE_AUTO_STRUCT(struct credentials, credentials_free)
+void credential_files_free(struct credential_files *credentials);
+DEFINE_AUTO_STRUCT(struct credential_files, credential_files_free)

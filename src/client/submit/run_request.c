@@ -240,7 +240,7 @@ static int parse_and_check(struct run_request *run_request,
         return -1;
     if (reads_all)
         program_check_warn(run_request);
-    size_warnings_warn(run_request->spec);
+    size_warnings_add(run_request->spec);
     warn_of_short_secrets(run_request->spec);
     return gather_warm_start(run_request, current ? current->spec : NULL, err);
 }

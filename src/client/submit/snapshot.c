@@ -29,7 +29,7 @@ struct snapshot_filter {
     struct strlist left_out; /* absolute: drover's state, and volumes if it is sent */
     struct strlist volumes;  /* absolute: the `local` folders of a local run's volumes */
     struct gitignore ignore;
-    struct credentials credentials;
+    struct credential_files credentials;
     char *ignored; /* the latest ignored folder, with a slash */
 };
 
@@ -126,7 +126,7 @@ static enum tree_choice choose_for_upload(struct snapshot_filter *filter,
                                           const struct tree_entry *entry, const char *path)
 {
     bool unwanted = text_equal(strrchr(path, '/'), "/.git") || is_ignored(filter, entry, path) ||
-                    credentials_exclude(&filter->credentials, entry);
+                    credential_files_exclude(&filter->credentials, entry);
     return unwanted ? TREE_SKIP : TREE_KEEP;
 }
 
@@ -158,7 +158,7 @@ static enum tree_choice choose_to_isolate(struct snapshot_filter *filter,
     bool shared =
         text_equal(name, ".git") || strlist_has(&filter->volumes, path) ||
         (workload_of(filter->spec->kind)->has_rolling_updates ? ignored : was_pulled(entry, path));
-    if (!shared && credentials_exclude(&filter->credentials, entry))
+    if (!shared && credential_files_exclude(&filter->credentials, entry))
         return TREE_SKIP;
     return shared ? TREE_AS_LINK : TREE_KEEP;
 }
@@ -275,7 +275,7 @@ static int snapshot_filter_init(struct snapshot_filter *filter, struct error *er
 static void snapshot_filter_free(struct snapshot_filter *filter)
 {
     gitignore_free(&filter->ignore);
-    credentials_free(&filter->credentials);
+    credential_files_free(&filter->credentials);
     strlist_free(&filter->left_out);
     strlist_free(&filter->volumes);
     free(filter->ignored);
@@ -316,11 +316,11 @@ int snapshot_list(const char *folder, struct spec *spec, struct tree *tree, stru
     if ((copies_all ? tree_scan(folder, (struct tree_filter){ choose, &filter }, tree, err)
                     : list_with_links(&filter, tree, linked, err)) < 0)
         return error_wrap(err, "copy the code");
-    credentials_warn(&filter.credentials,
-                     spec->build.wanted                     ? "the image"
-                     : spec->capabilities.remote_filesystem ? "what is sent to the cluster"
-                                                            : "the stored code",
-                     &spec->warnings);
+    credential_files_warn(&filter.credentials,
+                          spec->build.wanted                     ? "the image"
+                          : spec->capabilities.remote_filesystem ? "what is sent to the cluster"
+                                                                 : "the stored code",
+                          &spec->warnings);
     for (size_t i = 0; i < filter.credentials.excluded.len && !spec->capabilities.remote_filesystem;
          i++)
         strlist_addf(linked, COPY_PLAN_MAY_CHANGE "%s", filter.credentials.excluded.items[i]);

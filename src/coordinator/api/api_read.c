@@ -256,7 +256,7 @@ int api_read_revision(struct loaded_run *run, struct api_call *call, struct erro
     return 0;
 }
 
-int api_read_greet(struct loaded_run *run, struct api_call *call, struct error *err)
+int api_read_ping(struct loaded_run *run, struct api_call *call, struct error *err)
 {
     (void)run;
     (void)call;

@@ -21,7 +21,7 @@ api_read_fn api_read_log;
 api_read_fn api_read_revision;
 
 /* Answers {}, even before there is a run. */
-api_read_fn api_read_greet;
+api_read_fn api_read_ping;
 
 /* {"after"}: answers {"decisions"}, a page of the decisions of `autoscale` with greater ids. */
 api_read_fn api_read_decisions;

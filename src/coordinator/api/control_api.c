@@ -43,7 +43,7 @@ static const struct route {
     { "stop", .write = api_write_stop },
     { "scale", .write = api_write_scale, .awaits_sync = true },
     { "quit", .write = api_write_quit, .works_without_run = true },
-    { "greet", .read = api_read_greet, .works_without_run = true },
+    { "greet", .read = api_read_ping, .works_without_run = true },
     { "status", .read = api_read_status },
     { "tasks", .read = api_read_tasks },
     { "log", .read = api_read_log },
@@ -229,7 +229,7 @@ int64_t control_api_step(struct control_api *api, int64_t now_ms)
     }
     peer_set_flush(&api->clients);
     if (control_api_has_clients(api))
-        connection_close(&api->last_client); /* The coordinator stays for the newcomer. */
+        connection_close(&api->last_client); /* The coordinator stays for the new client. */
     return wake_ms;
 }
 

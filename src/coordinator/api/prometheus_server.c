@@ -39,7 +39,7 @@ int prometheus_server_new(struct event_loop *loop, struct loaded_run *run, int p
     if (socket_listen(address, &fd, err) < 0)
         return error_wrap(err, "serve `prometheus`");
     struct prometheus_server *server = xmalloc(sizeof(*server));
-    *server = (struct prometheus_server){ loop, run, httpd_new(loop->events, fd) };
+    *server = (struct prometheus_server){ loop, run, http_server_new(loop->events, fd) };
     evhttp_set_cb(server->http, "/metrics", on_scrape, server);
     *out = server;
     return 0;

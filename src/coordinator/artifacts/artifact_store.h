@@ -39,7 +39,8 @@ MUST_CHECK int artifact_store_remove(struct artifact_store *store, struct folder
 MUST_CHECK int artifact_store_list(const struct artifact_store *store, enum folder_kind kind,
                                    struct folder_id **ids, size_t *count, struct error *err);
 
-/* Opens the list of items that this attempt of task 0 made. The caller closes the file and frees
+/* Opens the list of items that this attempt of PREPARE_TASK made. The caller closes the file and
+ * frees
  * `*label`, which names it in messages. */
 MUST_CHECK int artifact_store_open_items(const struct artifact_store *store, int64_t attempt,
                                          FILE **file, char **label, struct error *err);

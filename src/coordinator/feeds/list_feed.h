@@ -1,5 +1,5 @@
 /* The feed of a queue whose items are all known at the start. They are in the run's file, or in the
- * list that task 0 made, which is never held in memory. */
+ * list that PREPARE_TASK made, which is never held in memory. */
 #pragma once
 
 #include "coordinator/feeds/feed.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "coordinator/feeds/redis_sync.h"
 #include "coordinator/feeds/redis_reconnect.h"
+#include "coordinator/feeds/redis_sync.h"
 #include "engine/batch/redis_items.h"
 #include "engine/schedule.h"
 
@@ -21,7 +21,7 @@ struct redis_feed {
     struct durability *durability;
     struct status_file *status_file;
     struct redis_reconnect *client;
-    struct redis_protocol protocol;
+    struct redis_sync item_sync;
     int64_t began_ms;
     int64_t recount_at_ms;
     bool is_syncing;
@@ -61,7 +61,7 @@ static void note_problem(struct redis_feed *self, const struct error *cause, int
     struct engine *engine = engine_of(self);
     const struct spec_redis *server = &engine->rules.spec->items.redis;
     bool is_ipv6 = strchr(server->host, ':');
-    redis_protocol_reset(&self->protocol);
+    redis_sync_reset(&self->item_sync);
     if (!self->problem)
         self->problem_since_ms = now_ms;
     free(self->problem);
@@ -89,20 +89,20 @@ static void receive_answer(struct redis_feed *self, int64_t now_ms)
         note_problem(self, &err, now_ms);
     if (result <= 0)
         return;
-    if (self->protocol.step != REDIS_PROTOCOL_LIST_HELD) {
+    if (self->item_sync.step != REDIS_SYNC_LIST_HELD) {
         self->has_worked = true;
         self->give_up_at_ms = NEVER_MS;
         self->recount_at_ms = now_ms + RECOUNT_EVERY_MS;
         xstrset(&self->problem, NULL);
     }
-    if (redis_protocol_apply_answer(&self->protocol, &answer, now_ms, &err) < 0)
+    if (redis_sync_apply_answer(&self->item_sync, &answer, now_ms, &err) < 0)
         loaded_run_halt(self->feed.run, &err);
 }
 
 static void count_items(struct redis_feed *self, int64_t now_ms)
 {
     struct engine *engine = engine_of(self);
-    int64_t backlog = self->protocol.backlog;
+    int64_t backlog = self->item_sync.backlog;
     if (self->problem && now_ms - self->problem_since_ms > KEEP_WORKERS_MS)
         backlog = MIN(backlog, 0);
     int64_t known = backlog == UNCOUNTED ? UNCOUNTED
@@ -122,14 +122,14 @@ static void decide_items(struct redis_feed *self, int64_t now_ms)
     struct error err;
     count_items(self, now_ms);
     redis_items_decide(engine);
-    if (!is_finishing(engine) || !redis_protocol_knows_all(&self->protocol))
+    if (!is_finishing(engine) || !redis_sync_knows_all(&self->item_sync))
         return;
     if (persist_load_redis_tasks(engine, run->store, &err) < 0) {
         loaded_run_halt(run, &err);
         return;
     }
     bool may_resume = !engine->batch.redis_items.returns_all && !schedule_is_complete(engine);
-    self->protocol.kept = redis_items_return(engine, may_resume);
+    self->item_sync.kept = redis_items_return(engine, may_resume);
     count_items(self, now_ms);
 }
 
@@ -168,12 +168,12 @@ static void send_command(struct redis_feed *self, int64_t now_ms)
     if (!redis_reconnect_can_send(self->client, now_ms) ||
         !status_file_is_published(self->status_file))
         return;
-    struct redis_protocol_goal goal = { feed_count_needed(&self->feed, now_ms),
-                                        now_ms >= self->recount_at_ms, is_finishing(engine) };
+    struct redis_sync_goal goal = { feed_count_needed(&self->feed, now_ms),
+                                    now_ms >= self->recount_at_ms, is_finishing(engine) };
     AUTO(strlist_free) struct strlist command = { 0 };
     struct error err;
-    if (redis_protocol_next_command(&self->protocol, goal, &command, &err) < 0) {
-        redis_protocol_reset(&self->protocol);
+    if (redis_sync_next_command(&self->item_sync, goal, &command, &err) < 0) {
+        redis_sync_reset(&self->item_sync);
         loaded_run_halt(run, &err);
     } else if (command.len > 0) {
         redis_reconnect_send(self->client, &command, now_ms);
@@ -186,7 +186,7 @@ static void give_up(struct redis_feed *self)
     self->gave_up = true;
     if (!record->batch.in_redis)
         return;
-    AUTO_FREE char *key = redis_queue_hash_key(self->protocol.queue.key, record->id);
+    AUTO_FREE char *key = redis_queue_hash_key(self->item_sync.queue.key, record->id);
     AUTO(buf_free) struct buf reason = { 0 };
     if (record->reason)
         buf_addf(&reason, "%s. ", record->reason);
@@ -204,7 +204,7 @@ static int64_t close_if_done(struct redis_feed *self, int64_t now_ms)
 {
     struct engine *engine = engine_of(self);
     struct run_record *record = &engine->run;
-    bool is_closed = is_finishing(engine) && redis_protocol_is_closed(&self->protocol);
+    bool is_closed = is_finishing(engine) && redis_sync_is_closed(&self->item_sync);
     bool has_deadline = !is_closed && is_finishing(engine) && engine_is_halting(engine);
     if (has_deadline)
         self->give_up_at_ms = MIN(self->give_up_at_ms, now_ms + redis_reconnect_timeout_ms());
@@ -216,8 +216,8 @@ static int64_t close_if_done(struct redis_feed *self, int64_t now_ms)
     if (is_closed && was_busy && record->batch.last_serial == 0 && !engine_is_halting(engine))
         engine_notice(engine, now_ms,
                       "the list %s is empty; fill it with RPUSH, or set items.follow to wait",
-                      self->protocol.queue.key);
-    int64_t kept = is_closed ? self->protocol.kept : 0;
+                      self->item_sync.queue.key);
+    int64_t kept = is_closed ? self->item_sync.kept : 0;
     bool in_redis = record->batch.in_redis && (!is_closed || kept > 0);
     engine->dirty =
         engine->dirty || in_redis != record->batch.in_redis || kept != record->batch.items_kept;
@@ -238,7 +238,7 @@ static void set_wait_reason(const struct redis_feed *self)
     if (self->problem)
         waiting = xasprintf("%s; drover keeps trying", self->problem);
     else if (is_idle)
-        waiting = xasprintf("the list %s is empty; RPUSH adds to it", self->protocol.queue.key);
+        waiting = xasprintf("the list %s is empty; RPUSH adds to it", self->item_sync.queue.key);
     engine->dirty = engine->dirty || !text_equal(waiting, engine->batch.item_buffer.waiting);
     xstrset(&engine->batch.item_buffer.waiting, waiting);
 }
@@ -266,7 +266,7 @@ static void redis_feed_free(struct feed *feed)
     xstrset(&engine_of(self)->batch.item_buffer.waiting, NULL);
     engine_of(self)->batch.redis_items.returns_all = false;
     redis_reconnect_free(self->client);
-    redis_protocol_free(&self->protocol);
+    redis_sync_free(&self->item_sync);
     free(self->problem);
     free(self);
 }
@@ -284,7 +284,7 @@ struct feed *redis_feed_new(struct feed_config config)
         .durability = config.durability,
         .status_file = config.status_file,
         .client = redis_reconnect_new(config.loop, server, password),
-        .protocol = redis_protocol_new(&config.run->engine, config.run->store, config.durability),
+        .item_sync = redis_sync_new(&config.run->engine, config.run->store, config.durability),
         .began_ms = event_loop_now_ms(config.loop),
         .give_up_at_ms = NEVER_MS,
     };

@@ -36,7 +36,7 @@ struct redis_reconnect {
 
 int64_t redis_reconnect_timeout_ms(void)
 {
-    return test_override_int("REDIS_PATIENCE_MS", TIMEOUT_MS);
+    return test_override_int("REDIS_TIMEOUT_MS", TIMEOUT_MS);
 }
 
 static void lookup_free(struct lookup *lookup)

@@ -4,26 +4,26 @@
 
 #define RETAKE_ITEMS 256
 
-struct redis_protocol redis_protocol_new(struct engine *engine, struct store *store,
-                                         struct durability *durability)
+struct redis_sync redis_sync_new(struct engine *engine, struct store *store,
+                                 struct durability *durability)
 {
     const char *key = engine->rules.spec->items.redis.key;
-    return (struct redis_protocol){
+    return (struct redis_sync){
         engine, store, durability, { key, engine->run.id, REDIS_NO_SERIAL }, .backlog = UNCOUNTED
     };
 }
 
-void redis_protocol_free(struct redis_protocol *protocol)
+void redis_sync_free(struct redis_sync *item_sync)
 {
-    free(protocol->releasing);
+    free(item_sync->releasing);
 }
 
 /* A new hash starts with items only if Redis has lost an earlier one. */
-static void build_open(struct redis_protocol *protocol, struct strlist *command)
+static void build_open(struct redis_sync *item_sync, struct strlist *command)
 {
-    struct engine *engine = protocol->engine;
-    protocol->expected_serial = engine->run.batch.last_serial;
-    redis_script_restore(&protocol->queue, protocol->expected_serial, command);
+    struct engine *engine = item_sync->engine;
+    item_sync->expected_serial = engine->run.batch.last_serial;
+    redis_script_restore(&item_sync->queue, item_sync->expected_serial, command);
     for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
         const struct item_record *row = &engine->batch.redis_items.items[i].row;
         if (!row->is_applied && row->disposition != DISPOSITION_REFUSED &&
@@ -32,7 +32,7 @@ static void build_open(struct redis_protocol *protocol, struct strlist *command)
     }
     engine->run.batch.in_redis = true;
     engine->dirty = true;
-    durability_save(protocol->durability);
+    durability_save(item_sync->durability);
 }
 
 struct retake {
@@ -51,14 +51,15 @@ static bool add_forgotten_item(void *context, void *record)
     return row->serial < retake->last_serial;
 }
 
-static int build_retake(struct redis_protocol *protocol, struct strlist *command, struct error *err)
+static int build_retake(struct redis_sync *item_sync, struct strlist *command, struct error *err)
 {
-    int64_t after = protocol->queue.last_serial;
-    protocol->expected_serial = MIN(after + RETAKE_ITEMS, protocol->engine->run.batch.last_serial);
-    redis_script_restore(&protocol->queue, protocol->expected_serial, command);
-    durability_save(protocol->durability);
-    return store_query(protocol->store, QUERY_ITEMS_AFTER, (struct query_args){ { after } },
-                       add_forgotten_item, &(struct retake){ protocol->expected_serial, command },
+    int64_t after = item_sync->queue.last_serial;
+    item_sync->expected_serial =
+        MIN(after + RETAKE_ITEMS, item_sync->engine->run.batch.last_serial);
+    redis_script_restore(&item_sync->queue, item_sync->expected_serial, command);
+    durability_save(item_sync->durability);
+    return store_query(item_sync->store, QUERY_ITEMS_AFTER, (struct query_args){ { after } },
+                       add_forgotten_item, &(struct retake){ item_sync->expected_serial, command },
                        err);
 }
 
@@ -79,17 +80,17 @@ static enum redis_move move_for(enum item_disposition disposition)
     return REDIS_MOVE_DROP;
 }
 
-static void build_release(struct redis_protocol *protocol, struct strlist *command)
+static void build_release(struct redis_sync *item_sync, struct strlist *command)
 {
-    const struct engine *engine = protocol->engine;
-    protocol->releasing_count = 0;
-    redis_script_release(&protocol->queue, command);
+    const struct engine *engine = item_sync->engine;
+    item_sync->releasing_count = 0;
+    redis_script_release(&item_sync->queue, command);
     for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
         const struct item_record *row = &engine->batch.redis_items.items[i].row;
         if (!redis_items_is_due(engine, &engine->batch.redis_items.items[i]))
             continue;
         redis_script_add_move(row->serial, move_for(row->disposition), row->text, command);
-        PUSH(protocol->releasing, protocol->releasing_count, row->serial);
+        PUSH(item_sync->releasing, item_sync->releasing_count, row->serial);
     }
 }
 
@@ -101,71 +102,70 @@ static bool has_due_item(const struct engine *engine)
     return false;
 }
 
-static enum redis_protocol_step choose_step(const struct redis_protocol *protocol,
-                                            struct redis_protocol_goal goal)
+static enum redis_sync_step choose_step(const struct redis_sync *item_sync,
+                                        struct redis_sync_goal goal)
 {
-    const struct engine *engine = protocol->engine;
+    const struct engine *engine = item_sync->engine;
     const struct redis_items *redis_items = &engine->batch.redis_items;
-    if (!protocol->is_in_sync)
-        return REDIS_PROTOCOL_LIST_HELD;
-    if (protocol->queue.last_serial == REDIS_NO_SERIAL)
-        return goal.close && redis_protocol_is_closed(protocol) ? REDIS_PROTOCOL_NOTHING
-                                                                : REDIS_PROTOCOL_OPEN;
+    if (!item_sync->is_in_sync)
+        return REDIS_SYNC_LIST_HELD;
+    if (item_sync->queue.last_serial == REDIS_NO_SERIAL)
+        return goal.close && redis_sync_is_closed(item_sync) ? REDIS_SYNC_NOTHING : REDIS_SYNC_OPEN;
     if (has_due_item(engine))
-        return REDIS_PROTOCOL_RELEASE;
+        return REDIS_SYNC_RELEASE;
     if (redis_items_count_returning(engine) > 0)
-        return REDIS_PROTOCOL_NOTHING; /* They must go back before the list's head is taken. */
-    if (protocol->queue.last_serial < engine->run.batch.last_serial)
-        return REDIS_PROTOCOL_RETAKE;
+        return REDIS_SYNC_NOTHING; /* They must go back before the list's head is taken. */
+    if (item_sync->queue.last_serial < engine->run.batch.last_serial)
+        return REDIS_SYNC_RETAKE;
     if (!goal.close)
-        return (goal.items_needed > 0 && protocol->backlog > 0) || goal.recount
-                   ? REDIS_PROTOCOL_TAKE
-                   : REDIS_PROTOCOL_NOTHING;
+        return (goal.items_needed > 0 && item_sync->backlog > 0) || goal.recount
+                   ? REDIS_SYNC_TAKE
+                   : REDIS_SYNC_NOTHING;
 
     /* Once the hash is gone, an item that the disk still records as held would be put in again. */
     bool is_empty = redis_items_count_unapplied(engine) == 0;
-    return is_empty && redis_items->changed_round <= redis_items->synced_round
-               ? REDIS_PROTOCOL_CLOSE
-               : REDIS_PROTOCOL_NOTHING;
+    return is_empty && redis_items->changed_round <= redis_items->synced_round ? REDIS_SYNC_CLOSE
+                                                                               : REDIS_SYNC_NOTHING;
 }
 
-int redis_protocol_next_command(struct redis_protocol *protocol, struct redis_protocol_goal goal,
-                                struct strlist *command, struct error *err)
+int redis_sync_next_command(struct redis_sync *item_sync, struct redis_sync_goal goal,
+                            struct strlist *command, struct error *err)
 {
-    protocol->step = choose_step(protocol, goal);
-    protocol->expected_serial = protocol->queue.last_serial;
-    switch (protocol->step) {
-    case REDIS_PROTOCOL_NOTHING:
+    item_sync->step = choose_step(item_sync, goal);
+    item_sync->expected_serial = item_sync->queue.last_serial;
+    switch (item_sync->step) {
+    case REDIS_SYNC_NOTHING:
         break;
-    case REDIS_PROTOCOL_LIST_HELD:
-        redis_script_list_held(&protocol->queue, protocol->engine->run.batch.last_serial, command);
+    case REDIS_SYNC_LIST_HELD:
+        redis_script_list_held(&item_sync->queue, item_sync->engine->run.batch.last_serial,
+                               command);
         break;
-    case REDIS_PROTOCOL_OPEN:
-        build_open(protocol, command);
+    case REDIS_SYNC_OPEN:
+        build_open(item_sync, command);
         break;
-    case REDIS_PROTOCOL_RETAKE:
-        return build_retake(protocol, command, err);
-    case REDIS_PROTOCOL_RELEASE:
-        build_release(protocol, command);
+    case REDIS_SYNC_RETAKE:
+        return build_retake(item_sync, command, err);
+    case REDIS_SYNC_RELEASE:
+        build_release(item_sync, command);
         break;
-    case REDIS_PROTOCOL_TAKE:
-        redis_script_take(&protocol->queue, goal.items_needed, command);
+    case REDIS_SYNC_TAKE:
+        redis_script_take(&item_sync->queue, goal.items_needed, command);
         break;
-    case REDIS_PROTOCOL_CLOSE:
-        protocol->opened = false;
-        protocol->expected_serial = REDIS_NO_SERIAL;
-        redis_script_close(&protocol->queue, command);
+    case REDIS_SYNC_CLOSE:
+        item_sync->opened = false;
+        item_sync->expected_serial = REDIS_NO_SERIAL;
+        redis_script_close(&item_sync->queue, command);
         break;
     }
     return 0;
 }
 
-static int mark_unapplied(struct redis_protocol *protocol, int64_t serial, struct error *err)
+static int mark_unapplied(struct redis_sync *item_sync, int64_t serial, struct error *err)
 {
-    struct engine *engine = protocol->engine;
+    struct engine *engine = item_sync->engine;
     struct redis_item *item = redis_items_find(engine, serial);
     struct item_record row = { 0 };
-    if (!item && store_get(protocol->store, QUERY_ITEM, serial, &row, err) < 0)
+    if (!item && store_get(item_sync->store, QUERY_ITEM, serial, &row, err) < 0)
         return -1;
     item = item ? item : redis_items_add(engine, &row);
     if (item->row.is_applied)
@@ -173,82 +173,82 @@ static int mark_unapplied(struct redis_protocol *protocol, int64_t serial, struc
     return 0;
 }
 
-static int apply_held_list(struct redis_protocol *protocol, const struct redis_answer *answer,
+static int apply_held_list(struct redis_sync *item_sync, const struct redis_answer *answer,
                            int64_t now_ms, struct error *err)
 {
-    struct engine *engine = protocol->engine;
+    struct engine *engine = item_sync->engine;
     for (size_t i = 0; i < answer->entry_count; i++) {
         const struct redis_entry *entry = &answer->entries[i];
         if (entry->serial > engine->run.batch.last_serial)
             redis_items_admit(engine, entry->serial, &entry->text, now_ms);
-        else if (mark_unapplied(protocol, entry->serial, err) < 0)
+        else if (mark_unapplied(item_sync, entry->serial, err) < 0)
             return -1;
     }
     engine->run.batch.last_serial = MAX(engine->run.batch.last_serial, answer->last_serial);
-    protocol->opened = protocol->opened || answer->last_serial != REDIS_NO_SERIAL;
-    protocol->is_in_sync = true;
+    item_sync->opened = item_sync->opened || answer->last_serial != REDIS_NO_SERIAL;
+    item_sync->is_in_sync = true;
     return 0;
 }
 
-static void apply_open(struct redis_protocol *protocol, int64_t now_ms)
+static void apply_open(struct redis_sync *item_sync, int64_t now_ms)
 {
-    struct engine *engine = protocol->engine;
+    struct engine *engine = item_sync->engine;
     bool held_items = false;
     for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
         const struct item_record *row = &engine->batch.redis_items.items[i].row;
         held_items = held_items || (!row->is_applied && row->disposition != DISPOSITION_REVIVED);
     }
-    if (protocol->opened || held_items)
+    if (item_sync->opened || held_items)
         engine_notice(engine, now_ms,
                       "Redis has lost what it knew of this run, and perhaps the list %s too. The "
                       "run keeps the items that it holds, and goes on with the list as it is now; "
                       "start Redis with `appendonly yes` to prevent this",
-                      protocol->queue.key);
-    protocol->opened = true;
+                      item_sync->queue.key);
+    item_sync->opened = true;
 }
 
-int redis_protocol_apply_answer(struct redis_protocol *protocol, const struct redis_answer *answer,
-                                int64_t now_ms, struct error *err)
+int redis_sync_apply_answer(struct redis_sync *item_sync, const struct redis_answer *answer,
+                            int64_t now_ms, struct error *err)
 {
-    struct engine *engine = protocol->engine;
-    enum redis_protocol_step step = protocol->step;
-    protocol->step = REDIS_PROTOCOL_NOTHING;
-    protocol->backlog = answer->backlog;
-    protocol->queue.last_serial = answer->last_serial;
-    if (step == REDIS_PROTOCOL_LIST_HELD)
-        return apply_held_list(protocol, answer, now_ms, err);
+    struct engine *engine = item_sync->engine;
+    enum redis_sync_step step = item_sync->step;
+    item_sync->step = REDIS_SYNC_NOTHING;
+    item_sync->backlog = answer->backlog;
+    item_sync->queue.last_serial = answer->last_serial;
+    if (step == REDIS_SYNC_LIST_HELD)
+        return apply_held_list(item_sync, answer, now_ms, err);
 
     /* After a RETAKE, listing the held items shows which of them must be released again. */
-    protocol->is_in_sync =
-        step != REDIS_PROTOCOL_RETAKE &&
-        answer->last_serial == protocol->expected_serial + (int64_t)answer->entry_count;
-    if (!protocol->is_in_sync)
+    item_sync->is_in_sync =
+        step != REDIS_SYNC_RETAKE &&
+        answer->last_serial == item_sync->expected_serial + (int64_t)answer->entry_count;
+    if (!item_sync->is_in_sync)
         return 0;
     for (size_t i = 0; i < answer->entry_count; i++)
         redis_items_admit(engine, answer->entries[i].serial, &answer->entries[i].text, now_ms);
-    for (size_t i = 0; i < protocol->releasing_count && step == REDIS_PROTOCOL_RELEASE; i++)
-        redis_items_set_applied(engine, redis_items_find(engine, protocol->releasing[i]), true);
-    if (step == REDIS_PROTOCOL_OPEN)
-        apply_open(protocol, now_ms);
+    for (size_t i = 0; i < item_sync->releasing_count && step == REDIS_SYNC_RELEASE; i++)
+        redis_items_set_applied(engine, redis_items_find(engine, item_sync->releasing[i]), true);
+    if (step == REDIS_SYNC_OPEN)
+        apply_open(item_sync, now_ms);
     return 0;
 }
 
-void redis_protocol_reset(struct redis_protocol *protocol)
+void redis_sync_reset(struct redis_sync *item_sync)
 {
-    protocol->step = REDIS_PROTOCOL_NOTHING;
-    protocol->is_in_sync = false;
+    item_sync->step = REDIS_SYNC_NOTHING;
+    item_sync->is_in_sync = false;
 }
 
-bool redis_protocol_knows_all(const struct redis_protocol *protocol)
+bool redis_sync_knows_all(const struct redis_sync *item_sync)
 {
-    return protocol->is_in_sync && protocol->step != REDIS_PROTOCOL_TAKE;
+    return item_sync->is_in_sync && item_sync->step != REDIS_SYNC_TAKE;
 }
 
-bool redis_protocol_is_closed(const struct redis_protocol *protocol)
+bool redis_sync_is_closed(const struct redis_sync *item_sync)
 {
-    const struct engine *engine = protocol->engine;
-    int64_t last_serial = protocol->kept > 0 ? engine->run.batch.last_serial : REDIS_NO_SERIAL;
-    return protocol->is_in_sync && protocol->step == REDIS_PROTOCOL_NOTHING &&
-           protocol->queue.last_serial == last_serial &&
-           redis_items_count_unapplied(engine) == protocol->kept;
+    const struct engine *engine = item_sync->engine;
+    int64_t last_serial = item_sync->kept > 0 ? engine->run.batch.last_serial : REDIS_NO_SERIAL;
+    return item_sync->is_in_sync && item_sync->step == REDIS_SYNC_NOTHING &&
+           item_sync->queue.last_serial == last_serial &&
+           redis_items_count_unapplied(engine) == item_sync->kept;
 }

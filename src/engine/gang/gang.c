@@ -140,7 +140,7 @@ static int64_t choose_pause_ms(const struct engine *engine)
     uint64_t mix = (uint64_t)engine->run.last_worker;
     for (const char *c = engine->run.id; c && *c; c++)
         mix = (mix ^ (unsigned char)*c) * UINT64_C(0x100000001b3);
-    int64_t least_ms = engine->rules.gather_ms / 8
+    int64_t least_ms = engine->rules.gang_start_timeout_ms / 8
                        << MIN(engine->gang_backoff.failures, MAX_DOUBLINGS);
     return least_ms + (int64_t)((mix >> 16) % (uint64_t)(least_ms + 1));
 }
@@ -172,17 +172,17 @@ int64_t gang_expire(struct engine *engine, int64_t now_ms)
         if (!is_leader(engine, leader))
             continue;
         struct member_counts members = count_members(engine, leader);
-        if (!members.pending_worker && leader->gathering_ms) {
-            leader->gathering_ms = 0;
+        if (!members.pending_worker && leader->gang_waiting_since_ms) {
+            leader->gang_waiting_since_ms = 0;
             engine->gang_backoff.failures = 0;
         }
         if (!members.pending_worker || members.launched == 0)
             continue;
-        if (!leader->gathering_ms)
-            leader->gathering_ms = now_ms;
-        int64_t deadline_ms =
-            leader->gathering_ms +
-            engine->rules.gather_ms * (members.pending_worker->is_stalled ? 1 : SLOW_START_FACTOR);
+        if (!leader->gang_waiting_since_ms)
+            leader->gang_waiting_since_ms = now_ms;
+        int64_t deadline_ms = leader->gang_waiting_since_ms +
+                              engine->rules.gang_start_timeout_ms *
+                                  (members.pending_worker->is_stalled ? 1 : SLOW_START_FACTOR);
         if (now_ms >= deadline_ms)
             release_and_pause(engine, leader, &members, now_ms);
         else

@@ -94,7 +94,7 @@ static bool skipped_the_first(const struct run_record *run, const struct task *t
     return run->batch.first_counter <= 1 ? counter > first : counter == first + fmax(first, 1);
 }
 
-/* Each time uses up a commit, so a script that only seems to skip is not sent back for ever. */
+/* Each rewind uses up a commit, so a script that only seems to skip is not rewound for ever. */
 static void rewind_attempt(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;

@@ -85,7 +85,7 @@ static void warn(struct engine *engine, struct worker *worker, int64_t now_ms)
 }
 
 void worker_usage_on_sample(struct engine *engine, struct worker *worker,
-                            const struct sample *sample, int64_t now_ms)
+                            const struct usage_sample *sample, int64_t now_ms)
 {
     worker->usage = sample->usage;
     worker->usage.gpu_percent = MIN(sample->usage.gpu_percent, 100);

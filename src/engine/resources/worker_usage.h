@@ -7,7 +7,7 @@
 void worker_usage_account_time(struct engine *engine, int64_t now_ms);
 
 void worker_usage_on_sample(struct engine *engine, struct worker *worker,
-                            const struct sample *sample, int64_t now_ms);
+                            const struct usage_sample *sample, int64_t now_ms);
 
 /* Returns a worker's latest sample. If that is stale, every field is USAGE_UNKNOWN. */
 struct usage worker_usage_of(const struct worker *worker, int64_t now_ms);

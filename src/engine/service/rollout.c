@@ -89,7 +89,7 @@ static void scale_down(struct engine *engine, int64_t wanted, int64_t now_ms)
     struct replica_counts counts = rollout_count_replicas(engine);
     remove_idlest(engine, false, counts.old + counts.updated_ready - wanted, now_ms);
 
-    /* With no GPU to spare for a new one, an old one makes way, if that leaves others serving. */
+    /* If a new replica cannot start, an old one frees its GPU, provided others still serve. */
     if (!engine->rules.makes_replicas && counts.is_stalled && !counts.draining &&
         counts.old + counts.updated_ready == wanted &&
         counts.old_ready + counts.updated_ready >= MAX(wanted, 2))

@@ -30,7 +30,9 @@ struct kubernetes {
     struct spot_fallback fallback;
     struct worker_cache cache;
     struct reconciler *reconciler; /* NULL until every earlier worker has been adopted */
-    struct buf text; /* this and the next two hold the strings that observe() returns */
+
+    /* The strings that observe() returns. */
+    struct buf text;
     char *node;
     char *pod_address;
 };
@@ -347,7 +349,7 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
     *self = (struct kubernetes){ .spec = config->spec,
                                  .in_cluster = in_cluster,
                                  .fallback.wait_ms =
-                                     test_override_int("SPOT_PATIENCE_MS", SPOT_WAIT_MS),
+                                     test_override_int("SPOT_WAIT_MS", SPOT_WAIT_MS),
                                  .address = xasprintf(":%d", POD_AGENT_PORT) };
     const char *agent_address = in_cluster->agent_address;
     self->agent_address = xstrdup(agent_address ? agent_address : "");

@@ -111,7 +111,7 @@ static int patch_root(const struct coordinator_host *host, json_t *data, struct 
 static int host_publish_status(const struct coordinator_host *host, const char *status,
                                struct error *err)
 {
-    return patch_root(host, json_pack("{ss? sn}", ROOT_SUMMARY, status, ROOT_DAMAGE), err);
+    return patch_root(host, json_pack("{ss? sn}", ROOT_STATUS, status, ROOT_DAMAGE), err);
 }
 
 static int host_publish_damage(const struct coordinator_host *host, const char *text,
@@ -219,8 +219,8 @@ static struct in_cluster *in_cluster_new(struct cluster_run run)
 
 static int open_host(char **args, struct coordinator_host **out, struct error *err)
 {
-    proc_exit_on_sigterm(); /* Everything is committed before it is acted on, so any moment is safe.
-                             */
+    /* Everything is committed before it is acted on, so exiting at any moment is safe. */
+    proc_exit_on_sigterm();
     struct in_cluster *in_cluster =
         in_cluster_new((struct cluster_run){ args[0], args[1], args[2] });
     AUTO(coordinator_host_free) struct coordinator_host *host = &in_cluster->host;

@@ -27,7 +27,7 @@
 #define ROOT_ID "id"
 #define ROOT_TITLE "title" /* "" for an exact name; absent from drover 0.1 and rendered runs */
 #define ROOT_DEPLOYMENT "deployment.json" /* to recreate it if something deletes it */
-#define ROOT_SUMMARY "status.json"        /* only while the run is inactive */
+#define ROOT_STATUS "status.json"         /* only while the run is inactive */
 #define ROOT_DAMAGE "damage"              /* why its state cannot be read, if so */
 #define ROOT_VOLUME_PROFILE "shelf.json"  /* to reach its `storage.volume` */
 #define ROOT_VOLUME_DIR_ID "shelf-id"     /* names its folder there, instead of ROOT_ID */

@@ -91,12 +91,12 @@ static void cluster_add_replacement_advice(const struct run_handle *handle, pid_
              kube_target(cluster->kube)->namespace);
 }
 
-static int cluster_read_summary(struct run_handle *handle, json_t **out, struct error *err)
+static int cluster_read_stored_status(struct run_handle *handle, json_t **out, struct error *err)
 {
     AUTO_JSON json_t *root = NULL;
     if (cluster_get_root((struct cluster_handle *)handle, &root, err) < 0)
         return -1;
-    const char *text = json_get_text(json_object_get(root, "data"), ROOT_SUMMARY);
+    const char *text = json_get_text(json_object_get(root, "data"), ROOT_STATUS);
     const char *damage = json_get_text(json_object_get(root, "data"), ROOT_DAMAGE);
     *out = text ? json_loads(text, 0, NULL) : NULL;
     if (damage) {
@@ -147,7 +147,7 @@ static const struct run_handle_ops cluster_ops = {
     .find_coordinator = cluster_find_coordinator,
     .kill_coordinator = cluster_kill_coordinator,
     .add_replacement_advice = cluster_add_replacement_advice,
-    .read_summary = cluster_read_summary,
+    .read_stored_status = cluster_read_stored_status,
     .open_tunnel = cluster_open_tunnel,
     .remove = cluster_remove,
     .free = cluster_free,

@@ -99,7 +99,7 @@ static int spawn_agent(struct local *local, struct process *process, const struc
     strlist_add(&argv, local->address);
     strlist_add(&argv, local->work_dir);
     strlist_addf(&argv, "%" PRId64, process->worker);
-    strlist_addf(&argv, "%" PRId64, test_override_int("PATIENCE_MS", AGENT_RECONNECT_TIMEOUT_MS));
+    strlist_addf(&argv, "%" PRId64, test_override_int("RECONNECT_MS", AGENT_RECONNECT_TIMEOUT_MS));
 
     /* The agent and its tasks inherit the GPU locks, so those last until all of them have ended. */
     AUTO_FREE int *fds = NULL;

@@ -27,7 +27,7 @@ static void check_program(const struct backend_config *config, const struct laun
         fs_has_program(first->argv.items[0], search_path, config->folder))
         return;
     const struct template_part *part = config->spec->command->parts;
-    while (part && part->kind != PART_ENVVAR)
+    while (part && part->kind != TEMPLATE_PART_ENVVAR)
         part = part->next;
     if (part)
         spec_warn(config->spec, "command", warnings,

@@ -182,7 +182,7 @@ static int put(struct config_merge *merge, struct position at, const char *key, 
         if (convert(merge, value, in_list, &new, err) < 0)
             return -1;
         if (old && old->kind == CONFIG_LIST && json_is_array(value))
-            new->tag = old->tag; /* A tuple stays one. */
+            new->tag = old->tag; /* A tuple is still written as a tuple. */
     }
     store(merge, at.container, key, new);
     return 0;

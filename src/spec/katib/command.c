@@ -9,7 +9,7 @@ static int read_variable(struct translation *translation, const struct node *ent
 {
     const struct node *value = node_find(entry, "value");
     AUTO(expansion_free) struct expansion expansion = { 0 };
-    if (value && katib_expand(translation, value, USAGE_VARIABLE, &expansion, err) < 0)
+    if (value && katib_expand(translation, value, KATIB_IN_VARIABLE, &expansion, err) < 0)
         return -1;
     if (node_find(entry, "valueFrom") || expansion.needs_variables)
         return 0;
@@ -43,7 +43,7 @@ static int add_words(struct translation *translation, const struct node *list, s
         return expected(err, list, "a list of words");
     for (const struct node *item = list ? list->first : NULL; item; item = item->next) {
         AUTO(expansion_free) struct expansion word = { 0 };
-        if (katib_expand(translation, item, USAGE_ARGUMENT, &word, err) < 0)
+        if (katib_expand(translation, item, KATIB_IN_ARGUMENT, &word, err) < 0)
             return -1;
         katib_add_text(translation, words->list, NULL, item, buf_str(&word.text));
         words->need_shell |= word.needs_shell;

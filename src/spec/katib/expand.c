@@ -104,7 +104,7 @@ static void add_literal(const struct expander *expander, const char *text, size_
     struct buf *out = &expander->out->text;
     for (size_t i = 0; i < len; i++) {
         if (text[i] == '{' && out->len > 0 && out->data[out->len - 1] == '$' &&
-            expander->usage != USAGE_POD)
+            expander->usage != KATIB_IN_POD)
             buf_addc(out, '$');
         buf_addc(out, text[i]);
     }
@@ -123,7 +123,7 @@ static int expand_placeholder(struct expander *expander, struct error *err)
     if (!binding)
         return node_error(err, expander->node,
                           PLACEHOLDER "%.64s} is not declared; add it to `trialParameters`", name);
-    if (binding->varies && expander->usage == USAGE_POD)
+    if (binding->varies && expander->usage == KATIB_IN_POD)
         return node_error(
             err, expander->node,
             "one pod runs many trials, so " PLACEHOLDER
@@ -199,10 +199,10 @@ int katib_expand(struct translation *translation, const struct node *node, enum 
         if (text_after(expander.at, PLACEHOLDER)) {
             if (expand_placeholder(&expander, err) < 0)
                 return -1;
-        } else if (usage == USAGE_POD ||
+        } else if (usage == KATIB_IN_POD ||
                    !(expand_variable(&expander) || expand_metrics_dir(&expander))) {
             add_literal(&expander, expander.at, 1);
-            expander.at += usage != USAGE_POD && text_after(expander.at, "$$") ? 2 : 1;
+            expander.at += usage != KATIB_IN_POD && text_after(expander.at, "$$") ? 2 : 1;
         }
         if (translation->expanded_bytes + out->text.len > DOCUMENT_MAX_TEXT)
             return node_error(err, node,

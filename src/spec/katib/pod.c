@@ -9,7 +9,7 @@ static int copy(struct translation *translation, struct node *parent, const char
 {
     if (from->kind == NODE_TEXT) {
         AUTO(expansion_free) struct expansion expansion = { 0 };
-        if (katib_expand(translation, from, USAGE_POD, &expansion, err) < 0)
+        if (katib_expand(translation, from, KATIB_IN_POD, &expansion, err) < 0)
             return -1;
         katib_add_text(translation, parent, key, from, buf_str(&expansion.text));
     } else if (from->text && from->kind != NODE_NULL) {

@@ -47,9 +47,9 @@ struct node *katib_own_container(struct translation *translation);
 
 /* Where in the trial's template some text stands. */
 enum katib_usage {
-    USAGE_ARGUMENT,
-    USAGE_VARIABLE,
-    USAGE_POD, /* it goes to Kubernetes, which knows none of drover's placeholders */
+    KATIB_IN_ARGUMENT,
+    KATIB_IN_VARIABLE,
+    KATIB_IN_POD, /* it goes to Kubernetes, which knows none of drover's placeholders */
 };
 
 struct expansion {

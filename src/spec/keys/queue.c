@@ -210,7 +210,7 @@ static void warn_of_items_as_code(struct spec *spec)
 {
     for (const struct template *word = spec->command; word && word->next; word = word->next) {
         const struct template_part *part = word->parts;
-        bool takes_code = part && !part->next && part->kind == PART_TEXT &&
+        bool takes_code = part && !part->next && part->kind == TEMPLATE_PART_TEXT &&
                           (text_equal(part->text, "-c") || text_equal(part->text, "-ec"));
         if (takes_code && (word->next->uses & USE_ITEMS) && word->next->parts->next)
             node_warn(&spec->warnings, word->next->node,

@@ -17,7 +17,6 @@ MUST_CHECK int volume_find(const struct spec *spec, const struct node *node, con
 NEVER_NULL char *volume_run_folder(const struct spec *spec, const char *run_name,
                                    const char *run_id);
 
-extern const struct value_type
-    type_volumes; /* struct spec_volume *, and the spec's count of them */
+extern const struct value_type type_volumes;        /* struct spec_volume *; sets the count too */
 extern const struct value_type type_storage_volume; /* const struct spec_volume * */
 extern const struct value_type type_storage_path;   /* const char * */

@@ -62,10 +62,10 @@ static int add_part(const struct filler *filler, const struct template *template
     struct fill_source from = filler->from;
     const json_t *value;
     switch (part->kind) {
-    case PART_TEXT:
+    case TEMPLATE_PART_TEXT:
         buf_adds(out, part->text);
         break;
-    case PART_PARAMETER:
+    case TEMPLATE_PART_PARAMETER:
         value = params_lookup(from.context->params, part->text);
         if (!value && !parameter_is_active(part->parameter, from.context->params))
             value = json_null();
@@ -76,13 +76,13 @@ static int add_part(const struct filler *filler, const struct template *template
                               part->text);
         spelling_add_value(out, from.spec, part->text, value);
         break;
-    case PART_PLACEHOLDER:
+    case TEMPLATE_PART_PLACEHOLDER:
         assert(part->placeholder);
         part->placeholder->add(out, from);
         break;
-    case PART_ENVVAR:
+    case TEMPLATE_PART_ENVVAR:
         return add_envvar(from, template, part->text, out, err);
-    case PART_VOLUME:
+    case TEMPLATE_PART_VOLUME:
         add_volume(filler, part->volume, out);
         break;
     }
@@ -92,7 +92,7 @@ static int add_part(const struct filler *filler, const struct template *template
 static int add_escaped_part(const struct filler *filler, const struct template *template,
                             const struct template_part *part, struct buf *out, struct error *err)
 {
-    if (!filler->for_glob || part->kind == PART_TEXT)
+    if (!filler->for_glob || part->kind == TEMPLATE_PART_TEXT)
         return add_part(filler, template, part, out, err);
     AUTO(buf_free) struct buf value = { 0 };
     if (add_part(filler, template, part, &value, err) < 0)
@@ -107,7 +107,7 @@ int fill_text(struct filler *filler, const struct template *template, struct buf
     size_t start = out->len;
     AUTO(buf_free) struct buf text = { 0 };
     for (const struct template_part *part = template->parts; part; part = part->next) {
-        if (filler->for_shell && part->kind == PART_ENVVAR) {
+        if (filler->for_shell && part->kind == TEMPLATE_PART_ENVVAR) {
             if (text.len > 0)
                 add_word(filler, out, buf_str(&text));
             buf_free(&text);
@@ -159,15 +159,15 @@ static int fill_word(struct filler *filler, const struct template *template, str
 static bool is_inactive(const struct filler *filler, const struct template_part *part)
 {
     const json_t *params = filler->from.context->params;
-    return part && !part->next && part->kind == PART_PARAMETER &&
+    return part && !part->next && part->kind == TEMPLATE_PART_PARAMETER &&
            !params_lookup(params, part->text) && !parameter_is_active(part->parameter, params);
 }
 
 /* True for the --name= of --name=${name}, or the name= of Hydra. */
 static bool is_assignment(const struct template_part *part)
 {
-    return part->kind == PART_TEXT && strcspn(part->text, "= \t\n") == strlen(part->text) - 1 &&
-           strchr(part->text, '=');
+    return part->kind == TEMPLATE_PART_TEXT &&
+           strcspn(part->text, "= \t\n") == strlen(part->text) - 1 && strchr(part->text, '=');
 }
 
 static bool is_flag(const char *word)
@@ -177,7 +177,7 @@ static bool is_flag(const char *word)
 
 static bool is_option(const struct template_part *part)
 {
-    return part->kind == PART_TEXT && !part->next && is_flag(part->text);
+    return part->kind == TEMPLATE_PART_TEXT && !part->next && is_flag(part->text);
 }
 
 /* True if the word is there only to pass a parameter that is left out. */

@@ -18,7 +18,7 @@ static const char *text_of(const struct spec *spec, const struct template *word)
     const struct template_part *part = word->parts;
     if (is_macro(word, "program"))
         return spec->program;
-    return part && !part->next && part->kind == PART_TEXT ? part->text : NULL;
+    return part && !part->next && part->kind == TEMPLATE_PART_TEXT ? part->text : NULL;
 }
 
 static bool has_name(const char *path, const char *pattern)
@@ -32,7 +32,8 @@ static const struct template *skip_env(const struct spec *spec, const struct tem
     if (!is_macro(word, "env") && !has_name(text_of(spec, word), "env"))
         return word;
     for (word = word->next; word; word = word->next)
-        if (!word->parts || word->parts->kind != PART_TEXT || !strchr(word->parts->text, '='))
+        if (!word->parts || word->parts->kind != TEMPLATE_PART_TEXT ||
+            !strchr(word->parts->text, '='))
             break;
     return word;
 }

@@ -28,7 +28,7 @@ static void add_text(struct parser *parser, const char *text, size_t len)
 {
     if (len > 0)
         add_part(parser,
-                 (struct template_part){ .kind = PART_TEXT,
+                 (struct template_part){ .kind = TEMPLATE_PART_TEXT,
                                          .text = arena_strndup(&parser->spec->arena, text, len) });
 }
 
@@ -81,7 +81,7 @@ static int add_envvar(struct parser *parser, const char *name, struct error *err
     if (spec->variables.len > DOCUMENT_MAX_KEYS)
         return node_error(err, node, "over the limit of %d variables; use fewer",
                           DOCUMENT_MAX_KEYS);
-    add_part(parser, (struct template_part){ .kind = PART_ENVVAR, .text = name });
+    add_part(parser, (struct template_part){ .kind = TEMPLATE_PART_ENVVAR, .text = name });
     return 0;
 }
 
@@ -90,7 +90,7 @@ static int add_volume(struct parser *parser, const char *name, struct error *err
     const struct spec_volume *volume;
     if (volume_find(parser->spec, parser->template->node, name, &volume, err) < 0)
         return -1;
-    add_part(parser, (struct template_part){ .kind = PART_VOLUME, .volume = volume });
+    add_part(parser, (struct template_part){ .kind = TEMPLATE_PART_VOLUME, .volume = volume });
     return 0;
 }
 
@@ -135,8 +135,8 @@ static int add_builtin(struct parser *parser, const struct placeholder *placehol
     if ((placeholder->uses & USE_PREPARED_DIR) && (parser->flags & TEMPLATE_PREPARE))
         return node_error(err, node, "${%s} does not exist yet; write to ${output_dir}", name);
     parser->template->uses |= placeholder->uses;
-    add_part(parser,
-             (struct template_part){ .kind = PART_PLACEHOLDER, .placeholder = placeholder });
+    add_part(parser, (struct template_part){ .kind = TEMPLATE_PART_PLACEHOLDER,
+                                             .placeholder = placeholder });
     return 0;
 }
 
@@ -155,7 +155,8 @@ static int add_placeholder(struct parser *parser, const char *name, bool alone, 
                       "name; rename the parameter if you need both",
                       name);
         parser->template->uses |= USE_SOME_PARAMS;
-        add_part(parser, (struct template_part){ PART_PARAMETER, name, .parameter = parameter });
+        add_part(parser,
+                 (struct template_part){ TEMPLATE_PART_PARAMETER, name, .parameter = parameter });
         return 0;
     }
     if (builtin)
@@ -220,7 +221,7 @@ bool template_mentions(const struct template *list, const char *text)
 {
     for (; list; list = list->next)
         for (const struct template_part *part = list->parts; part; part = part->next)
-            if (part->kind == PART_TEXT && strstr(part->text, text))
+            if (part->kind == TEMPLATE_PART_TEXT && strstr(part->text, text))
                 return true;
     return false;
 }

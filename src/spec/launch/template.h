@@ -4,11 +4,11 @@
 #include "spec/launch/placeholder.h"
 
 enum part_kind {
-    PART_TEXT,
-    PART_PARAMETER,
-    PART_PLACEHOLDER,
-    PART_ENVVAR,
-    PART_VOLUME,
+    TEMPLATE_PART_TEXT,
+    TEMPLATE_PART_PARAMETER,
+    TEMPLATE_PART_PLACEHOLDER,
+    TEMPLATE_PART_ENVVAR,
+    TEMPLATE_PART_VOLUME,
 };
 
 struct template_part {

@@ -9,8 +9,7 @@
 struct entry {
     const struct space *space;
     json_t *params;
-    const struct parameter
-        *excluded; /* a parameter whose value here --set has ruled out, or NULL */
+    const struct parameter *excluded; /* one whose value --set has ruled out, or NULL */
 };
 
 static int read_members(struct entry *entry, const struct node *map, const char *prefix,

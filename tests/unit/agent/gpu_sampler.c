@@ -61,17 +61,17 @@ static void put_program(const char *script)
     unsetenv("CUDA_VISIBLE_DEVICES");
 }
 
-static struct sample finish_reading(struct gpu_sampler *gpu_sampler)
+static struct usage_sample finish_reading(struct gpu_sampler *gpu_sampler)
 {
     while (gpu_sampler->fd >= 0)
         gpu_sampler_read(gpu_sampler);
     gpu_sampler_reaped(gpu_sampler, waitpid(gpu_sampler->pid, NULL, 0));
-    struct sample sample;
+    struct usage_sample sample;
     gpu_sampler_fill(gpu_sampler, &sample);
     return sample;
 }
 
-static struct sample take_reading(struct gpu_sampler *gpu_sampler)
+static struct usage_sample take_reading(struct gpu_sampler *gpu_sampler)
 {
     assert_true(gpu_sampler_start(gpu_sampler));
     return finish_reading(gpu_sampler);
@@ -98,7 +98,7 @@ TEST(it_recovers_from_every_fault_and_runs_one_program_at_a_time)
     assert_false(gpu_sampler_start(&gpu_sampler));
     assert_false(
         gpu_sampler_start(&gpu_sampler)); /* It is killed, but might be stuck in the driver. */
-    struct sample sample = finish_reading(&gpu_sampler);
+    struct usage_sample sample = finish_reading(&gpu_sampler);
     assert_string_equal(sample.gpu_error, "nvidia-smi hangs");
     assert_int_equal(sample.usage.gpu_percent, NO);
 

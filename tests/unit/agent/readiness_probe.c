@@ -112,13 +112,13 @@ TEST(both_ways_of_listing_give_just_the_servers_live_ends)
     shutdown(half, SHUT_WR);
     assert_true(open_end >= 0 && recv(half_end, &(char){ 0 }, 1, 0) == 0);
 
-    bool (*const ways[])(uint16_t, struct connections *) = { connections_list,
-                                                             connections_list_from_proc };
+    bool (*const ways[])(uint16_t, struct tcp_connections *) = { tcp_connections_list,
+                                                                 tcp_connections_list_from_proc };
     for (size_t way = 0; way < ARRAY_LEN(ways); way++) {
         /* A listing is not atomic, so other programs' sockets can disturb it. */
-        AUTO(connections_free) struct connections found = { 0 };
+        AUTO(tcp_connections_free) struct tcp_connections found = { 0 };
         for (int tries = 0; tries < 100 && found.len != 2; tries++) {
-            connections_free(&found);
+            tcp_connections_free(&found);
             assert_true(ways[way](port, &found));
         }
         assert_int_equal(found.len, 2);

@@ -90,7 +90,7 @@ static struct fake_coordinator start_with_gpus(const char *fault)
 
 #define await_sample(fake, condition)                                                              \
     for (int64_t end_ms = clock_steady_ms() + DEADLINE_MS;;) {                                     \
-        const struct sample *sample = &fake_expect(fake, MESSAGE_SAMPLE)->sample;                  \
+        const struct usage_sample *sample = &fake_expect(fake, MESSAGE_SAMPLE)->sample;            \
         if (condition)                                                                             \
             break;                                                                                 \
         assert_true(clock_steady_ms() < end_ms);                                                   \

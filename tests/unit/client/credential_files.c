@@ -9,12 +9,12 @@
 
 static enum tree_choice choose(void *credentials, const struct tree_entry *entry)
 {
-    return credentials_exclude(credentials, entry) ? TREE_SKIP : TREE_KEEP;
+    return credential_files_exclude(credentials, entry) ? TREE_SKIP : TREE_KEEP;
 }
 
 static void assert_excluded(const char *folder, const char *expected)
 {
-    AUTO(credentials_free) struct credentials credentials = { .folder = folder };
+    AUTO(credential_files_free) struct credential_files credentials = { .folder = folder };
     AUTO(tree_free) struct tree tree = { 0 };
     assert_ok(tree_scan(folder, (struct tree_filter){ choose, &credentials }, &tree, &err));
     AUTO(buf_free) struct buf names = { 0 };
@@ -85,14 +85,14 @@ static void only_a_name_in_droverignore_includes_one(void **state)
 
 TEST(one_warning_names_the_credentials_and_the_remedy)
 {
-    AUTO(credentials_free) struct credentials credentials = { .folder = "/" };
+    AUTO(credential_files_free) struct credential_files credentials = { .folder = "/" };
     AUTO(strlist_free) struct strlist warnings = { 0 };
-    credentials_warn(&credentials, "the image", &warnings);
+    credential_files_warn(&credentials, "the image", &warnings);
     assert_int_equal(warnings.len, 0);
     strlist_add(&credentials.excluded, ".env");
     strlist_add(&credentials.excluded, "a/id_rsa");
-    credentials_warn(&credentials, "the image", &warnings);
-    credentials_warn(&credentials, "the image", &warnings);
+    credential_files_warn(&credentials, "the image", &warnings);
+    credential_files_warn(&credentials, "the image", &warnings);
     assert_int_equal(warnings.len, 1);
     assert_string_equal(warnings.items[0],
                         "credentials are left out of the image: .env, a/id_rsa; to include one, "

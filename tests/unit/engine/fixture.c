@@ -25,7 +25,7 @@ static void set_rules(struct fixture *fixture)
         .gpu_idle_ms = FIXTURE_TIMEOUT_MS,
         .measure_ms = FIXTURE_TIMEOUT_MS,
         .rollout_ms = FIXTURE_TIMEOUT_MS,
-        .gather_ms = FIXTURE_TIMEOUT_MS,
+        .gang_start_timeout_ms = FIXTURE_TIMEOUT_MS,
     };
 }
 

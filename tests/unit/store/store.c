@@ -31,9 +31,8 @@ static void execute_sql(const char *sql, bool in_log)
 static size_t column_size(const struct column *column)
 {
     static const size_t sizes[] = {
-        [COLUMN_INT] = sizeof(int64_t), [COLUMN_ENUM] = sizeof(int),
-        [COLUMN_BOOL] = sizeof(bool),   [COLUMN_REAL] = sizeof(double),
-        [COLUMN_TEXT] = sizeof(char *), [COLUMN_BLOB] = sizeof(struct buf),
+        [SQL_INT] = sizeof(int64_t), [SQL_ENUM] = sizeof(int),    [SQL_BOOL] = sizeof(bool),
+        [SQL_REAL] = sizeof(double), [SQL_TEXT] = sizeof(char *), [SQL_BLOB] = sizeof(struct buf),
     };
     return sizes[column->type];
 }
@@ -62,22 +61,22 @@ static void fill(const struct sql_table *table, void *record)
     for (size_t i = 0; i < table->column_count; i++) {
         void *field = (char *)record + table->columns[i].offset;
         switch (table->columns[i].type) {
-        case COLUMN_INT:
+        case SQL_INT:
             *(int64_t *)field = INT64_MAX - (int64_t)i;
             break;
-        case COLUMN_ENUM:
+        case SQL_ENUM:
             *(int *)field = table->columns[i].last_value;
             break;
-        case COLUMN_BOOL:
+        case SQL_BOOL:
             *(bool *)field = true;
             break;
-        case COLUMN_REAL:
+        case SQL_REAL:
             *(double *)field = 0.1 * (double)i;
             break;
-        case COLUMN_TEXT:
+        case SQL_TEXT:
             *(char **)field = xasprintf("it's \xff %zu", i);
             break;
-        case COLUMN_BLOB:
+        case SQL_BLOB:
             buf_add(field, &i, sizeof(i));
             break;
         }
@@ -93,9 +92,9 @@ static void assert_reads_back(struct store *store, enum query query, const struc
         const struct column *column = &table->columns[i];
         const void *a = (char *)written + column->offset;
         const void *b = read + column->offset;
-        if (column->type == COLUMN_TEXT) {
+        if (column->type == SQL_TEXT) {
             assert_string_equal(*(char *const *)a, *(char *const *)b);
-        } else if (column->type == COLUMN_BLOB) {
+        } else if (column->type == SQL_BLOB) {
             assert_int_equal(((const struct buf *)b)->len, sizeof(i));
             assert_memory_equal(buf_str(b), &i, sizeof(i));
         } else {

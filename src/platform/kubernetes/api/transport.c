@@ -7,7 +7,7 @@
 #define IDLE_TIMEOUT_MS (15 * SECOND_MS)
 #define RESPONSE_TIMEOUT_MS (5 * MINUTE_MS)
 
-struct transfer {
+struct http_exchange {
     const struct kube_request *request;
     struct kube_response *response;
     struct kube_curl curl;
@@ -48,7 +48,7 @@ static void return_multi(struct kube_transport *transport, CURLM *multi)
 
 static size_t on_body(char *data, size_t size, size_t count, void *context)
 {
-    struct transfer *transfer = context;
+    struct http_exchange *transfer = context;
     transfer->active_ms = clock_steady_ms();
     transfer->too_long = transfer->response->body.len + size * count > KUBE_MAX_BODY_BYTES;
     if (transfer->too_long)
@@ -57,7 +57,7 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
     return size * count;
 }
 
-static void set_request(struct transfer *transfer, const struct kube_credential *credential)
+static void set_request(struct http_exchange *transfer, const struct kube_credential *credential)
 {
     const struct kube_request *request = transfer->request;
     CURL *easy = transfer->curl.easy;
@@ -79,7 +79,7 @@ static void set_request(struct transfer *transfer, const struct kube_credential 
     }
 }
 
-static void note_progress(struct transfer *transfer)
+static void note_progress(struct http_exchange *transfer)
 {
     int status = http_curl_status(transfer->curl.easy);
     curl_off_t sent_bytes = 0;
@@ -90,7 +90,7 @@ static void note_progress(struct transfer *transfer)
     transfer->sent_bytes = sent_bytes;
 }
 
-static int finish_transfer(struct transfer *transfer, CURLcode code, struct error *err)
+static int finish_transfer(struct http_exchange *transfer, CURLcode code, struct error *err)
 {
     if (transfer->too_long)
         return error_set(err, ERR_SYSTEM, "%s sent more than the limit of %ld MiB in one reply",
@@ -105,7 +105,7 @@ static int finish_transfer(struct transfer *transfer, CURLcode code, struct erro
     return 0;
 }
 
-static int run_transfer(struct transfer *transfer, struct error *err)
+static int run_transfer(struct http_exchange *transfer, struct error *err)
 {
     const struct kube_request *request = transfer->request;
     for (;;) {
@@ -139,7 +139,7 @@ int kube_transport_send(struct kube_transport *transport, const struct kube_requ
                         const struct kube_credential *credential, struct kube_response *response,
                         struct error *err)
 {
-    struct transfer transfer = {
+    struct http_exchange transfer = {
         .request = request,
         .response = response,
         .multi = borrow_multi(transport),
@@ -162,7 +162,7 @@ int kube_transport_send(struct kube_transport *transport, const struct kube_requ
 
 int64_t kube_transport_timeout_ms(void)
 {
-    return test_override_int("KUBE_PATIENCE_MS", IDLE_TIMEOUT_MS);
+    return test_override_int("KUBE_TIMEOUT_MS", IDLE_TIMEOUT_MS);
 }
 
 void kube_transport_timeout_error(const struct rest_config *config, struct error *err)

@@ -36,8 +36,8 @@ enum start_state diagnose_pending(const struct pod_evidence *evidence, struct bu
 enum pod_termination {
     POD_TERMINATION_ORDINARY, /* it exited by itself */
     POD_TERMINATION_DISRUPTED,
-    POD_TERMINATION_OUT_OF_MEMORY, /* this and the next are caused by its tasks */
-    POD_TERMINATION_OUT_OF_DISK,
+    POD_TERMINATION_OUT_OF_MEMORY, /* caused by its tasks */
+    POD_TERMINATION_OUT_OF_DISK,   /* caused by its tasks */
 };
 
 /* Diagnoses a worker's pod that has ended or is being deleted, from its last known state. Appends

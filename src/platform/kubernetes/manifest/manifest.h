@@ -43,8 +43,8 @@ struct pod_plan {
     const char *image;                 /* a worker's image instead of the spec's, or NULL */
     const char *account;               /* the coordinator's service account */
 
-    int64_t revision;        /* for a replica, as is the next field */
-    int64_t secrets_version; /* see SECRETS_VERSION_VARIABLE */
+    int64_t revision;        /* for a replica */
+    int64_t secrets_version; /* for a replica; see SECRETS_VERSION_VARIABLE */
 
     /* Set only for `drover render`. The pod then takes drover from its image, if at all, and each
      * variable named here from the Secret that the user creates. */

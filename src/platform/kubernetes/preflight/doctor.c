@@ -86,7 +86,7 @@ static bool check_namespace(const struct cluster_doctor *doctor)
     AUTO_JSON json_t *namespace = NULL;
     if (kube_get(doctor->kube, &kube_namespaces, name, &namespace, &err) < 0) {
         if (err.kind == ERR_NOT_FOUND)
-            namespace_setup_refuse_namespace(doctor->kube, doctor->spec, &err);
+            namespace_setup_fail_missing(doctor->kube, doctor->spec, &err);
         return err.kind == ERR_DENIED || doctor_checks_fail(doctor->checks, "namespace", &err);
     }
     if (pod_status_is(namespace, "status.phase", "Terminating")) {

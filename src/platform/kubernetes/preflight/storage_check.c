@@ -13,7 +13,7 @@ static int explain_refusal(struct kube *kube, const struct spec *spec, struct er
 {
     const struct error refusal = *err;
     if (refusal.kind == ERR_NOT_FOUND)
-        return namespace_setup_refuse_namespace(kube, spec, err);
+        return namespace_setup_fail_missing(kube, spec, err);
     if (refusal.kind != ERR_DENIED && refusal.kind != ERR_INVALID)
         return -1;
     diagnose_denied(err);

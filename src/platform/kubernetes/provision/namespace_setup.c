@@ -169,8 +169,8 @@ int namespace_setup_apply(struct kube *kube, const json_t *object, enum apply_re
     return 0;
 }
 
-int namespace_setup_refuse_namespace(const struct kube *kube, const struct spec *spec,
-                                     struct error *err)
+int namespace_setup_fail_missing(const struct kube *kube, const struct spec *spec,
+                                 struct error *err)
 {
     return error_set(err, ERR_INVALID,
                      "there is no namespace \"%s\"; check `namespace`, or make it with `drover "

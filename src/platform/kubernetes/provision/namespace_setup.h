@@ -20,5 +20,5 @@ MUST_CHECK int namespace_setup_apply(struct kube *kube, const json_t *object,
                                      enum apply_result *out, struct error *err);
 
 /* Returns -1 with the ERR_INVALID for a namespace that does not exist. */
-int namespace_setup_refuse_namespace(const struct kube *kube, const struct spec *spec,
-                                     struct error *err);
+int namespace_setup_fail_missing(const struct kube *kube, const struct spec *spec,
+                                 struct error *err);

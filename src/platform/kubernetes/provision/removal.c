@@ -79,7 +79,7 @@ static int remove_all(struct kube *kube, const struct cluster_run *run, struct e
 {
     /* Without this, a client that follows the run would make its Deployment again. */
     AUTO_FREE char *root = names_base(run);
-    AUTO_JSON json_t *patch = json_pack("{s{snsn}}", "data", ROOT_DEPLOYMENT, ROOT_SUMMARY);
+    AUTO_JSON json_t *patch = json_pack("{s{snsn}}", "data", ROOT_DEPLOYMENT, ROOT_STATUS);
     if (kube_patch(kube, &kube_config_maps, root, patch, NULL, err) < 0 &&
         err->kind != ERR_NOT_FOUND)
         return -1;

@@ -164,7 +164,7 @@ static struct deployment_patch make_room(struct worker_cache *cache, int64_t now
     if (!service->blocked_ms)
         service->blocked_ms = now_ms;
     int64_t due_ms =
-        service->blocked_ms + test_override_int("ROLLOUT_PATIENCE_MS", ROLLOUT_CAPACITY_WAIT_MS);
+        service->blocked_ms + test_override_int("CAPACITY_WAIT_MS", ROLLOUT_CAPACITY_WAIT_MS);
     return now_ms < due_ms ? wait_until(due_ms) : scale_with_floor(service, floor);
 }
 

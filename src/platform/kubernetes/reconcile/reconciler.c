@@ -53,7 +53,7 @@ static void add_command(const struct reconciler *reconciler, int64_t worker, str
     strlist_add(argv, reconciler->agent_address);
     strlist_add(argv, POD_WORK_DIR);
     strlist_addf(argv, "%" PRId64, worker);
-    strlist_addf(argv, "%" PRId64, test_override_int("PATIENCE_MS", AGENT_RECONNECT_TIMEOUT_MS));
+    strlist_addf(argv, "%" PRId64, test_override_int("RECONNECT_MS", AGENT_RECONNECT_TIMEOUT_MS));
 }
 
 /* A quota that is used up is not an error, since the Job or the Deployment waits for it. */
@@ -239,8 +239,8 @@ static void *reconcile_thread(void *context)
     for (int64_t backoff_ms = 0; !cache->closing;) {
         bool failed = reconcile_once(reconciler, &err) < 0;
         backoff_ms = failed ? MIN(MAX(2 * backoff_ms, FIRST_BACKOFF_MS), MAX_BACKOFF_MS) : 0;
-        size_t orphans =
-            cache->orphan_count; /* A new orphan may hold the quota that was lacking. */
+        /* A new orphan ends the backoff, since it may hold the quota that was lacking. */
+        size_t orphans = cache->orphan_count;
         for (int64_t until_ms = clock_steady_ms() + backoff_ms;
              !cache->closing && cache->orphan_count == orphans && clock_steady_ms() < until_ms;)
             wait_for_change(cache, until_ms);
