@@ -346,11 +346,11 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
     if (config->environment && in_cluster_find_service(in_cluster, err) < 0)
         return -1;
     struct kubernetes *self = xmalloc(sizeof(*self));
-    *self = (struct kubernetes){ .spec = config->spec,
-                                 .in_cluster = in_cluster,
-                                 .fallback.wait_ms =
-                                     test_override_int("SPOT_WAIT_MS", SPOT_WAIT_MS),
-                                 .address = xasprintf(":%d", POD_AGENT_PORT) };
+    *self =
+        (struct kubernetes){ .spec = config->spec,
+                             .in_cluster = in_cluster,
+                             .fallback.wait_ms = test_override_int("SPOT_WAIT_MS", SPOT_WAIT_MS),
+                             .address = xasprintf(":%d", POD_AGENT_PORT) };
     const char *agent_address = in_cluster->agent_address;
     self->agent_address = xstrdup(agent_address ? agent_address : "");
     self->plan =
