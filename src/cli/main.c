@@ -104,6 +104,6 @@ int main(int argc, char **argv)
         status = error_errno(&err, errno, "write the output");
     if (status >= 0)
         return status;
-    terminal_say(STYLE_RED, "drover: ", "%s", err.message);
+    terminal_print_notice(STYLE_RED, "drover: ", "%s", err.message);
     return exit_status_for(err.kind);
 }

@@ -39,7 +39,7 @@ int active_runs_scan(struct active_runs *runs, struct error *err)
         return run_handle_each(runs->on, add_if_active, runs, err);
     struct run_handle *handle;
     struct run_query query = { runs->resolved_name ? runs->resolved_name : runs->run, runs->on,
-                               .match = runs->resolved_name ? MATCH_EXACT : MATCH_NEWEST };
+                               .match = runs->resolved_name ? RUN_MATCH_EXACT : RUN_MATCH_NEWEST };
     if (run_handle_resolve(&query, &handle, err) < 0)
         return -1;
     xstrset(&runs->resolved_name, handle->name);

@@ -25,8 +25,8 @@ struct client *client_new(struct run_handle *handle)
 int client_open(const char *name, const char *on, struct client **out, struct error *err)
 {
     struct run_handle *handle;
-    if (run_handle_resolve(&(struct run_query){ name, on, .match = MATCH_NEWEST }, &handle, err) <
-        0)
+    if (run_handle_resolve(&(struct run_query){ name, on, .match = RUN_MATCH_NEWEST }, &handle,
+                           err) < 0)
         return -1;
     *out = client_new(handle);
     return 0;
@@ -45,7 +45,8 @@ static int await_transfer(void *context, int fd, short events, struct error *err
     struct liveness_wait wait = { .limit_ms = TRANSFER_TIMEOUT_MS };
     if (liveness_await(client->handle, wait, fd, events, err) == 0)
         return 0;
-    connection_close(&client->connection); /* so that client_hang_up() does not wait for it again */
+    connection_close(
+        &client->connection); /* so that client_disconnect() does not wait for it again */
     return -1;
 }
 
@@ -203,7 +204,7 @@ int client_transfer(struct client *client, struct transfer request, struct conne
     return transfer_open(connection, &request, err);
 }
 
-void client_hang_up(struct client *client)
+void client_disconnect(struct client *client)
 {
     enum connect_wait connect_wait = client->handle->connect_wait;
     client->handle->connect_wait = CONNECT_WAIT_NONE;
@@ -218,7 +219,7 @@ void client_close(struct client *client)
 {
     if (!client)
         return;
-    client_hang_up(client);
+    client_disconnect(client);
     json_decref(client->answer);
     free(client->prefetched);
     run_handle_free(client->handle);

@@ -48,8 +48,8 @@ MUST_CHECK int client_transfer(struct client *client, struct transfer request,
 
 /* Closes the connection. If that lets a coordinator on this machine exit, it waits until the run's
  * files are closed. A later call connects again. */
-void client_hang_up(struct client *client);
+void client_disconnect(struct client *client);
 
-/* Hangs up, and frees the client and its handle. `client` may be NULL. */
+/* Disconnects, and frees the client and its handle. `client` may be NULL. */
 void client_close(struct client *client);
 DEFINE_AUTO(struct client, client_close)

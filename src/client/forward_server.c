@@ -46,7 +46,8 @@ static void report_outcome(struct forwarder *forwarder, const struct error *fail
 {
     pthread_mutex_lock(&forwarder->lock);
     if (failure && !text_equal(failure->message, forwarder->last_failure.message))
-        terminal_say(STYLE_YELLOW, "warning: ", "a connection was dropped: %s", failure->message);
+        terminal_print_notice(STYLE_YELLOW, "warning: ", "a connection was dropped: %s",
+                              failure->message);
     forwarder->last_failure = failure ? *failure : (struct error){ 0 };
     pthread_mutex_unlock(&forwarder->lock);
 }
@@ -131,6 +132,6 @@ int forward_server_find_target(struct client *client, struct forward_target *tar
     if (!target->port || !run_status_is_active(&status))
         return error_set(err, ERR_CONFLICT, "%s is not running; `drover resume %s` starts it",
                          client->name, client->name);
-    client_hang_up(client);
+    client_disconnect(client);
     return 0;
 }

@@ -51,7 +51,7 @@ static void add_run(void *context, struct run_handle *handle)
         run_status_free(&status);
     }
     listing->unread++;
-    terminal_say(STYLE_YELLOW, "warning: ", "%s: %s", client->name, err.message);
+    terminal_print_notice(STYLE_YELLOW, "warning: ", "%s: %s", client->name, err.message);
 }
 
 static const char *created_of(const struct run_status *run)

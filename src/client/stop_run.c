@@ -86,9 +86,9 @@ int stop_run_and_remove(struct client *client, bool force, struct error *err)
         (err->kind == ERR_CONFLICT || err->kind == ERR_TRANSIENT))
         return -1;
     if (key)
-        terminal_say(STYLE_YELLOW,
-                     "warning: ", "any items that %s held stay in Redis, in the hash %s",
-                     client->name, key);
-    client_hang_up(client);
+        terminal_print_notice(STYLE_YELLOW,
+                              "warning: ", "any items that %s held stay in Redis, in the hash %s",
+                              client->name, key);
+    client_disconnect(client);
     return handle->ops->remove(handle, err);
 }

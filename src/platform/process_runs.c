@@ -161,8 +161,8 @@ static int process_remove(struct run_handle *handle, struct error *err)
     if (home_remove(handle->dir, err) < 0)
         return -1;
     if (has_artifact_dir && remove_artifact_dir(artifact_dir, err) < 0)
-        terminal_say(STYLE_YELLOW, "warning: ", "%s may be left, for you to delete: %s",
-                     artifact_dir, err->message);
+        terminal_print_notice(STYLE_YELLOW, "warning: ", "%s may be left, for you to delete: %s",
+                              artifact_dir, err->message);
     return 0;
 }
 

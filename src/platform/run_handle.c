@@ -75,7 +75,7 @@ int run_handle_resolve(const struct run_query *query, struct run_handle **out, s
 
 int run_handle_find(const char *name, const char *on, struct run_handle **out, struct error *err)
 {
-    return run_handle_resolve(&(struct run_query){ name, on, .match = MATCH_EXACT }, out, err);
+    return run_handle_resolve(&(struct run_query){ name, on, .match = RUN_MATCH_EXACT }, out, err);
 }
 
 int run_handle_list_names(bool titles, struct strlist *names, struct error *err)
@@ -102,7 +102,8 @@ int run_handle_each(const char *on, run_handle_visit_fn *visit, void *context, s
         if (open_from_home(&known.runs[i], on, &handle, err) == 0)
             visit(context, handle);
         else if (err->kind != ERR_NOT_FOUND)
-            terminal_say(STYLE_YELLOW, "warning: ", "%s: %s", known.runs[i].name, err->message);
+            terminal_print_notice(STYLE_YELLOW, "warning: ", "%s: %s", known.runs[i].name,
+                                  err->message);
     }
     return 0;
 }
@@ -153,7 +154,7 @@ int run_handle_pause(const struct run_handle *handle, int64_t duration_ms, struc
 static void report_on_stderr(void *context, const char *line)
 {
     (void)context;
-    terminal_say(STYLE_PLAIN, "", "%s", line);
+    terminal_print_notice(STYLE_PLAIN, "", "%s", line);
 }
 
 struct run_handle run_handle_new(const struct run_handle_ops *ops, const char *name,

@@ -179,35 +179,35 @@ static int check_unambiguous(const struct run_names *list, const struct run_quer
 static void print_choice(const struct named_run *run, const char *name, const char *folder)
 {
     if (!name)
-        terminal_say(STYLE_PLAIN, "", "Using %s, this folder's latest run.", run->name);
+        terminal_print_notice(STYLE_PLAIN, "", "Using %s, this folder's latest run.", run->name);
     else if (is_from(run, folder))
-        terminal_say(STYLE_PLAIN, "", "Using %s, this folder's newest run called %s.", run->name,
-                     name);
+        terminal_print_notice(STYLE_PLAIN, "", "Using %s, this folder's newest run called %s.",
+                              run->name, name);
     else
-        terminal_say(STYLE_PLAIN, "", "Using %s, the newest run called %s%s%s.", run->name, name,
-                     run->origin.folder ? ", from " : "",
-                     run->origin.folder ? run->origin.folder : "");
+        terminal_print_notice(STYLE_PLAIN, "", "Using %s, the newest run called %s%s%s.", run->name,
+                              name, run->origin.folder ? ", from " : "",
+                              run->origin.folder ? run->origin.folder : "");
 }
 
 int run_names_choose(const struct run_names *list, const struct run_query *query,
                      const struct named_run **out, struct error *err)
 {
     const struct named_run *fixed = query->name ? find_fixed(list, query->name) : NULL;
-    if (query->match == MATCH_EXACT) {
+    if (query->match == RUN_MATCH_EXACT) {
         *out = fixed ? fixed : find_stored(list, query->name);
         return 0;
     }
-    if (!fixed && query->match == MATCH_CERTAIN && check_unambiguous(list, query, err) < 0)
+    if (!fixed && query->match == RUN_MATCH_UNAMBIGUOUS && check_unambiguous(list, query, err) < 0)
         return -1;
     AUTO(arena_free) struct arena arena = { 0 };
     const char *folder = run_origin_current_folder(&arena);
     const struct named_run *newest = find_newest(list, query, folder);
-    if (!fixed && newest && query->match == MATCH_NEWEST)
+    if (!fixed && newest && query->match == RUN_MATCH_NEWEST)
         print_choice(newest, query->name, folder);
     else if (fixed && newest && newest != fixed && is_from(newest, folder))
-        terminal_say(STYLE_YELLOW,
-                     "warning: ", "using the run whose fixed name is %s; for this folder's, say %s",
-                     query->name, newest->name);
+        terminal_print_notice(STYLE_YELLOW, "warning: ",
+                              "using the run whose fixed name is %s; for this folder's, say %s",
+                              query->name, newest->name);
     *out = fixed ? fixed : newest;
     return 0;
 }
@@ -298,9 +298,9 @@ static int reserve_next_number(const char *title, const struct run_names *remote
     const struct named_run *fixed = find_fixed(&local, title);
     fixed = fixed ? fixed : find_fixed(remote, title);
     if (fixed && !text_equal(fixed->origin.title, title))
-        terminal_say(STYLE_YELLOW, "warning: ",
-                     "%s is the fixed name of another run, so this one answers only to %s", title,
-                     reserved->name);
+        terminal_print_notice(STYLE_YELLOW, "warning: ",
+                              "%s is the fixed name of another run, so this one answers only to %s",
+                              title, reserved->name);
     return 0;
 }
 

@@ -36,20 +36,21 @@ MUST_CHECK int run_names_read_home(const char *name, struct run_names *list, str
 void run_names_assign(struct run_names *list);
 
 enum run_name_match {
-    MATCH_NEWEST,  /* a title means its newest run, and no name the current folder's latest */
-    MATCH_CERTAIN, /* a title means its only run */
-    MATCH_EXACT,   /* only a fixed or a stored name counts */
+    RUN_MATCH_NEWEST, /* a title means its newest run, and no name the current folder's latest */
+    RUN_MATCH_UNAMBIGUOUS, /* a title means its only run */
+    RUN_MATCH_EXACT,       /* only a fixed or a stored name counts */
 };
 
 struct run_query {
-    const char *name; /* NULL only for MATCH_NEWEST */
+    const char *name; /* NULL only for RUN_MATCH_NEWEST */
     const char *on;   /* a profile, or NULL for wherever this machine remembers the run to be */
     enum run_name_match match;
     const char *except; /* the fixed name of a run that a title must not mean, or NULL */
 };
 
 /* Gives the run that the query means, or NULL. If its name differs from the query's, that is
- * printed on stderr. ERR_CONFLICT lists the candidates if a MATCH_CERTAIN name is ambiguous. */
+ * printed on stderr. ERR_CONFLICT lists the candidates if a RUN_MATCH_UNAMBIGUOUS name is
+ * ambiguous. */
 MUST_CHECK int run_names_choose(const struct run_names *list, const struct run_query *query,
                                 const struct named_run **out, struct error *err);
 

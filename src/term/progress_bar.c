@@ -57,7 +57,8 @@ void progress_bar_show(struct progress_bar *bar, int64_t done_bytes, int64_t tot
     AUTO(buf_free) struct buf line = { 0 };
     if (!is_live) {
         add_figures(&line, bar, done_bytes, total_bytes, files);
-        terminal_say(STYLE_PLAIN, "", "%s: %s", bar->label ? bar->label : "copying", line.data);
+        terminal_print_notice(STYLE_PLAIN, "", "%s: %s", bar->label ? bar->label : "copying",
+                              line.data);
         return;
     }
     AUTO(buf_free) struct buf frame = { 0 };

@@ -60,7 +60,7 @@ void terminal_write(FILE *stream, const struct buf *text)
     fflush(stream);
 }
 
-void terminal_say(enum style style, const char *label, const char *format, ...)
+void terminal_print_notice(enum style style, const char *label, const char *format, ...)
 {
     AUTO(buf_free) struct buf line = { 0 };
     terminal_add(&line, style, "%s", label);
@@ -75,7 +75,7 @@ void terminal_say(enum style style, const char *label, const char *format, ...)
 void terminal_warn_all(const struct strlist *warnings)
 {
     for (size_t i = 0; i < warnings->len; i++)
-        terminal_say(STYLE_YELLOW, "warning: ", "%s", warnings->items[i]);
+        terminal_print_notice(STYLE_YELLOW, "warning: ", "%s", warnings->items[i]);
 }
 
 void terminal_print_json(const json_t *value)

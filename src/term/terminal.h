@@ -28,7 +28,7 @@ PRINTF(3) void terminal_add(struct buf *out, enum style style, const char *forma
 void terminal_write(FILE *stream, const struct buf *text);
 
 /* Prints one line to stderr: a label in a style, then the formatted text, made printable. */
-PRINTF(3) void terminal_say(enum style style, const char *label, const char *format, ...);
+PRINTF(3) void terminal_print_notice(enum style style, const char *label, const char *format, ...);
 
 /* Prints each to stderr, labelled as a warning. */
 void terminal_warn_all(const struct strlist *warnings);

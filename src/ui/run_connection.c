@@ -53,7 +53,7 @@ static void ask_in_thread(void *context)
         json_decref(STEAL(connection->answer));
 }
 
-/* Unlike client_hang_up(), this does not wait for the coordinator to exit. */
+/* Unlike client_disconnect(), this does not wait for the coordinator to exit. */
 static void hang_up(struct run_connection *connection)
 {
     if (connection->client)

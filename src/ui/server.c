@@ -19,7 +19,7 @@
 #define LOOPBACK "127.0.0.1"
 #define HTTP_FORBIDDEN 403
 
-struct server {
+struct ui_server {
     int fd; /* the listening socket, until `http` takes it */
     struct evhttp *http;
     struct run_list *run_list;
@@ -55,7 +55,7 @@ static void reply_json(void *request, const json_t *answer)
     reply(request, HTTP_OK, "application/json", text);
 }
 
-static void serve_query(const struct server *server, struct evhttp_request *request,
+static void serve_query(const struct ui_server *server, struct evhttp_request *request,
                         const struct evkeyvalq *params)
 {
     const char *name = evhttp_find_header(params, "run");
@@ -83,7 +83,7 @@ static bool is_addressed_here(struct evhttp_request *request)
     return text_equal(host, LOOPBACK) || text_equal(host, "localhost") || text_equal(host, "[::1]");
 }
 
-static bool has_token(const struct server *server, const struct evkeyvalq *params)
+static bool has_token(const struct ui_server *server, const struct evkeyvalq *params)
 {
     const char *given = evhttp_find_header(params, "token");
     size_t len = strlen(server->token);
@@ -92,7 +92,7 @@ static bool has_token(const struct server *server, const struct evkeyvalq *param
 
 static void on_request(struct evhttp_request *request, void *context)
 {
-    const struct server *server = context;
+    const struct ui_server *server = context;
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
     const char *path = evhttp_uri_get_path(uri);
     AUTO(evhttp_clear_headers) struct evkeyvalq params = { 0 };
@@ -116,7 +116,7 @@ static void on_request(struct evhttp_request *request, void *context)
     }
 }
 
-int server_open(int port, struct server **out, struct error *err)
+int ui_server_open(int port, struct ui_server **out, struct error *err)
 {
     AUTO_FREE char *wanted = xasprintf(LOOPBACK ":%d", port);
     AUTO_FD int fd = -1;
@@ -130,7 +130,7 @@ int server_open(int port, struct server **out, struct error *err)
         getrandom(random, sizeof(random), 0) != sizeof(random))
         return error_errno(err, errno, "make the page's address");
 
-    struct server *server = xcalloc(1, sizeof(*server));
+    struct ui_server *server = xcalloc(1, sizeof(*server));
     server->fd = fd_steal(&fd);
     server->token = xasprintf("%016" PRIx64 "%016" PRIx64, random[0], random[1]);
     server->url =
@@ -141,14 +141,14 @@ int server_open(int port, struct server **out, struct error *err)
     return 0;
 }
 
-void server_start(struct server *server, struct event_base *events, struct run_list *run_list)
+void ui_server_start(struct ui_server *server, struct event_base *events, struct run_list *run_list)
 {
     server->http = http_server_new(events, fd_steal(&server->fd));
     evhttp_set_gencb(server->http, on_request, server);
     server->run_list = run_list;
 }
 
-void server_close(struct server *server)
+void ui_server_close(struct ui_server *server)
 {
     if (!server)
         return;
@@ -162,7 +162,7 @@ void server_close(struct server *server)
     free(server);
 }
 
-const char *server_url(const struct server *server)
+const char *ui_server_url(const struct ui_server *server)
 {
     return server->url;
 }

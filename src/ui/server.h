@@ -7,16 +7,16 @@
 
 #include "ui/run_list.h"
 
-struct server;
+struct ui_server;
 
 /* Listens on loopback. With a `port` of 0, it takes any free one. */
-MUST_CHECK int server_open(int port, struct server **out, struct error *err);
+MUST_CHECK int ui_server_open(int port, struct ui_server **out, struct error *err);
 
 /* Starts to answer requests from the event loop. `run_list` must outlive the server. */
-void server_start(struct server *server, struct event_base *events, struct run_list *run_list);
+void ui_server_start(struct ui_server *server, struct event_base *events, struct run_list *run_list);
 
-void server_close(struct server *server);
-DEFINE_AUTO(struct server, server_close)
+void ui_server_close(struct ui_server *server);
+DEFINE_AUTO(struct ui_server, ui_server_close)
 
 /* Returns the page's address, including the token. The server owns the string. */
-const char *server_url(const struct server *server);
+const char *ui_server_url(const struct ui_server *server);

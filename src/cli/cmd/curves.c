@@ -62,10 +62,11 @@ static int print_rows(struct curve_query *query, bool as_json, struct error *err
     curve_rows_end(&rows);
     fflush(stdout);
     if (thinned > 0)
-        terminal_say(STYLE_PLAIN, "",
-                     "%" PRId64 " long curve%s thinned, keeping the first, last, best and extreme "
-                     "points and the NaNs.",
-                     thinned, thinned == 1 ? " is" : "s are");
+        terminal_print_notice(STYLE_PLAIN, "",
+                              "%" PRId64
+                              " long curve%s thinned, keeping the first, last, best and extreme "
+                              "points and the NaNs.",
+                              thinned, thinned == 1 ? " is" : "s are");
     return 0;
 }
 

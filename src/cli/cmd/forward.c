@@ -53,7 +53,7 @@ static int forward(const struct command_line *line, struct error *err)
             return -1;
     }
     print_address(options, port);
-    terminal_say(STYLE_PLAIN, "", "Forwarding to %s until Ctrl-C.", client->name);
+    terminal_print_notice(STYLE_PLAIN, "", "Forwarding to %s until Ctrl-C.", client->name);
     forward_server_run(target, listener);
 }
 

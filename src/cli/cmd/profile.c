@@ -42,7 +42,7 @@ static void add_row(struct text_table *table, const char *name)
     AUTO(spec_free) struct spec *spec = NULL;
     struct error err;
     if (profiles_load(name, &spec, &err) < 0) {
-        terminal_say(STYLE_YELLOW, "warning: ", "%s", err.message);
+        terminal_print_notice(STYLE_YELLOW, "warning: ", "%s", err.message);
         text_table_add(table, STYLE_RED, "(broken)");
     } else if (spec->capabilities.cluster_keys) {
         add_cell(table, spec->cluster.context, "(current)");

@@ -82,11 +82,11 @@ static void warn_of_no_result(const struct task_row *task)
 {
     const char *reason = task->reason;
     bool is_unfinished = task->state == TASK_PENDING || task->state == TASK_RUNNING;
-    terminal_say(STYLE_YELLOW, "warning: ",
-                 "these files are from attempt %" PRId64 " of task %" PRId64
-                 ", which did not succeed (%s%s)%s%s",
-                 task->output, task->task, is_unfinished ? "the task is now " : "",
-                 task->state_name, reason ? ": " : "", reason ? reason : "");
+    terminal_print_notice(STYLE_YELLOW, "warning: ",
+                          "these files are from attempt %" PRId64 " of task %" PRId64
+                          ", which did not succeed (%s%s)%s%s",
+                          task->output, task->task, is_unfinished ? "the task is now " : "",
+                          task->state_name, reason ? ": " : "", reason ? reason : "");
 }
 
 static void print_notes(const struct pull *pull, bool as_json)
@@ -96,12 +96,13 @@ static void print_notes(const struct pull *pull, bool as_json)
     else if (pull->task.output && !pull_task_has_result(&pull->task))
         warn_of_no_result(&pull->task);
     else if (pull->left_out > 0)
-        terminal_say(STYLE_PLAIN, "",
-                     "%" PRId64 " task%s that did not succeed %s files, which were left out; "
-                     "`drover pull %s --task %" PRId64 "` fetches %s.",
-                     pull->left_out, text_plural(pull->left_out),
-                     pull->left_out == 1 ? "has" : "have", pull->client->name, pull->first_left_out,
-                     pull->left_out == 1 ? "them" : "the first one's");
+        terminal_print_notice(
+            STYLE_PLAIN, "",
+            "%" PRId64 " task%s that did not succeed %s files, which were left out; "
+            "`drover pull %s --task %" PRId64 "` fetches %s.",
+            pull->left_out, text_plural(pull->left_out), pull->left_out == 1 ? "has" : "have",
+            pull->client->name, pull->first_left_out,
+            pull->left_out == 1 ? "them" : "the first one's");
     else if (pull->downloads.len == 0 && !as_json)
         fputs("There is nothing to pull. Once a task has ended, its output is what it wrote to\n"
               "${output_dir}, what a trial wrote in its working folder, and what matches "
@@ -126,11 +127,12 @@ static int warn_of_an_earlier_best(const struct pull *pull, struct error *err)
     AUTO(buf_free) struct buf last = { 0 };
     task_text_add_score(&best, &ranking.status, task->value);
     task_text_add_score(&last, &ranking.status, task->last_value);
-    terminal_say(STYLE_YELLOW, "warning: ",
-                 "task %" PRId64 " was best at %s %.10g (%s), and not at its last, %s %.10g (%s). "
-                 "Unless the script keeps its best model, the saved one is the last.",
-                 task->task, step, best_step, buf_str(&best), step, last_step,
-                 last.len ? last.data : "not finite");
+    terminal_print_notice(STYLE_YELLOW, "warning: ",
+                          "task %" PRId64
+                          " was best at %s %.10g (%s), and not at its last, %s %.10g (%s). "
+                          "Unless the script keeps its best model, the saved one is the last.",
+                          task->task, step, best_step, buf_str(&best), step, last_step,
+                          last.len ? last.data : "not finite");
     return 0;
 }
 

@@ -27,8 +27,9 @@ static int note_if_succeeded(struct client *client, const struct spec *spec, str
     if (client_get_status(client, &status, err) < 0)
         return -1;
     if (status.state == RUN_SUCCEEDED && spec->items.from != ITEMS_REDIS)
-        terminal_say(STYLE_PLAIN, "", "%s has already succeeded, so nothing runs%s.", client->name,
-                     spec->kind == SPEC_SWEEP ? "; --trials N or --update can give it more" : "");
+        terminal_print_notice(
+            STYLE_PLAIN, "", "%s has already succeeded, so nothing runs%s.", client->name,
+            spec->kind == SPEC_SWEEP ? "; --trials N or --update can give it more" : "");
     return 0;
 }
 

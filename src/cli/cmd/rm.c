@@ -45,7 +45,8 @@ static int rm(const struct command_line *line, struct error *err)
     AUTO(strlist_free) struct strlist names = { 0 };
     for (size_t i = 0; i < line->args.len; i++) {
         AUTO(run_handle_free) struct run_handle *handle = NULL;
-        struct run_query query = { line->args.items[i], options->on, .match = MATCH_CERTAIN };
+        struct run_query query = { line->args.items[i], options->on,
+                                   .match = RUN_MATCH_UNAMBIGUOUS };
         if (run_handle_resolve(&query, &handle, err) < 0)
             return -1;
         if (!strlist_has(&names, handle->name))

@@ -37,7 +37,7 @@ static int scale(const struct command_line *line, struct error *err)
     const char *limit =
         parallel < wanted && !warning ? ", since its GPUs or its profile allow no more" : "";
     if (warning)
-        terminal_say(STYLE_YELLOW, "warning: ", "%s", warning);
+        terminal_print_notice(STYLE_YELLOW, "warning: ", "%s", warning);
     if (options->json)
         terminal_print_json(client->answer);
     else if (workload_of(status.kind)->serves_traffic)

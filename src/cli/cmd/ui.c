@@ -25,20 +25,20 @@ static int ui(const struct command_line *line, struct error *err)
     const struct ui_options *options = line->options;
     AUTO(client_close) struct client *chosen = NULL;
     AUTO(event_base_free) struct event_base *events = event_base_new();
-    AUTO(server_close) struct server *server = NULL;
+    AUTO(ui_server_close) struct ui_server *server = NULL;
     struct run_list *runs;
     if (!events)
         return error_set(err, ERR_SYSTEM, "could not make an event loop");
     if ((line->args.len > 0 &&
          client_open(command_line_arg(line, 0), options->on, &chosen, err) < 0) ||
-        server_open((int)options->port, &server, err) < 0 ||
+        ui_server_open((int)options->port, &server, err) < 0 ||
         run_list_open(events, options->on, &runs, err) < 0)
         return -1;
-    server_start(server, events, runs);
+    ui_server_start(server, events, runs);
     signal(SIGPIPE, SIG_IGN);
-    printf("%s%s%s\n", server_url(server), chosen ? "#" : "", chosen ? chosen->name : "");
+    printf("%s%s%s\n", ui_server_url(server), chosen ? "#" : "", chosen ? chosen->name : "");
     fflush(stdout);
-    terminal_say(STYLE_PLAIN, "", "Open that in a browser. It is served until Ctrl-C.");
+    terminal_print_notice(STYLE_PLAIN, "", "Open that in a browser. It is served until Ctrl-C.");
     event_base_dispatch(events);
     return error_set(err, ERR_SYSTEM, "the page's event loop failed");
 }

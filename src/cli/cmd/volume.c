@@ -65,7 +65,7 @@ static void print_totals(const struct dir_sync_progress *progress, bool as_json)
     number_add_bytes(&text, progress->bytes);
     if (skipped > 0)
         buf_addf(&text, "; %" PRId64 " %s there already", skipped, skipped == 1 ? "was" : "were");
-    terminal_say(STYLE_PLAIN, "", "%s.", text.data);
+    terminal_print_notice(STYLE_PLAIN, "", "%s.", text.data);
 }
 
 static int explain_interruption(struct error *err)

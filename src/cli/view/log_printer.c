@@ -106,14 +106,14 @@ static void print_chunk(void *context, const struct log_cursor *before,
     if (!same_attempt && chunk->attempt > 1 && printer->marks_attempts) {
         end_line(&printer->outputs[0]);
         log_printer_pause(printer);
-        terminal_say(STYLE_DIM, "drover: ", "task %" PRId64 ", attempt %" PRId64, before->task,
-                     chunk->attempt);
+        terminal_print_notice(STYLE_DIM, "drover: ", "task %" PRId64 ", attempt %" PRId64,
+                              before->task, chunk->attempt);
     }
     if (missing > 0) {
         AUTO(buf_free) struct buf size = { 0 };
         number_add_bytes(&size, missing);
         log_printer_pause(printer);
-        terminal_say(STYLE_DIM, "drover: ", "%s of output were not kept here", size.data);
+        terminal_print_notice(STYLE_DIM, "drover: ", "%s of output were not kept here", size.data);
     }
     bool to_stderr = chunk->stream == STREAM_STDERR && printer->outputs[1].stream;
     write_out(printer, &printer->outputs[to_stderr], before->task, chunk->data);

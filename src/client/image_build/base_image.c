@@ -73,8 +73,8 @@ int base_image_scan(struct build_state *build, bool libc_is_enough, json_t **out
     if (*out)
         return 0;
 
-    terminal_say(STYLE_PLAIN, "  ", "Looking in the base for its %s, which is done once.",
-                 libc_is_enough ? "C library" : "Python");
+    terminal_print_notice(STYLE_PLAIN, "  ", "Looking in the base for its %s, which is done once.",
+                          libc_is_enough ? "C library" : "Python");
     AUTO_JSON json_t *contents = json_object();
     for (size_t i = 0; i < json_array_size(build->image.layers); i++) {
         if (read_layer(build, oci_layer(&build->image, i), contents, err) < 0)

@@ -53,7 +53,7 @@ static void record_transfer(struct build_state *build, const char *part, struct 
     AUTO(buf_free) struct buf size = { 0 };
     number_add_bytes(&size, blob.size);
     progress_bar_erase(&build->progress_bar);
-    terminal_say(STYLE_PLAIN, "  ", "%-8s %9s %s", part, size.data, transfer);
+    terminal_print_notice(STYLE_PLAIN, "  ", "%-8s %9s %s", part, size.data, transfer);
 }
 
 int build_state_find_or_mount(struct build_state *build, const char *part, struct oci_blob blob,

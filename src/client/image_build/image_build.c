@@ -189,8 +189,8 @@ int image_build_and_report(struct run_request *run_request, json_t **out, struct
     AUTO(build_plan_free) struct build_plan plan = { 0 };
     if (prepare(run_request, &plan, err) < 0)
         return -1;
-    terminal_say(STYLE_PLAIN, "", "Building %s from %s", plan.repository,
-                 spec->build.dockerfile ? spec->build.dockerfile : spec->build.base);
+    terminal_print_notice(STYLE_PLAIN, "", "Building %s from %s", plan.repository,
+                          spec->build.dockerfile ? spec->build.dockerfile : spec->build.base);
     AUTO(build_state_free)
     struct build_state build = { .spec = spec,
                                  .folder = run_request->submission.folder,
@@ -200,8 +200,8 @@ int image_build_and_report(struct run_request *run_request, json_t **out, struct
     if (run_build(&build, run_request, &plan, &digest, err) < 0)
         return -1;
     build_cache_prune(&build.cache);
-    terminal_say(STYLE_PLAIN, "", "Pushed %s:%.*s", plan.repository, IMAGE_TAG_DIGITS,
-                 digest_hex(&digest));
+    terminal_print_notice(STYLE_PLAIN, "", "Pushed %s:%.*s", plan.repository, IMAGE_TAG_DIGITS,
+                          digest_hex(&digest));
     AUTO_FREE char *pinned = xasprintf("%s@%s", plan.repository, digest.text);
     run_request->submission.image = arena_strdup(&run_request->arena, pinned);
     spec->cluster.image = arena_strdup(&spec->arena, pinned);

@@ -92,11 +92,12 @@ static void warn_of_shadowed_packages(const json_t *contents, const struct tree 
             buf_addf(&names, "%s%s", names.len ? ", " : "", name);
     }
     if (count > 0)
-        terminal_say(STYLE_YELLOW, "warning: ",
-                     "the requirements bring %zu package%s that the base has too, and hide its "
-                     "own: %s%s; to keep those, list just what it lacks and set PIP_NO_DEPS=1",
-                     count, text_plural((int64_t)count), names.data,
-                     count > NAMES_TO_SHOW ? " and others" : "");
+        terminal_print_notice(
+            STYLE_YELLOW, "warning: ",
+            "the requirements bring %zu package%s that the base has too, and hide its "
+            "own: %s%s; to keep those, list just what it lacks and set PIP_NO_DEPS=1",
+            count, text_plural((int64_t)count), names.data,
+            count > NAMES_TO_SHOW ? " and others" : "");
 }
 
 struct installation {
@@ -117,8 +118,8 @@ static int install(struct build_state *build, const struct pip_target *target,
     AUTO(build_cache_remove_temp_dir) char *scratch = NULL;
     if (build_cache_make_temp_dir(&build->cache, &scratch, err) < 0)
         return -1;
-    terminal_say(STYLE_PLAIN, "  ", "Installing %s for Python %s.", build->spec->build.requirements,
-                 target->version);
+    terminal_print_notice(STYLE_PLAIN, "  ", "Installing %s for Python %s.",
+                          build->spec->build.requirements, target->version);
     AUTO_FREE char *root = xasprintf("%s/" PART, scratch);
     AUTO(tree_free) struct tree tree = { 0 };
     if (pip_install(build->spec, build->folder, target, scratch, root, err) < 0 ||

@@ -67,5 +67,5 @@ void redact_print_line(void *spec, const char *line)
 {
     AUTO(buf_free) struct buf text = { 0 };
     redact_add(&text, &((const struct spec *)spec)->secrets, line);
-    terminal_say(STYLE_DIM, "  | ", "%s", buf_str(&text));
+    terminal_print_notice(STYLE_DIM, "  | ", "%s", buf_str(&text));
 }

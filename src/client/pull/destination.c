@@ -319,7 +319,8 @@ static int delete_conflicting(struct comparison *comparison, struct error *err)
     if (comparison->unknown.len > 0) {
         AUTO(buf_free) struct buf paths = { 0 };
         add_paths(&paths, dir, &comparison->unknown);
-        terminal_say(STYLE_YELLOW, "warning: ", "files that are not this run's stay%s", paths.data);
+        terminal_print_notice(STYLE_YELLOW, "warning: ", "files that are not this run's stay%s",
+                              paths.data);
     }
     return 0;
 }
@@ -333,7 +334,7 @@ static int lock_folder(const char *dir, int *lock, struct error *err)
     if (*lock < 0)
         return error_errno(err, errno, "pull into %s", dir);
     if (flock(*lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
-        terminal_say(STYLE_PLAIN, "", "Waiting for another pull into %s.", dir);
+        terminal_print_notice(STYLE_PLAIN, "", "Waiting for another pull into %s.", dir);
         flock(*lock, LOCK_EX);
     }
     return 0;
@@ -355,8 +356,8 @@ int destination_prepare(const struct destination *destination, struct downloads 
      * under DROVER_HOME must not keep anyone from taking results off it. */
     if (pull_record_write(destination->dir, destination->run, destination->created,
                           (struct downloads[]){ comparison.record.downloads, *downloads }, err) < 0)
-        terminal_say(STYLE_YELLOW,
-                     "warning: ", "a later pull will not know these files as this run's: %s",
-                     err->message);
+        terminal_print_notice(
+            STYLE_YELLOW, "warning: ", "a later pull will not know these files as this run's: %s",
+            err->message);
     return 0;
 }

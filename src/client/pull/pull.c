@@ -99,10 +99,10 @@ static void rename_clashing_checkpoints(struct pull *pull)
         example = example ? example : xasprintf("%s/%s", pull->dir, checkpoint->root);
     }
     if (example)
-        terminal_say(STYLE_PLAIN, "",
-                     "Where an output has its own " CHECKPOINT_NAME
-                     ", the task's last checkpoint is beside it: %s",
-                     example);
+        terminal_print_notice(STYLE_PLAIN, "",
+                              "Where an output has its own " CHECKPOINT_NAME
+                              ", the task's last checkpoint is beside it: %s",
+                              example);
 }
 
 static int fetch(struct pull *pull, struct error *err)

@@ -53,7 +53,8 @@ void pull_code_warn_of_links(const struct tree *code)
     if (count > MAX_LINKS_NAMED)
         buf_addf(&names, " and %zu more", count - MAX_LINKS_NAMED);
     if (count > 0)
-        terminal_say(STYLE_YELLOW, "warning: ",
-                     "these were not stored, and are links to the originals as they are now: %s",
-                     names.data);
+        terminal_print_notice(
+            STYLE_YELLOW, "warning: ",
+            "these were not stored, and are links to the originals as they are now: %s",
+            names.data);
 }

@@ -27,8 +27,9 @@ static void roll_back(struct client *client)
 {
     struct error second;
     if (stop_run_and_remove(client, true, &second) < 0)
-        terminal_say(STYLE_YELLOW, "warning: ", "%s is left half made, for `drover rm`: %s",
-                     client->name, second.message);
+        terminal_print_notice(STYLE_YELLOW,
+                              "warning: ", "%s is left half made, for `drover rm`: %s",
+                              client->name, second.message);
 }
 
 /* A terminal that closes while a run is being submitted must not leave it half created. */

@@ -181,9 +181,9 @@ void provenance_print_interpreter_change(const struct run_request *current,
     AUTO_JSON json_t *here = find_interpreter(run_request, NULL);
     AUTO(buf_free) struct buf lines = { 0 };
     if (interpreter_differs(interpreter_of(current), next, spec_diff_add_one, &lines))
-        terminal_say(STYLE_PLAIN, "", "What runs the tasks of %s changes:", run);
+        terminal_print_notice(STYLE_PLAIN, "", "What runs the tasks of %s changes:", run);
     else if (interpreter_differs(next, here, spec_diff_add_one, &lines))
-        terminal_say(
+        terminal_print_notice(
             STYLE_PLAIN, "",
             "%s keeps the interpreter that it had. With --update, this shell would change:", run);
     terminal_write(stderr, &lines);
@@ -200,8 +200,9 @@ void provenance_print_code_change(const struct run_request *current, const char 
         snapshot_list(submission->folder, current->spec, &tree, &linked, &elsewhere) == 0 &&
         digest_code(current, &tree, &digest, NULL, &elsewhere) == 0 &&
         !text_equal(digest.data, submission->code_digest))
-        terminal_say(STYLE_PLAIN, "",
-                     "The folder has changed, but %s keeps it as it was submitted; --update takes "
-                     "the changes.",
-                     run);
+        terminal_print_notice(
+            STYLE_PLAIN, "",
+            "The folder has changed, but %s keeps it as it was submitted; --update takes "
+            "the changes.",
+            run);
 }

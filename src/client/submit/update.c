@@ -102,8 +102,8 @@ static void print_dropped_settings(const struct run_request *run_request)
         const char *setting = run_request->dropped_settings.items[i];
         AUTO_FREE char *key = xstrndup(setting, strcspn(setting, "="));
         if (!strlist_has(&told, key))
-            terminal_say(STYLE_PLAIN, "",
-                         "The file has changed %s, so its earlier --set is dropped.", key);
+            terminal_print_notice(STYLE_PLAIN, "",
+                                  "The file has changed %s, so its earlier --set is dropped.", key);
         strlist_add(&told, key);
     }
 }

@@ -31,7 +31,7 @@ json_t *warm_start_select(const json_t *trials, bool maximize, size_t limit)
 static int find_run(const struct spec *spec, const char *own_name, struct run_handle **handle,
                     struct error *err)
 {
-    struct run_query query = { spec->warm_start, .match = MATCH_NEWEST, .except = own_name };
+    struct run_query query = { spec->warm_start, .match = RUN_MATCH_NEWEST, .except = own_name };
     if (run_handle_resolve(&query, handle, err) == 0)
         return 0;
     if (err->kind != ERR_NOT_FOUND || text_equal(spec->profile, SPEC_LOCAL))

@@ -99,8 +99,9 @@ static void warn_if_unused(const struct spec *spec, const char *key, const char 
     AUTO(buf_free) struct buf place = { 0 };
     spec_add_location(spec, key, &place);
     if (value)
-        terminal_say(STYLE_YELLOW, "warning: ", "%s: not used, since a rendered coordinator %s",
-                     place.data, instead);
+        terminal_print_notice(STYLE_YELLOW,
+                              "warning: ", "%s: not used, since a rendered coordinator %s",
+                              place.data, instead);
 }
 
 static void print_advice(const struct cluster_run *run, const struct spec *spec,
@@ -111,7 +112,7 @@ static void print_advice(const struct cluster_run *run, const struct spec *spec,
     AUTO_FREE char *secret = names_user_secret(run);
     terminal_warn_all(&spec->warnings);
     if (!spec->build.wanted && spec_needs_snapshot(spec))
-        terminal_say(
+        terminal_print_notice(
             STYLE_YELLOW, "warning: ",
             "your folder is not in the image, since the profile has no `registry` to build "
             "for; if the command needs none of it, set `workdir: .`");
@@ -119,16 +120,16 @@ static void print_advice(const struct cluster_run *run, const struct spec *spec,
     for (size_t i = 0; i < keys.len; i++)
         buf_addf(&command, " --from-literal=%s=\"$%s\"", keys.items[i], keys.items[i]);
     if (keys.len > 0)
-        terminal_say(STYLE_PLAIN, "", "Its pods wait for: kubectl create secret generic %s%s%s%s",
-                     secret, namespace ? " --namespace " : "", namespace ? namespace : "",
-                     command.data);
+        terminal_print_notice(
+            STYLE_PLAIN, "", "Its pods wait for: kubectl create secret generic %s%s%s%s", secret,
+            namespace ? " --namespace " : "", namespace ? namespace : "", command.data);
     if (rendered_is_plain(spec))
         return;
     warn_if_unused(spec, "coordinator_image", spec->cluster.coordinator_image,
                    "runs the built image");
     warn_if_unused(spec, "service_account", spec->cluster.service_account, "has its own account");
-    terminal_say(STYLE_PLAIN, "", "Once this is applied: drover status %s --on %s", run->name,
-                 spec->profile);
+    terminal_print_notice(STYLE_PLAIN, "", "Once this is applied: drover status %s --on %s",
+                          run->name, spec->profile);
 }
 
 static int print(const char *name, const struct spec *spec, const struct submission *submission,

@@ -91,10 +91,11 @@ static int apply_objects(const struct spec *spec, bool as_json, bool *is_complet
     *is_complete = failed == 0;
     if (*is_complete)
         return 0;
-    terminal_say(STYLE_RED, "drover: ",
-                 "%zu of %zu objects could not be set up; have an administrator `kubectl apply` "
-                 "what `drover setup --on %s --print` gives",
-                 failed, json_array_size(objects), spec->profile);
+    terminal_print_notice(
+        STYLE_RED, "drover: ",
+        "%zu of %zu objects could not be set up; have an administrator `kubectl apply` "
+        "what `drover setup --on %s --print` gives",
+        failed, json_array_size(objects), spec->profile);
     return 0;
 }
 

@@ -92,8 +92,9 @@ static int explain_wait(struct helper_pod *helper, const json_t *pod, int64_t wa
         return error_set(err, start_state == POD_BLOCKED ? ERR_INVALID : ERR_SYSTEM,
                          "the volume's helper pod cannot start: %s", buf_str(&cause));
     if (!text_equal(helper->last_reason, buf_str(&cause)))
-        terminal_say(STYLE_PLAIN, "", "waiting: the volume's helper pod %s: %s",
-                     start_state == POD_STARTING ? "is starting" : "cannot start", buf_str(&cause));
+        terminal_print_notice(STYLE_PLAIN, "", "waiting: the volume's helper pod %s: %s",
+                              start_state == POD_STARTING ? "is starting" : "cannot start",
+                              buf_str(&cause));
     xstrset(&helper->last_reason, buf_str(&cause));
     return 0;
 }
@@ -147,8 +148,8 @@ static void helper_pod_remove(struct helper_pod *helper)
     const char *name = json_text_at(helper->job, "metadata.name");
     struct error err;
     if (name && kube_delete(helper->kube, &kube_jobs, name, false, &err) < 0)
-        terminal_say(STYLE_YELLOW, "warning: ", "the Job %s is left to end by itself: %s", name,
-                     err.message);
+        terminal_print_notice(STYLE_YELLOW, "warning: ", "the Job %s is left to end by itself: %s",
+                              name, err.message);
     json_decref(helper->job);
     free(helper->id);
     free(helper->last_reason);

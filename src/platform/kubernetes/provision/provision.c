@@ -149,10 +149,11 @@ static int grow_claim(const struct cluster_handle *cluster, const struct spec *s
     AUTO_JSON json_t *patch =
         json_pack("{s{sO}}", "spec", "resources", json_at(wanted, "spec.resources"));
     if (kube_patch(cluster->kube, &kube_claims, name, patch, NULL, err) < 0)
-        terminal_say(STYLE_YELLOW, "warning: ",
-                     "the run's volume stays at %s (%s); `storage.size` helps only if its class "
-                     "enforces no size",
-                     size, api_error_reason(err->message));
+        terminal_print_notice(
+            STYLE_YELLOW, "warning: ",
+            "the run's volume stays at %s (%s); `storage.size` helps only if its class "
+            "enforces no size",
+            size, api_error_reason(err->message));
     return 0;
 }
 

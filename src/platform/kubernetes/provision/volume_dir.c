@@ -65,7 +65,7 @@ void volume_dir_remove(const struct cluster_handle *cluster, const json_t *root)
     struct spec_profile stored = { kubernetes_platform.name, text,
                                    kubernetes_platform.capabilities };
     if (spec_parse_profile(stored, &profile, &err) < 0 || !profile->storage.volume) {
-        terminal_say(
+        terminal_print_notice(
             STYLE_YELLOW, "warning: ",
             "the run's record of its shared volume is damaged, so its folder there is left");
         return;
@@ -81,8 +81,8 @@ void volume_dir_remove(const struct cluster_handle *cluster, const json_t *root)
         .volume_op = { VOLUME_OP_REMOVE, path },
         .work = await_reply,
     };
-    terminal_say(STYLE_PLAIN, "", "Deleting %s:%s.", session.volume->name, path);
+    terminal_print_notice(STYLE_PLAIN, "", "Deleting %s:%s.", session.volume->name, path);
     if (helper_pod_run_session(cluster->kube, &session, &err) < 0)
-        terminal_say(STYLE_YELLOW, "warning: ", "%s:%s may be left, for you to delete: %s",
-                     session.volume->name, path, err.message);
+        terminal_print_notice(STYLE_YELLOW, "warning: ", "%s:%s may be left, for you to delete: %s",
+                              session.volume->name, path, err.message);
 }
