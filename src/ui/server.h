@@ -13,7 +13,8 @@ struct ui_server;
 MUST_CHECK int ui_server_open(int port, struct ui_server **out, struct error *err);
 
 /* Starts to answer requests from the event loop. `run_list` must outlive the server. */
-void ui_server_start(struct ui_server *server, struct event_base *events, struct run_list *run_list);
+void ui_server_start(struct ui_server *server, struct event_base *events,
+                     struct run_list *run_list);
 
 void ui_server_close(struct ui_server *server);
 DEFINE_AUTO(struct ui_server, ui_server_close)
