@@ -11,7 +11,7 @@ modules_dir_header = custom_target(
     '_drover_metadata.py',
     '_drover_ray.py',
     '_drover_runs.py',
-    '_drover_wandb_stub.py',
+    '_drover_stand_in.py',
     '_drover_sweep.py',
     '_drover_wandb_patch.py',
     '../../python/drover/_task.py',

@@ -8,7 +8,7 @@ EMBED_TEXT(module_task, MODULES_DIR "/../../python/drover/_task.py");
 EMBED_TEXT(module_ray, MODULES_DIR "/_drover_ray.py");
 EMBED_TEXT(module_wandb, MODULES_DIR "/wandb.py");
 EMBED_TEXT(module_log, MODULES_DIR "/_drover_log.py");
-EMBED_TEXT(module_wandb_stub, MODULES_DIR "/_drover_wandb_stub.py");
+EMBED_TEXT(module_wandb_stub, MODULES_DIR "/_drover_stand_in.py");
 EMBED_TEXT(module_wandb_patch, MODULES_DIR "/_drover_wandb_patch.py");
 EMBED_TEXT(module_keras, MODULES_DIR "/_drover_keras.py");
 EMBED_TEXT(module_metadata, MODULES_DIR "/_drover_metadata.py");
@@ -26,7 +26,7 @@ static const struct {
     { MODULES_DROVER, "_drover_ray.py", module_ray },
     { MODULES_WANDB, "wandb.py", module_wandb },
     { MODULES_WANDB, "_drover_log.py", module_log },
-    { MODULES_WANDB, "_drover_wandb_stub.py", module_wandb_stub },
+    { MODULES_WANDB, "_drover_stand_in.py", module_wandb_stub },
     { MODULES_WANDB, "_drover_wandb_patch.py", module_wandb_patch },
     { MODULES_WANDB, "_drover_keras.py", module_keras },
     { MODULES_WANDB, "_drover_metadata.py", module_metadata },

@@ -20,6 +20,6 @@ if _real and _real.loader and _real.origin:
     _real.loader.exec_module(_package)
     _drover_wandb_patch.install(_package)
 else:
-    import _drover_wandb_stub
+    import _drover_stand_in
 
-    _drover_wandb_stub.install(sys.modules["wandb"])
+    _drover_stand_in.install(sys.modules["wandb"])

@@ -385,6 +385,20 @@ def test_a_download_fails_with_its_cause(project):
 
 
 @pytest.mark.image("python")
+def test_a_checkpoint_with_the_config_of_an_earlier_release_still_loads(project):
+    """`torch.save({"config": wandb.config})` stores the name of the config's module and class."""
+    saved = b"c_drover_stand_in\nConfig\n)\x81Va\nK\x01s."
+    script = f"""
+import pickle, wandb
+config = pickle.loads({saved!r})
+assert type(config) is type(wandb.config) and config.a == 1
+wandb.log({{"score": 1}})
+"""
+    project.write("train.py", script)
+    assert project.finish(sweep_of(1)).outcomes() == [("succeeded", 1)]
+
+
+@pytest.mark.image("python")
 def test_what_the_stand_in_lacks_is_in_the_reason(project):
     script = """
 import wandb

@@ -1,4 +1,8 @@
-"""A stub of the wandb package with what a sweep needs. Everything else is a no-op."""
+"""A stub of the wandb package with what a sweep needs. Everything else is a no-op.
+
+Users' checkpoints hold pickles of `wandb.config` and the like, which name this module and the
+class. So the names of the module, Config, Summary and Run must stay.
+"""
 
 from __future__ import annotations
 
