@@ -5,9 +5,10 @@
 #include "cli/commands.h"
 
 static const char exit_statuses[] =
-    "Exit status: 0 done; 1 a task or the run failed; 2 a bad file or call, and\n"
-    "nothing was started; 130 interrupted. Results go to stdout, progress to stderr.\n"
-    "State lives in $DROVER_HOME, by default $XDG_STATE_HOME/drover.\n";
+    "The exit status is 0 on success, 1 if a task or the run failed, 2 if the file or\n"
+    "the command line was invalid and nothing was started, and 130 after Ctrl-C.\n"
+    "Results go to stdout, and progress goes to stderr.\n"
+    "Runs are stored in $DROVER_HOME, by default $XDG_STATE_HOME/drover.\n";
 
 void help_add_overview(struct buf *out)
 {
@@ -49,7 +50,7 @@ void help_add_command(const struct command *command, struct buf *out)
         AUTO_FREE char *usage = format_option(option);
         buf_addf(out, "  %-20s %s\n", usage, option->help);
     }
-    buf_addf(out, "  %-20s %s\n", "-h, --help", "print this");
+    buf_addf(out, "  %-20s %s\n", "-h, --help", "print this help");
 }
 
 void help_add_markdown(struct buf *out)
@@ -64,7 +65,7 @@ void help_add_markdown(struct buf *out)
         add_usage(command, "    ", out);
         buf_addf(out, "\n%s", command->details);
         if (command->options->name)
-            buf_adds(out, "\n| Option | Does |\n|---|---|\n");
+            buf_adds(out, "\n| Option | What it does |\n|---|---|\n");
         for (const struct option *option = command->options; option->name; option++) {
             AUTO_FREE char *usage = format_option(option);
             buf_addf(out, "| `%s` | %s |\n", usage, option->help);

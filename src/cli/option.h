@@ -54,5 +54,5 @@ struct option {
 /* Rows that mean the same for every command that has them. They need the fields `json` and `on`. */
 #define CLI_JSON(tag) CLI_FLAG(0, "json", tag, json, "print JSON")
 #define CLI_ON(tag) \
-    CLI_TEXT("on", "PROFILE", tag, on, "look there, for a run that another machine started")
+    CLI_TEXT("on", "PROFILE", tag, on, "look on this profile, for a run that another machine started")
 /* clang-format on */
