@@ -21,9 +21,6 @@
 #define LOG_HEAD_BYTES (2 * MIB)
 #define LOG_TAIL_BYTES (8 * MIB)
 
-#define POD_CANNOT_CONNECT                                                                         \
-    "could not reach the coordinator; a NetworkPolicy must let the run's pods talk to each other"
-
 /* The loss of a worker or of a coordinator. */
 struct disruption {
     char *text;

@@ -36,8 +36,8 @@ bool wait_reason_workers(const struct engine *engine, int64_t now_ms, struct buf
             buf_adds(out, worker->waiting);
         } else if (silent && worker->row.state == WORKER_STARTING &&
                    engine->rules.spec->capabilities.own_network) {
-            buf_addf(out, "worker %" PRId64 " runs, but so far " POD_CANNOT_CONNECT,
-                     worker->row.id);
+            buf_addf(out, "worker %" PRId64 " runs, but so far ", worker->row.id);
+            wait_reason_add_unreachable(engine, out);
         } else if (silent) {
             buf_addf(out,
                      "worker %" PRId64 " has gone silent; its tasks are given out again after ",
@@ -100,4 +100,10 @@ bool wait_reason_explain(const struct engine *engine, int64_t now_ms, struct buf
     if (engine_is_active(engine))
         engine_workload(engine)->explain_wait(engine, now_ms, out);
     return out->len > 0;
+}
+
+void wait_reason_add_unreachable(const struct engine *engine, struct buf *out)
+{
+    const char *remedy = engine->rules.spec->capabilities.network_remedy;
+    buf_addf(out, "could not reach the coordinator%s%s", remedy ? "; " : "", remedy ? remedy : "");
 }

@@ -19,3 +19,6 @@ void wait_reason_stopping(const struct engine *engine, struct buf *out);
 
 /* Adds what keeps the run's parallelism below the number that was asked for. */
 void wait_reason_limit(const struct engine *engine, struct buf *out);
+
+/* Appends that a worker could not reach the coordinator, with the platform's remedy for that. */
+void wait_reason_add_unreachable(const struct engine *engine, struct buf *out);

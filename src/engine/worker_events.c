@@ -15,6 +15,7 @@
 #include "engine/resources/gpu_packing.h"
 #include "engine/resources/worker_usage.h"
 #include "engine/service/replica.h"
+#include "engine/wait_reason.h"
 #include "engine/worker_pool.h"
 
 #define MAX_FAILED_STARTS 5
@@ -279,7 +280,8 @@ static void explain_exit(const struct engine *engine, const struct worker *worke
     if (worker->row.state != WORKER_LOST || exit_info.disrupted || exit_info.overran) {
         buf_adds(out, exit_info.how);
     } else if (worker->never_connected && exit_info.node) {
-        buf_adds(out, "ran, but " POD_CANNOT_CONNECT);
+        buf_adds(out, "ran, but ");
+        wait_reason_add_unreachable(engine, out);
     } else {
         buf_adds(out, "was silent for ");
         number_add_duration(out, engine->rules.silence_ms);

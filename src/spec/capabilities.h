@@ -22,6 +22,9 @@ struct capabilities {
     /* Each worker has its own network address, so all replicas listen on `serve.port`. */
     bool own_network;
 
+    /* What to tell the user when a worker runs but cannot reach the coordinator, or NULL. */
+    const char *network_remedy;
+
     /* The keys that describe a cluster, such as `context`, `namespace` and `resources.gpu_type`,
      * have an effect. */
     bool cluster_keys;

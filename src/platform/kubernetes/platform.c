@@ -36,6 +36,8 @@ const struct platform kubernetes_platform = {
                       .stores_secrets = true,
                       .resource_limits = true,
                       .own_network = true,
+                      .network_remedy =
+                          "a NetworkPolicy must let the run's pods talk to each other",
                       .cluster_keys = true },
     .runs = &cluster_runs,
     .coordinator = &in_cluster_mode,
