@@ -6,6 +6,10 @@
 /* While the coordinator is connected, a task's output is not read beyond this much unsent data. */
 #define BACKLOG_BYTES (256 * KIB)
 
+/* An attempt's output stays in its pipes for this long after its assignment. A task that ends by
+ * then costs the agent and the coordinator one wake-up for both its output and its ending. */
+#define FIRST_READ_MS 5
+
 enum {
     POLL_CONTROL = STREAM_COUNT,
     POLL_PROBE,
@@ -106,6 +110,7 @@ static void on_assign(struct attempts *attempts, const struct message *message)
             slot->result->replica = replica_new(message, attempts->config->in_container);
             attempts->serves = true;
         }
+        slot->read_from_ms = clock_steady_ms() + FIRST_READ_MS;
         slot_send(slot, message);
     }
 }
@@ -203,6 +208,9 @@ int64_t attempts_tick(struct attempts *attempts)
         struct slot *slot = &attempts->slots[i];
         int64_t check_ms = slot->result ? watchdog_tick(&slot->watchdog, slot->runner) : NEVER_MS;
         wake_ms = MIN(wake_ms, check_ms);
+        if (clock_steady_ms() >= slot->read_from_ms)
+            slot->read_from_ms = 0;
+        wake_ms = MIN(wake_ms, slot->read_from_ms ? slot->read_from_ms : NEVER_MS);
         struct replica *replica = replica_in(slot);
         if (!replica)
             continue;
@@ -251,7 +259,7 @@ void attempts_fill_polls(const struct attempts *attempts, struct pollfd *polls)
     for (size_t i = 0; i < attempts->slot_count; i++) {
         const struct slot *slot = &attempts->slots[i];
         struct pollfd *slot_polls = &polls[i * ATTEMPTS_POLLS_PER_SLOT];
-        bool paused = must_pause_output(attempts, slot->result);
+        bool paused = slot->read_from_ms || must_pause_output(attempts, slot->result);
         for (int stream = 0; stream < STREAM_COUNT; stream++)
             slot_polls[stream] =
                 (struct pollfd){ paused ? -1 : slot->stream_fds[stream], POLLIN, 0 };

@@ -14,6 +14,7 @@ struct slot {
     struct watchdog watchdog;
     struct connection control;
     int stream_fds[STREAM_COUNT];
+    int64_t read_from_ms;          /* when to start polling the streams, or 0 once that has come */
     struct attempt_result *result; /* NULL while the slot is idle */
 };
 
