@@ -110,8 +110,9 @@ TEST(pods_that_run_but_never_connect_fail_the_run)
     }
     fake_run_until_idle(fixture);
     assert_int_equal(fixture->engine.run.state, RUN_FAILED);
-    assert_string_equal(fixture->engine.run.reason,
-                        "workers keep failing to start: worker 5 ran, but " POD_CANNOT_CONNECT);
+    assert_string_equal(
+        fixture->engine.run.reason,
+        "workers keep failing to start: worker 5 ran, but could not reach the coordinator");
 }
 
 TEST(a_run_with_too_few_workers_says_how_many_it_has_and_why)
