@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/output_spool.h"
-#include "agent/replica.h"
+#include "agent/replica_monitor.h"
 #include "agent/secret_masker.h"
 
 struct attempt_result {

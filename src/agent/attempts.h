@@ -5,7 +5,7 @@
 #include <poll.h>
 
 #include "agent/coordinator_link.h"
-#include "agent/slot.h"
+#include "agent/runner_slot.h"
 
 #define ATTEMPTS_POLLS_PER_SLOT (STREAM_COUNT + 2)
 

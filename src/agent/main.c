@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
-#include "agent/container.h"
+#include "agent/container_setup.h"
 #include "agent/coordinator_boot.h"
-#include "agent/install.h"
+#include "agent/install_script.h"
 #include "agent/usage/oom.h"
 #include "base/number.h"
 #include "base/spawn.h"

@@ -38,7 +38,7 @@ cli_library = static_library(
   'view/live_view.c',
   'view/log_printer.c',
   'view/metric_text.c',
-  'view/plan_facts.c',
+  'view/plan_settings_text.c',
   'view/plan_printer.c',
   'view/pruned_trials.c',
   'view/results_csv.c',

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "client/liveness.h"
+#include "client/coordinator_liveness.h"
 
 #define ANSWER_MS MINUTE_MS
 #define MAX_PAUSE_MS 500

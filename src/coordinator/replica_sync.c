@@ -1,7 +1,7 @@
 #include "coordinator/replica_sync.h"
 
 #include "base/text.h"
-#include "engine/service/replica.h"
+#include "engine/service/replica_tasks.h"
 #include "engine/worker_events.h"
 #include "spec/workload.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "engine/persist.h"
-#include "platform/interpreter.h"
+#include "platform/interpreter_record.h"
 #include "platform/platform.h"
 #include "spec/launch/launch.h"
 #include "yaml/node.h"

@@ -32,7 +32,7 @@ DEFINE_AUTO(struct revision, revision_free)
  * - "git": an object with "commit" and "dirty".
  * - "files": a short digest for each path of the code, unless there are very many.
  * - "scripts": a digest of the scripts, for a run that has `prepare` and no copy of its code.
- * - "interpreter": see platform/interpreter.h.
+ * - "interpreter": see platform/interpreter_record.h.
  * - "keeps_image": true if the revision was made without reading the file again.
  * - "given_over": for a setting that came without an update, a digest of the file at that time. */
 json_t *revision_parse_provenance(const struct submission *submission);

@@ -3,7 +3,7 @@
 #include "engine/gang/gang.h"
 #include "engine/gang/ranks.h"
 #include "engine/log_capture.h"
-#include "engine/metrics/reports.h"
+#include "engine/metrics/report_processing.h"
 #include "engine/workload_ops.h"
 
 #define LONGEST_BACKOFF_MS MINUTE_MS

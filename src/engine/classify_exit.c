@@ -9,7 +9,7 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "engine/log_capture.h"
-#include "engine/metrics/metric_choice.h"
+#include "engine/metrics/run_line_choice.h"
 #include "engine/metrics/scoring.h"
 #include "spec/workload.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "engine/metrics/reports.h"
+#include "engine/metrics/report_processing.h"
 #include "wire/secret_mask.h"
 
 #define STDERR_TAIL_BYTES ((size_t)8192)

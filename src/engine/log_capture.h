@@ -1,5 +1,6 @@
 /* Turns an attempt's output into its log, with secrets masked, and passes the output on to
- * engine/metrics/reports.h. It also keeps the end of stderr, to explain a failure with. */
+ * engine/metrics/report_processing.h. It also keeps the end of stderr, to explain a failure with.
+ */
 #pragma once
 
 #include "engine/state.h"

@@ -2,8 +2,8 @@
 
 #include "engine/batch/fail_fast.h"
 #include "engine/batch/redis_items.h"
-#include "engine/batch/trials.h"
-#include "engine/metrics/reports.h"
+#include "engine/batch/search_sync.h"
+#include "engine/metrics/report_processing.h"
 #include "engine/worker_health.h"
 #include "engine/workload_ops.h"
 

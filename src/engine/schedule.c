@@ -1,6 +1,6 @@
 #include "engine/schedule.h"
 
-#include "engine/resources/autoscale.h"
+#include "engine/resources/autoscale_driver.h"
 #include "engine/resources/worker_usage.h"
 #include "engine/worker_pool.h"
 #include "engine/workload_ops.h"

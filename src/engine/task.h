@@ -29,7 +29,7 @@ struct task {
     struct task_record row;
     bool dirty; /* `row` has changed since it was saved */
 
-    /* See engine/metrics/reports.h. */
+    /* See engine/metrics/report_processing.h. */
     bool is_open;
     struct journal journal; /* once it is open, it holds the bytes of `row.journal` */
     struct series series;   /* the reports that early stopping counts */

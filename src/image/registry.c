@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "base/test_override.h"
 #include "base/text.h"
-#include "http/message.h"
+#include "http/header_values.h"
 #include "image/registry_auth.h"
 
 #define MAX_FAILURES 6

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "http/message.h"
+#include "http/header_values.h"
 #include "http/url.h"
 
 static int send_password(struct registry_session *session, const struct registry_auth_request *auth,

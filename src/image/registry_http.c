@@ -10,8 +10,8 @@
 #include "base/test_override.h"
 #include "base/text.h"
 #include "http/curl_setup.h"
-#include "http/message.h"
-#include "http/proxy.h"
+#include "http/header_values.h"
+#include "http/proxy_choice.h"
 
 #define MAX_REDIRECTS 10
 #define CONNECT_TIMEOUT_MS (15 * SECOND_MS)

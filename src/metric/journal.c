@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "metric/number_codec.h"
-#include "metric/parse/words.h"
+#include "metric/parse/vocabulary.h"
 
 /* Lines that differ only in a word, such as a name or an id, make at most this many kinds. */
 #define MAX_KINDS_PER_OUTLINE 32

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "metric/parse/words.h"
+#include "metric/parse/vocabulary.h"
 
 /* A script that prints one setting on each line makes a block of about this many kinds. */
 #define NEAR_KINDS 40

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "metric/number_codec.h"
-#include "metric/parse/words.h"
+#include "metric/parse/vocabulary.h"
 
 #define MAX_AMBIGUOUS_LINES 8
 #define NONE CANDIDATES_MAX

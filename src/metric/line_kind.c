@@ -4,7 +4,7 @@
 #include "metric/number_codec.h"
 #include "metric/parse/tokens.h"
 #include "metric/parse/value_roles.h"
-#include "metric/parse/words.h"
+#include "metric/parse/vocabulary.h"
 
 #define MAX_TEXT_LEN 400
 #define MAX_SAMPLE_LEN 200

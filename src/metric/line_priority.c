@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "metric/parse/words.h"
+#include "metric/parse/vocabulary.h"
 
 /* Lines that are this many times as frequent as others are taken to be printed for each batch. */
 #define BATCH_FREQUENCY_RATIO 3

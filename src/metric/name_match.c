@@ -1,7 +1,7 @@
 #include "metric/name_match.h"
 
 #include "base/text.h"
-#include "metric/parse/words.h"
+#include "metric/parse/vocabulary.h"
 
 /* Shorter prefixes match by chance. */
 #define MIN_PREFIX_LEN 3

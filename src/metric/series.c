@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "metric/parse/words.h"
+#include "metric/parse/vocabulary.h"
 
 #define MAX_WANDB_RUNS 10000
 

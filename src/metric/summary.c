@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "metric/parse/words.h"
+#include "metric/parse/vocabulary.h"
 
 /* A line with this many words beside its one value is a sentence. */
 #define MIN_SENTENCE_WORDS 4U

@@ -14,7 +14,7 @@ enum run_state {
 };
 #define RUN_STATE_COUNT (RUN_FAILED + 1)
 
-/* Which lines of output give the metric. See engine/metrics/metric_choice.h. */
+/* Which lines of output give the metric. See engine/metrics/run_line_choice.h. */
 struct line_choice_record {
     struct buf for_score; /* an encoded struct line_choice, or empty */
     struct buf for_rungs; /* the same, for early stopping */

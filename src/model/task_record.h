@@ -72,7 +72,7 @@ struct task_record {
     int64_t max_colocated; /* the most tasks that may be on its worker; 0 for any number */
     int64_t memory_bytes;  /* that its worker must have; 0 for what the file asks for */
 
-    /* Its checkpoints. See engine/checkpoints.h. */
+    /* Its checkpoints. See engine/checkpoint_retention.h. */
     struct commit latest;
     struct commit previous;
     struct commit announced;  /* the last whose notice has arrived, perhaps without its files */
@@ -80,7 +80,7 @@ struct task_record {
     bool falling_back;        /* the next attempt starts from `previous`, which may be none */
     int64_t fallback_attempt; /* the first attempt that fell back, or 0 */
 
-    /* What its reports show across attempts. See engine/metrics/resume_check.h. */
+    /* What its reports show across attempts. See engine/metrics/skipped_reports.h. */
     struct epochs epochs;
     bool epochs_go_back;  /* within one attempt, as they do for each fold */
     bool output_reported; /* the attempt in `output` reported the metric */

@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "base/text.h"
-#include "platform/process_runs.h"
+#include "platform/home_folder_runs.h"
 
 const struct platform *platform_find(const char *profile)
 {

@@ -1,7 +1,7 @@
 #include "search/encoding.h"
 
 #include "search/model/linalg.h"
-#include "search/sample.h"
+#include "search/param_sample.h"
 
 #define MAX_LEVELS 1024 /* numbers with more are searched as if continuous, and then rounded */
 #define MARGIN 0.1      /* of a range: how far outside it a number may lie and still count */

@@ -32,7 +32,7 @@ search_library = static_library(
   'model_sampler.c',
   'param_levels.c',
   'random_config.c',
-  'sample.c',
+  'param_sample.c',
   'sampled_source.c',
   'seen_configs.c',
   'size_warnings.c',

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "search/sample.h"
+#include "search/param_sample.h"
 
 /* Beyond this, neighbouring multiples of q may round to the same value. */
 #define LARGEST_MULTIPLE 0x1p48

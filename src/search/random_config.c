@@ -1,7 +1,7 @@
 #include "search/random_config.h"
 
 #include "search/model/sobol.h"
-#include "search/sample.h"
+#include "search/param_sample.h"
 
 static json_t *draw_value(const struct axis *axis, struct draw draw, size_t dimension)
 {

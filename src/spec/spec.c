@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "spec/config/config.h"
+#include "spec/document_layers.h"
 #include "spec/keys.h"
 #include "spec/keys/build.h"
 #include "spec/keys/gang.h"
@@ -12,11 +13,10 @@
 #include "spec/keys/scaling.h"
 #include "spec/keys/service.h"
 #include "spec/launch/command.h"
-#include "spec/launch/spelling.h"
 #include "spec/launch/template.h"
-#include "spec/layers.h"
+#include "spec/launch/value_spelling.h"
 #include "spec/sweep/lints.h"
-#include "spec/sweep/sweep.h"
+#include "spec/sweep/sweep_rules.h"
 #include "wire/submission.h"
 
 #define DEFAULT_RETRIES 2

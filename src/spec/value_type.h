@@ -89,4 +89,5 @@ extern const struct value_type type_command;     /* struct template * */
 extern const struct value_type type_prepare;     /* struct template * */
 extern const struct value_type type_arguments;   /* struct template * */
 extern const struct value_type type_parameters;  /* struct space */
-extern const struct value_type type_profiles;    /* none: layers.c takes it out of the document */
+extern const struct value_type
+    type_profiles; /* none: document_layers.c takes it out of the document */

@@ -2,7 +2,7 @@ wire_sources = files(
   'agent_paths.c',
   'connection.c',
   'codec.c',
-  'copy_plan.c',
+  'private_copy_plan.c',
   'dir_sync.c',
   'message.c',
   'secret_mask.c',

@@ -19,7 +19,8 @@ struct submission {
 
     /* Set for a sweep of store format 1, which works in place unless its file says otherwise. */
     bool in_place_by_default;
-    struct strlist linked;  /* files for private folders to link to, as wire/copy_plan.h has them */
+    struct strlist
+        linked; /* files for private folders to link to, as wire/private_copy_plan.h has them */
     const char *provenance; /* a JSON object that says what made its results; NULL or "" for none */
 
     /* Set for an older run, which passes every value as Python prints it, even to Hydra. */

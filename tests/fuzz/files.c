@@ -5,7 +5,7 @@
 #include "base/fs.h"
 #include "base/run_tool.h"
 #include "client/image_build/redact.h"
-#include "client/image_build/requirements.h"
+#include "client/image_build/requirements_hash.h"
 #include "fuzz.h"
 #include "image/docker_credentials.h"
 

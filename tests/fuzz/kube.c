@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "http/proxy.h"
+#include "http/proxy_choice.h"
 #include "platform/kubernetes/api/port_forward.h"
 #include "platform/kubernetes/api/request.h"
 #include "platform/kubernetes/api/watch.h"

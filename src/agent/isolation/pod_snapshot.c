@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/container.h"
+#include "agent/container_setup.h"
 #include "base/fs.h"
 #include "base/glob.h"
 #include "base/text.h"

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "agent/isolation/dir_pool.h"
-#include "wire/copy_plan.h"
 #include "wire/message.h"
+#include "wire/private_copy_plan.h"
 
 /* A zeroed struct has no copy yet. */
 struct private_dir {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "agent/checkpoint/checkpoint_restore.h"
-#include "agent/install.h"
+#include "agent/install_script.h"
 #include "agent/isolation/dir_pool.h"
 #include "agent/isolation/private_dir_location.h"
 #include "agent/isolation/snapshot_check.h"

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "agent/checkpoint/checkpoint_placeholder.h"
 #include "agent/checkpoint/checkpoint_upload.h"
-#include "agent/checkpoint/latest_checkpoint.h"
-#include "agent/container.h"
+#include "agent/container_setup.h"
 #include "agent/isolation/editable_install.h"
 #include "agent/isolation/snapshot_check.h"
 #include "agent/runner/attempt_setup.h"

@@ -4,7 +4,7 @@
 #include "cli/view/state_style.h"
 #include "cli/view/task_text.h"
 #include "cli/view/time_text.h"
-#include "client/run_listing.h"
+#include "client/all_run_statuses.h"
 #include "spec/workload.h"
 
 struct ls_options {

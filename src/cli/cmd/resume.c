@@ -3,7 +3,7 @@
 #include "cli/view/follow.h"
 #include "client/client_queries.h"
 #include "client/submit/provenance.h"
-#include "client/submit/update.h"
+#include "client/submit/restart_run.h"
 #include "term/terminal.h"
 
 struct resume_options {

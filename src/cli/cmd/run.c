@@ -1,9 +1,9 @@
 #include "cli/command.h"
 #include "cli/option_groups.h"
 #include "cli/view/follow.h"
-#include "client/find_service.h"
+#include "client/service_to_update.h"
 #include "client/submit/create_run.h"
-#include "client/submit/update.h"
+#include "client/submit/restart_run.h"
 #include "term/terminal.h"
 
 struct run_options {

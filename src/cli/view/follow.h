@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/client.h"
-#include "client/submit/update.h"
+#include "client/submit/restart_run.h"
 
 /* What the user asked for on the command line. */
 struct follow_options {

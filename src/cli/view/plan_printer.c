@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cli/view/plan_facts.h"
+#include "cli/view/plan_settings_text.h"
 #include "cli/view/task_text.h"
 #include "spec/workload.h"
 

@@ -7,11 +7,11 @@
 
 #include "base/fs.h"
 #include "base/text.h"
-#include "client/image_build/base_image.h"
+#include "client/image_build/base_image_transfer.h"
 #include "client/image_build/dockerfile.h"
 #include "client/image_build/package_layer.h"
 #include "client/image_build/redact.h"
-#include "client/image_build/requirements.h"
+#include "client/image_build/requirements_hash.h"
 #include "client/submit/snapshot.h"
 #include "image/registry_manifests.h"
 #include "platform/agent_binary.h"

@@ -6,9 +6,9 @@
 
 #include "base/glob.h"
 #include "base/text.h"
-#include "client/image_build/base_image.h"
+#include "client/image_build/base_image_transfer.h"
 #include "client/image_build/pip.h"
-#include "client/image_build/requirements.h"
+#include "client/image_build/requirements_hash.h"
 #include "image/architecture.h"
 #include "term/terminal.h"
 #include "wire/image_paths.h"

@@ -2,7 +2,7 @@
  * and none of the user's files is replaced without --overwrite. */
 #pragma once
 
-#include "client/pull/fetch.h"
+#include "client/pull/folder_download.h"
 
 struct destination {
     const char *dir;

@@ -1,7 +1,7 @@
 /* Checks whether tasks' outputs can be merged into one tree. */
 #pragma once
 
-#include "client/pull/fetch.h"
+#include "client/pull/folder_download.h"
 
 /* Fails with an ERR_CONFLICT that names the path and both tasks, if two outputs have the same path
  * and it is not a folder in both. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/client_queries.h"
-#include "client/pull/fetch.h"
+#include "client/pull/folder_download.h"
 
 #define PULL_ALL_TASKS (-1)
 

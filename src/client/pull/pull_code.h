@@ -1,7 +1,7 @@
 /* Chooses the stored code that `pull --code` fetches. */
 #pragma once
 
-#include "client/pull/fetch.h"
+#include "client/pull/folder_download.h"
 #include "coordinator/api_types/task_row.h"
 
 /* Gives the revision that the task's last attempt ran, and the folder that holds its code. If

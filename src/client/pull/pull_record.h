@@ -3,7 +3,7 @@
  * missing. */
 #pragma once
 
-#include "client/pull/fetch.h"
+#include "client/pull/folder_download.h"
 
 struct pull_record {
     char *run;     /* the run's full name; NULL if there is no record */

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "client/submit/provenance.h"
 #include "client/submit/spec_diff.h"
-#include "platform/interpreter.h"
+#include "platform/interpreter_record.h"
 #include "term/terminal.h"
 
 #define MAX_FILES_NAMED 5

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "platform/platform.h"
-#include "spec/sweep/goal.h"
+#include "spec/sweep/goal_guess.h"
 #include "yaml/node.h"
 
 /* This text is stored with runs. Its YAML comment distinguishes it from a user's setting. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/submit/run_request.h"
-#include "spec/launch/program.h"
+#include "spec/launch/program_detect.h"
 
 /* True if the command names its program by a path or a module that lies inside the folder. */
 bool program_check_is_in_folder(const struct program *program, const char *folder);

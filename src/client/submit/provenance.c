@@ -9,7 +9,7 @@
 #include "client/submit/code_digest.h"
 #include "client/submit/snapshot.h"
 #include "client/submit/spec_diff.h"
-#include "platform/interpreter.h"
+#include "platform/interpreter_record.h"
 #include "spec/workload.h"
 #include "term/terminal.h"
 

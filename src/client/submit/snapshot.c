@@ -16,7 +16,7 @@
 #include "home/home.h"
 #include "spec/workload.h"
 #include "wire/agent_paths.h"
-#include "wire/copy_plan.h"
+#include "wire/private_copy_plan.h"
 
 #define FILES_TO_NAME 3
 

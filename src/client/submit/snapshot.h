@@ -9,8 +9,9 @@
 
 /* Lists the files to copy, which never include credentials. For a cluster it leaves out .git, a
  * volume's `local` folder, and what .gitignore or .droverignore names. For a local run, .git and
- * volumes become links to the originals, and so do files that wire/copy_plan.h finds too large.
- * `linked` is replaced by that plan's `files`, plus the credentials that a worker should link to.
+ * volumes become links to the originals, and so do files that wire/private_copy_plan.h finds too
+ * large. `linked` is replaced by that plan's `files`, plus the credentials that a worker should
+ * link to.
  *
  * Fails with ERR_INVALID if the files exceed the limit, or if a whole home folder would be sent. It
  * adds to the spec's warnings. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "coordinator/api/requested_metric.h"
-#include "engine/metrics/metric_choice.h"
+#include "engine/metrics/run_line_choice.h"
 
 #define PAGE_EVENTS 1000
 #define PAGE_CURVES 200

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "engine/metrics/journal_writer.h"
-#include "engine/metrics/metric_choice.h"
-#include "engine/metrics/reports.h"
+#include "engine/metrics/report_processing.h"
 #include "engine/metrics/rescore.h"
+#include "engine/metrics/run_line_choice.h"
 #include "engine/persist.h"
 #include "metric/summary.h"
 

@@ -4,7 +4,7 @@
 
 #include "coordinator/image_digests.h"
 #include "platform/fd_budget.h"
-#include "platform/interpreter.h"
+#include "platform/interpreter_record.h"
 
 void start_request_free(struct start_request *start)
 {

@@ -7,7 +7,7 @@
 #include "engine/gang/gang.h"
 #include "engine/resources/rightsizing.h"
 #include "engine/resources/worker_usage.h"
-#include "engine/service/replica.h"
+#include "engine/service/replica_tasks.h"
 #include "engine/service/rollout.h"
 #include "spec/workload.h"
 

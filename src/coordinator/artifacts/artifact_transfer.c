@@ -5,7 +5,7 @@
 #include "base/fs.h"
 #include "engine/batch/chain.h"
 #include "engine/metrics/appended_files.h"
-#include "engine/metrics/resume_check.h"
+#include "engine/metrics/skipped_reports.h"
 #include "engine/worker_events.h"
 #include "store/run_paths.h"
 #include "wire/transfer.h"

@@ -3,7 +3,7 @@
 #include "coordinator/feeds/list_feed.h"
 #include "coordinator/feeds/redis_feed.h"
 #include "engine/batch/batch_schedule.h"
-#include "engine/batch/batching.h"
+#include "engine/batch/item_batching.h"
 
 struct feed *feed_new(struct feed_config config)
 {

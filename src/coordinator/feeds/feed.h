@@ -2,8 +2,8 @@
  * keeps the run's `items_known` up to date. */
 #pragma once
 
-#include "coordinator/durability.h"
 #include "coordinator/status_file.h"
+#include "coordinator/write_ahead.h"
 
 struct feed;
 

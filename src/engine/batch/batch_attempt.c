@@ -4,16 +4,16 @@
 #include <signal.h>
 
 #include "engine/attempt.h"
-#include "engine/batch/batching.h"
 #include "engine/batch/chain.h"
 #include "engine/batch/fail_fast.h"
+#include "engine/batch/item_batching.h"
 #include "engine/batch/null_flags.h"
 #include "engine/batch/prepare.h"
-#include "engine/batch/trials.h"
-#include "engine/checkpoints.h"
+#include "engine/batch/search_sync.h"
+#include "engine/checkpoint_retention.h"
 #include "engine/classify_exit.h"
 #include "engine/metrics/appended_files.h"
-#include "engine/metrics/reports.h"
+#include "engine/metrics/report_processing.h"
 #include "engine/resources/gpu_packing.h"
 #include "engine/worker_health.h"
 

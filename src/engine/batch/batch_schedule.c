@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 #include "engine/attempt.h"
-#include "engine/batch/batching.h"
 #include "engine/batch/chain.h"
 #include "engine/batch/fail_fast.h"
-#include "engine/batch/trials.h"
+#include "engine/batch/item_batching.h"
+#include "engine/batch/search_sync.h"
 #include "engine/gang/gang.h"
 #include "engine/gang/ranks.h"
 #include "engine/resources/gpu_packing.h"

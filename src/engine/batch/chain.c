@@ -1,7 +1,7 @@
 #include "engine/batch/chain.h"
 
-#include "engine/checkpoints.h"
-#include "engine/metrics/reports.h"
+#include "engine/checkpoint_retention.h"
+#include "engine/metrics/report_processing.h"
 
 bool chain_includes(const struct engine *engine, const struct task_record *task)
 {

@@ -4,8 +4,8 @@
 
 #include "base/item_list.h"
 #include "base/text.h"
-#include "engine/batch/batching.h"
 #include "engine/batch/fail_fast.h"
+#include "engine/batch/item_batching.h"
 #include "engine/worker_health.h"
 
 #define QUOTED_BYTES 60

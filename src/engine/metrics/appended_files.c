@@ -1,6 +1,6 @@
 #include "engine/metrics/appended_files.h"
 
-#include "engine/metrics/resume_check.h"
+#include "engine/metrics/skipped_reports.h"
 
 bool appended_files_are_stale(const struct task *task, enum appended appended)
 {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "engine/secret_masking.h"
+#include "engine/metric_secrets.h"
 
 static void add_values(struct trial_words *words, json_t *value)
 {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "engine/metrics/journal_writer.h"
-#include "engine/metrics/metric_choice.h"
+#include "engine/metrics/run_line_choice.h"
 #include "metric/score.h"
 #include "metric/summary.h"
 

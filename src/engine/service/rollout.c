@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "engine/resources/autoscale.h"
-#include "engine/service/replica.h"
+#include "engine/resources/autoscale_driver.h"
+#include "engine/service/replica_tasks.h"
 #include "engine/worker_pool.h"
 
 static bool is_updated(const struct engine *engine, const struct worker *worker)

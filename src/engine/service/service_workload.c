@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "engine/schedule.h"
-#include "engine/service/replica.h"
+#include "engine/service/replica_tasks.h"
 #include "engine/service/rollout.h"
 #include "engine/wait_reason.h"
 #include "engine/workload_ops.h"

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "metric/parse/terminal_lines.h"
-#include "metric/parse/words.h"
+#include "metric/parse/vocabulary.h"
 
 #define MAX_HEADING_LEN 120
 #define MAX_HEADING_WORDS 6

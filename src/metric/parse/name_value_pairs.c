@@ -5,10 +5,10 @@
 #include <limits.h>
 
 #include "metric/parse/batch_progress.h"
-#include "metric/parse/label.h"
+#include "metric/parse/number_label.h"
 #include "metric/parse/numeral.h"
 #include "metric/parse/printed_dict.h"
-#include "metric/parse/words.h"
+#include "metric/parse/vocabulary.h"
 
 enum gap {
     GAP_NONE,        /* Epoch[3], fold3 */

@@ -3,7 +3,7 @@
 #include "metric/parse/batch_progress.h"
 #include "metric/parse/numeral.h"
 #include "metric/parse/terminal_lines.h"
-#include "metric/parse/words.h"
+#include "metric/parse/vocabulary.h"
 
 #define MAX_CELLS 64
 #define MAX_HEADER_LEN 1024

@@ -2,12 +2,12 @@
 
 #include "metric/parse/file_records.h"
 #include "metric/parse/heading.h"
-#include "metric/parse/label.h"
 #include "metric/parse/line_values.h"
 #include "metric/parse/name_value_pairs.h"
-#include "metric/parse/pattern.h"
+#include "metric/parse/number_label.h"
 #include "metric/parse/printed_table.h"
 #include "metric/parse/terminal_lines.h"
+#include "metric/parse/user_regex.h"
 
 /* A saved reader is one of these marks, and then input that takes a new reader to the same state.
  * That keeps the format apart from how the state is held. */

@@ -1,6 +1,6 @@
 #include "metric/parse/tokens.h"
 
-#include "metric/parse/words.h"
+#include "metric/parse/vocabulary.h"
 
 /* As in resnet152. A word with more digits is more likely an id. */
 #define MAX_DIGITS_IN_WORD 3

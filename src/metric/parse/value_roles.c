@@ -1,7 +1,7 @@
 #include "metric/parse/value_roles.h"
 
 #include "metric/parse/tokens.h"
-#include "metric/parse/words.h"
+#include "metric/parse/vocabulary.h"
 
 /* These roles apply to the rest of a line. Other roles apply only to the next metric. */
 #define LINE_WIDE_ROLES (WORD_SPLIT | WORD_MEAN | WORD_FINAL | WORD_AUXILIARY)

@@ -4,14 +4,14 @@
 
 #include "base/test_override.h"
 #include "base/text.h"
+#include "platform/kubernetes/coordinator_in_pod.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
-#include "platform/kubernetes/in_cluster.h"
 #include "platform/kubernetes/preflight/preflight.h"
 #include "platform/kubernetes/reconcile/deployment_patch.h"
 #include "platform/kubernetes/reconcile/reconciler.h"
 #include "platform/kubernetes/reconcile/service_cache.h"
 #include "platform/kubernetes/reconcile/service_status.h"
-#include "platform/kubernetes/reconcile/spot.h"
+#include "platform/kubernetes/reconcile/spot_fallback.h"
 #include "spec/launch/launch.h"
 #include "spec/workload.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "platform/kubernetes/backend.h"
-#include "platform/kubernetes/in_cluster.h"
+#include "platform/kubernetes/coordinator_in_pod.h"
 #include "platform/kubernetes/preflight/doctor.h"
 #include "platform/kubernetes/render.h"
 #include "platform/kubernetes/run_handle.h"

@@ -16,7 +16,7 @@
 #include "platform/agent_binary.h"
 #include "platform/local/capacity.h"
 #include "platform/local/gpu_pool.h"
-#include "platform/local/service.h"
+#include "platform/local/service_balancer.h"
 #include "spec/workload.h"
 #include "store/run_paths.h"
 #include "wire/agent_paths.h"

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "platform/fd_budget.h"
 #include "platform/local/gpu_discovery.h"
-#include "platform/local/service.h"
+#include "platform/local/service_balancer.h"
 #include "spec/launch/template.h"
 #include "spec/workload.h"
 

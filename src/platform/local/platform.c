@@ -1,10 +1,10 @@
 #include "platform/local/platform.h"
 
+#include "platform/coordinator_process.h"
+#include "platform/home_folder_runs.h"
 #include "platform/local/backend.h"
 #include "platform/local/doctor.h"
 #include "platform/local/volume.h"
-#include "platform/process_host.h"
-#include "platform/process_runs.h"
 
 static void describe_serving(const struct spec *spec, struct buf *out)
 {

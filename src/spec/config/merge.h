@@ -1,7 +1,7 @@
 /* Puts parameters into a configuration's tree. */
 #pragma once
 
-#include "spec/config/value.h"
+#include "spec/config/config_value.h"
 
 struct config_merge {
     struct arena *arena;

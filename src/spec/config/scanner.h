@@ -2,7 +2,7 @@
  * each scalar ends, and leaves its meaning to the script's own parser. Errors are ERR_INVALID. */
 #pragma once
 
-#include "spec/config/value.h"
+#include "spec/config/config_value.h"
 
 struct scanner;
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "spec/config/value.h"
+#include "spec/config/config_value.h"
 #include "yaml/emit.h"
 #include "yaml/scalar.h"
 #include "yaml/syntax.h"

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "spec/layers.h"
+#include "spec/document_layers.h"
 
 /* GPU sharing and `max_memory` are silently dropped if only the profile asks for them. */
 static int check_resources(struct spec *spec, const char *key, struct error *err)

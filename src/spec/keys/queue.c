@@ -5,8 +5,8 @@
 
 #include "base/item_list.h"
 #include "base/number.h"
+#include "spec/document_layers.h"
 #include "spec/launch/template.h"
-#include "spec/layers.h"
 #include "yaml/expect.h"
 
 #define REDIS_PORT 6379

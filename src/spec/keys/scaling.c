@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "spec/layers.h"
+#include "spec/document_layers.h"
 #include "yaml/expect.h"
 
 #define ROUNDING_SLACK 1e-9

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "spec/document_layers.h"
 #include "spec/launch/template.h"
-#include "spec/layers.h"
 #include "yaml/expect.h"
 
 #define MAX_PATH_LEN 1024

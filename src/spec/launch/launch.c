@@ -5,8 +5,8 @@
 #include "spec/config/config.h"
 #include "spec/keys/build.h"
 #include "spec/keys/gang.h"
-#include "spec/launch/fill.h"
 #include "spec/launch/python_repr.h"
+#include "spec/launch/template_fill.h"
 #include "wire/agent_paths.h"
 #include "wire/secret_mask.h"
 

@@ -7,7 +7,7 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "spec/config/config.h"
-#include "spec/launch/fill.h"
+#include "spec/launch/template_fill.h"
 
 static bool mentions(const struct spec *spec, const char *variable)
 {

@@ -1,6 +1,6 @@
 #include "spec/sweep/sweep_controls.h"
 
-#include "spec/layers.h"
+#include "spec/document_layers.h"
 #include "spec/sweep/condition.h"
 #include "yaml/document.h"
 #include "yaml/expect.h"

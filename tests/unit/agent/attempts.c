@@ -1,6 +1,6 @@
 #include "fake_coordinator.h"
 
-#include "agent/install.h"
+#include "agent/install_script.h"
 #include "wire/transfer.h"
 
 #define SLOTS 16

@@ -9,7 +9,7 @@ foreach name : [
   'output_spool',
   'readiness_probe',
   'secret_masker',
-  'replica',
+  'replica_monitor',
   'usage_sampler',
 ]
   unit_tests += {'agent_' + name: [files(name + '.c'), agent]}

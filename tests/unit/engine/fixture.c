@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "engine/batch/batch_schedule.h"
-#include "engine/batch/batching.h"
 #include "engine/batch/fail_fast.h"
+#include "engine/batch/item_batching.h"
 #include "engine/metrics/rescore.h"
 #include "engine/schedule.h"
 #include "engine/worker_events.h"

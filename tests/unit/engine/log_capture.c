@@ -1,6 +1,6 @@
 #include "fake_workers.h"
 
-#include "engine/metrics/reports.h"
+#include "engine/metrics/report_processing.h"
 #include "metric/downsample.h"
 #include "metric/summary.h"
 

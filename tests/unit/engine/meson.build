@@ -16,14 +16,14 @@ unit_tests += {'engine_simulation': [simulation, fixture]}
 
 foreach name : [
   'attempt',
-  'autoscale',
-  'batching',
-  'checkpoints',
+  'autoscale_driver',
+  'item_batching',
+  'checkpoint_retention',
   'gang',
   'gpu_packing',
   'log_capture',
   'redis_items',
-  'resume_check',
+  'skipped_reports',
   'rollout',
   'scaling_rule',
   'schedule',

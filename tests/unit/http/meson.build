@@ -1,5 +1,5 @@
 foreach name : [
-  'proxy',
+  'proxy_choice',
   'url',
 ]
   unit_tests += {'http_' + name: [files(name + '.c'), http]}

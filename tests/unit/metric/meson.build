@@ -5,6 +5,6 @@ unit_tests += {
   'metric_forms': [files('forms.c', 'transcript.c'), [metric]],
   'metric_frameworks': [files('frameworks.c', 'transcript.c'), [metric]],
   'metric_journal': [files('journal.c', 'recorded.c'), [metric]],
-  'metric_pattern': [files('pattern.c', 'transcript.c'), [metric]],
+  'metric_user_regex': [files('user_regex.c', 'transcript.c'), [metric]],
   'metric_stream': [files('stream.c', 'transcript.c'), [metric]],
 }

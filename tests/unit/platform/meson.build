@@ -12,7 +12,7 @@ foreach name : [
   'rbac',
   'resource_path',
   'rest_config',
-  'spot',
+  'spot_fallback',
   'worker_cache',
 ]
   unit_tests += {'platform_' + name: [files(name + '.c'), platform]}

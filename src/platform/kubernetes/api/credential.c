@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "http/message.h"
+#include "http/header_values.h"
 
 DEFINE_AUTO(BIO, BIO_free)
 DEFINE_AUTO(X509, X509_free)

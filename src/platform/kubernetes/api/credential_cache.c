@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/test_override.h"
-#include "http/message.h"
+#include "http/header_values.h"
 #include "platform/kubernetes/api/exec_plugin.h"
 
 #define TOKEN_FILE_TTL_MS MINUTE_MS

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/test_override.h"
 #include "base/text.h"
-#include "http/message.h"
+#include "http/header_values.h"
 
 #define CONNECT_TIMEOUT_MS (5 * SECOND_MS)
 

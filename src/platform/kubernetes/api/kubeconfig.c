@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "http/proxy.h"
+#include "http/proxy_choice.h"
 #include "platform/kubernetes/api/kubeconfig_field.h"
 #include "platform/kubernetes/api/kubeconfig_user.h"
 #include "yaml/document.h"

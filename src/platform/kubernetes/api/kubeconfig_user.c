@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/base64.h"
-#include "http/message.h"
+#include "http/header_values.h"
 #include "http/url.h"
 #include "platform/kubernetes/api/kubeconfig_field.h"
 #include "yaml/expect.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/thread.h"
-#include "http/message.h"
+#include "http/header_values.h"
 #include "platform/kubernetes/api/credential.h"
 #include "platform/kubernetes/api/rest_config.h"
 

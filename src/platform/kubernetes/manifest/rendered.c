@@ -4,7 +4,7 @@
 
 #include "base/test_override.h"
 #include "base/text.h"
-#include "platform/kubernetes/in_cluster.h"
+#include "platform/kubernetes/coordinator_in_pod.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
 #include "spec/launch/launch.h"
@@ -140,7 +140,7 @@ static json_t *coordinator_of(const struct cluster_run *run, const struct spec *
 }
 
 /* Adds the permissions that a rendered coordinator needs to set itself up
- * (provision/bootstrap.h). */
+ * (provision/rendered_run_setup.h). */
 static void extend_role(const struct cluster_run *run, json_t *objects)
 {
     json_t *rules = json_object_get(pod_merge_find(objects, "kind", kube_roles.name), "rules");

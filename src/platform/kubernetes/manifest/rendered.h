@@ -1,5 +1,5 @@
 /* The objects that `drover render` prints, for any tool to apply. They depend only on the
- * submission, and hold no owner, token or secret. provision/bootstrap.h describes what the
+ * submission, and hold no owner, token or secret. provision/rendered_run_setup.h describes what the
  * coordinator then sets up itself. */
 #pragma once
 

@@ -4,10 +4,10 @@
 #include "base/test_override.h"
 #include "base/text.h"
 #include "platform/kubernetes/api/port_forward.h"
+#include "platform/kubernetes/coordinator_in_pod.h"
 #include "platform/kubernetes/diagnose/diagnosis.h"
 #include "platform/kubernetes/diagnose/events.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
-#include "platform/kubernetes/in_cluster.h"
 
 #define FIRST_PAUSE_MS 100
 #define MAX_PAUSE_MS (3 * SECOND_MS)

@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "platform/agent_binary.h"
+#include "platform/kubernetes/coordinator_in_pod.h"
 #include "platform/kubernetes/diagnose/api_errors.h"
 #include "platform/kubernetes/diagnose/diagnosis.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
-#include "platform/kubernetes/in_cluster.h"
 #include "platform/kubernetes/provision/connect.h"
 #include "platform/kubernetes/provision/run_secret.h"
 #include "platform/kubernetes/provision/service.h"

@@ -1,0 +1,146 @@
+#include "agent/runner_slot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "agent/runner/runner.h"
+#include "base/fs.h"
+
+#define READ_BYTES (64 * KIB)
+
+static void close_streams(int streams[STREAM_COUNT])
+{
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        fd_close(&streams[stream]);
+}
+
+static bool open_runner_fds(struct slot *slot, struct runner_fds *theirs)
+{
+    int ends[2];
+    struct error in_errno;
+    if (connection_open_pair(&slot->control, &theirs->control, &in_errno) < 0)
+        return false;
+    for (int stream = 0; stream < STREAM_COUNT; stream++) {
+        if (pipe2(ends, O_CLOEXEC) < 0)
+            return false;
+        slot->stream_fds[stream] = ends[0];
+        theirs->streams[stream] = ends[1];
+        fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    }
+    return true;
+}
+
+static bool is_among(int fd, const struct runner_fds *fds)
+{
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        if (fd == fds->streams[stream])
+            return true;
+    return fd == fds->control || fd == fds->signals;
+}
+
+/* A runner must not keep the agent's sockets open, because their closing is how others learn
+ * that the agent died. Descriptors that tasks are meant to inherit stay open. */
+static void close_agent_fds(const struct runner_fds *kept)
+{
+    AUTO(strlist_free) struct strlist names = { 0 };
+    struct error unreadable;
+    if (fs_list("/proc/self/fd", &names, &unreadable) < 0)
+        _exit(1);
+    for (size_t i = 0; i < names.len; i++) {
+        int fd = (int)strtol(names.items[i], NULL, 10);
+        if (!is_among(fd, kept) && fcntl(fd, F_GETFD) == FD_CLOEXEC)
+            close(fd);
+    }
+}
+
+int slot_open(const struct agent_config *config, int signal_fd, struct slot *slot,
+              struct error *err)
+{
+    struct slot ours = { .control = CONNECTION_CLOSED, .stream_fds = { -1, -1, -1 } };
+    struct runner_fds theirs = { .control = -1, .signals = signal_fd, .streams = { -1, -1, -1 } };
+    ours.runner = open_runner_fds(&ours, &theirs) ? fork() : -1;
+    int cause = errno;
+    if (ours.runner <= 0) {
+        connection_close(&ours.control);
+        close_streams(ours.stream_fds);
+    }
+    if (ours.runner == 0) {
+        close_agent_fds(&theirs);
+        runner_serve(config, &theirs);
+        _exit(0);
+    }
+    fd_close(&theirs.control);
+    close_streams(theirs.streams);
+    if (ours.runner < 0)
+        return error_errno(err, cause, "could not start a process");
+    *slot = ours;
+    return 0;
+}
+
+void slot_send(struct slot *slot, const struct message *message)
+{
+    struct error ignored; /* slot_read_event() detects a dead runner. */
+    if (message->type == MESSAGE_ASSIGN) {
+        slot->watchdog = (struct watchdog){ 0 };
+        /* A runner that was stopped while idle would block the send. */
+        kill(slot->runner, SIGCONT);
+    }
+    if (connection_send(&slot->control, message, &ignored) < 0)
+        return;
+}
+
+/* Reads only what the pipe holds now, so that a fast writer cannot keep the agent here. */
+void slot_read_stream(struct slot *slot, enum stream stream)
+{
+    char block[READ_BYTES];
+    int left;
+    if (ioctl(slot->stream_fds[stream], FIONREAD, &left) < 0)
+        return;
+    while (left > 0) {
+        ssize_t got = read(slot->stream_fds[stream], block, MIN((size_t)left, sizeof(block)));
+        if (got <= 0)
+            return;
+        if (slot->result)
+            attempt_result_add_output(slot->result, stream, (struct bytes){ block, (size_t)got });
+        left -= (int)got;
+    }
+}
+
+enum slot_event slot_read_event(struct slot *slot)
+{
+    struct error err;
+    struct ending lost = {
+        .outcome = OUTCOME_LOST,
+        .detail =
+            slot->watchdog.has_killed
+                ? "the process that watched over it was frozen, as by SIGSTOP, so it was killed"
+                : "the process that watched over it was killed"
+    };
+    bool alive = connection_receive(&slot->control, &err) == 0;
+    const struct message *message = &slot->control.message;
+    if (alive && message->type != MESSAGE_ENDING && message->type != MESSAGE_COMMIT)
+        return SLOT_MESSAGE;
+    if (!alive)
+        /* Its children are reparented only once it has fully exited. */
+        waitpid(slot->runner, NULL, 0);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        slot_read_stream(slot, stream);
+    if (alive && message->type == MESSAGE_COMMIT) {
+        attempt_result_announce(slot->result, &message->commit);
+        return SLOT_COMMIT;
+    }
+    if (slot->result)
+        attempt_result_end(slot->result, alive ? &message->ending : &lost);
+    return alive ? SLOT_ENDED : SLOT_DIED;
+}
+
+void slot_close(struct slot *slot)
+{
+    close_streams(slot->stream_fds);
+    connection_close(&slot->control);
+    attempt_result_free(STEAL(slot->result));
+}

@@ -1,0 +1,74 @@
+#include "client/all_run_statuses.h"
+
+#include <string.h>
+
+#include "client/client_queries.h"
+#include "platform/run_origin.h"
+#include "term/terminal.h"
+
+void run_listing_free(struct run_listing *listing)
+{
+    for (size_t i = 0; i < listing->count; i++)
+        run_status_free(&listing->statuses[i]);
+    free(listing->statuses);
+    stored_status_scan_free(&listing->scan);
+}
+
+static int read_status(struct run_listing *listing, struct client *client,
+                       struct run_status *status, struct error *err)
+{
+    int is_stored = stored_status_scan_read(&listing->scan, client->handle, status, err);
+    return is_stored == 0 ? client_get_status(client, status, err) : is_stored;
+}
+
+/* Makes a placeholder for the status of a run that cannot give one. */
+static void describe_unreadable(const struct run_handle *handle, const struct error *cause,
+                                struct run_status *status)
+{
+    AUTO(arena_free) struct arena arena = { 0 };
+    const char *created = handle->dir ? run_origin_read(&arena, handle->dir).created : NULL;
+    AUTO_JSON json_t *json = json_pack("{ss ss so ss?}", "name", handle->name, "state",
+                                       cause->kind == ERR_DAMAGED ? "damaged" : "frozen", "reason",
+                                       json_text(cause->message), "created", created);
+    run_status_decode(json, status);
+}
+
+static void add_run(void *context, struct run_handle *handle)
+{
+    struct run_listing *listing = context;
+    AUTO(client_close) struct client *client = client_new(handle);
+    struct run_status status = { 0 };
+    struct error err;
+    handle->connect_wait = CONNECT_WAIT_NONE;
+    if (read_status(listing, client, &status, &err) >= 0) {
+        PUSH(listing->statuses, listing->count, status);
+        return;
+    }
+    if (err.kind == ERR_DAMAGED || err.kind == ERR_UNRESPONSIVE) {
+        describe_unreadable(handle, &err, &status);
+        PUSH(listing->statuses, listing->count, status);
+    } else {
+        run_status_free(&status);
+    }
+    listing->unread++;
+    terminal_print_notice(STYLE_YELLOW, "warning: ", "%s: %s", client->name, err.message);
+}
+
+static const char *created_of(const struct run_status *run)
+{
+    return run->created ? run->created : "";
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    return strcmp(created_of(b), created_of(a));
+}
+
+int run_listing_read(const char *on, struct run_listing *listing, struct error *err)
+{
+    if (run_handle_each(on, add_run, listing, err) < 0)
+        return -1;
+    if (listing->count > 0)
+        qsort(listing->statuses, listing->count, sizeof(struct run_status), newest_first);
+    return 0;
+}

@@ -1,0 +1,142 @@
+#include "engine/batch/search_sync.h"
+
+#include <math.h>
+
+#include "engine/metrics/run_line_choice.h"
+
+static bool search_needs_trials(const struct engine *engine)
+{
+    return engine->rules.spec->kind == SPEC_SWEEP && task_source_needs_trials(engine->rules.source);
+}
+
+bool trials_need_replay(const struct engine *engine)
+{
+    return engine->rules.stopper || search_needs_trials(engine);
+}
+
+static enum trial_state trial_state_of(const struct task_record *row)
+{
+    switch (row->state) {
+    case TASK_PENDING:
+    case TASK_RUNNING:
+        break;
+    case TASK_SUCCEEDED:
+        return isfinite(row->value) ? TRIAL_SCORED : TRIAL_UNSCORED;
+    case TASK_PRUNED:
+        return TRIAL_PRUNED;
+    case TASK_DIVERGED:
+    case TASK_FAILED:
+        return TRIAL_FAILED;
+    case TASK_CANCELLED:
+        return TRIAL_CANCELLED;
+    }
+    return TRIAL_OPEN;
+}
+
+static void update(const struct engine *engine, const struct task_record *row)
+{
+    if (engine->rules.stopper && row->state == TASK_SUCCEEDED)
+        stopper_finish(engine->rules.stopper, row->id);
+    if (!search_needs_trials(engine))
+        return;
+    bool has_ended = row->state != TASK_PENDING && row->state != TASK_RUNNING;
+    AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
+    AUTO(curve_free) struct curve curve = curve_decode(&row->curve);
+    struct trial trial = {
+        .id = row->id,
+        .params = params,
+        .state = trial_state_of(row),
+        .value = row->value,
+        .curve = has_ended ? &curve : NULL,
+        .inherited = row->revision < engine->run.revision,
+    };
+    task_source_tell(engine->rules.source, &trial);
+}
+
+void trials_update(const struct engine *engine, const struct task *task)
+{
+    if (!task_is_prepare(&task->row))
+        update(engine, &task->row);
+}
+
+/* Format 1 stored only the curve, and not the stopper's state. */
+void trials_replay(const struct engine *engine, const struct task_record *row)
+{
+    struct stopper *stopper = engine->rules.stopper;
+    if (stopper && row->rungs.len > 0) {
+        stopper_restore(stopper, row->id, &row->rungs);
+    } else if (stopper) {
+        AUTO(curve_free) struct curve curve = curve_decode(&row->curve);
+        stopper_update(stopper, row->id, &curve, false);
+    }
+    update(engine, row);
+}
+
+void trials_on_series_replaced(const struct engine *engine, struct task *task)
+{
+    buf_free(&task->row.rungs);
+    if (!engine->rules.stopper || task_is_prepare(&task->row))
+        return;
+    stopper_update(engine->rules.stopper, task->row.id, &(struct curve){ 0 }, false);
+    stopper_update(engine->rules.stopper, task->row.id, &task->series.curve, false);
+}
+
+static void warn_of_missing_step(struct engine *engine, const struct task *task,
+                                 const struct journal_row *row)
+{
+    const struct spec_metric *metric = &engine->rules.spec->metric;
+    if (!metric->step || !isnan(row->progress.named_step) || task->series.curve.len < 2 ||
+        engine->batch.warned_of_missing_step)
+        return;
+    engine->batch.warned_of_missing_step = true;
+    engine_notice(engine, engine->run.accounted_ms,
+                  "%s has come without any %s, so the rungs count reports; check metric.step",
+                  metric->name, metric->step);
+}
+
+/* Recognises "Epoch 10/10", "Epoch 9/10" if the first epoch was 0, and "step 500/500". */
+static bool is_final_report(const struct task *task, const struct journal_row *row)
+{
+    const struct series *series = &task->series;
+    const struct script_progress *progress = &row->progress;
+    size_t len = series->curve.len;
+    double position = journal_value_of_form(&task->journal, row, VALUE_POSITION);
+    if (isnan(progress->epoch))
+        return position == progress->step && position == task->journal.kinds[row->kind].kind.total;
+    bool starts_epoch = len < 2 || series->reports[len - 2].progress.epoch != progress->epoch;
+    return starts_epoch &&
+           progress->epoch + (series->reports[0].progress.epoch == 0) >= progress->epoch_total;
+}
+
+void trials_on_report(struct engine *engine, struct task *task, const struct journal_row *row,
+                      bool may_stop)
+{
+    AUTO(buf_free) struct buf reason = { 0 };
+    struct stopper *stopper = engine->rules.stopper;
+    const struct series *series = &task->series;
+    if (!stopper)
+        return;
+    stopper_update(stopper, task->row.id, &series->curve, series->is_downsampled);
+    if (!may_stop || series_may_have_duplicates(series) ||
+        metric_choice_is_provisional(engine, task))
+        return;
+    warn_of_missing_step(engine, task, row);
+    if (is_final_report(task, row) || !stopper_should_stop(stopper, task->row.id, &reason))
+        return;
+    task->row.pruning = true;
+    xstrset(&task->row.reason, buf_str(&reason));
+    task->cancel_grace_ms = NEVER_MS; /* An earlier cancellation did not ask for the output. */
+}
+
+void trials_on_ending(struct engine *engine, const struct task *task)
+{
+    if (!engine->rules.stopper || !task->row.ended_well || task->series.curve.len != 1 ||
+        task->row.assessment.reports < 2 || engine->batch.warned_of_missing_step)
+        return;
+    engine->batch.warned_of_missing_step = true;
+    engine_notice(
+        engine, engine->run.accounted_ms,
+        "%s is printed only once, so no trial reaches a rung; to count the rows of its file, "
+        "set metric.step to their column of epochs",
+        engine->rules.spec->metric.name);
+}
