@@ -53,7 +53,7 @@ void attempt_result_end(struct attempt_result *result, const struct ending *endi
         ending->commit_failure ? secret_masker_copy(result->masker, ending->commit_failure) : NULL;
     result->ending.commit_failure = result->commit_failure;
     if (result->replica)
-        replica_end(result->replica, &result->ending);
+        replica_monitor_end(result->replica, &result->ending);
 }
 
 void attempt_result_reopen(struct attempt_result *result)
@@ -74,7 +74,7 @@ bool attempt_result_next_message(struct attempt_result *result, struct message *
         result->masks_sent = message->masks.list.len;
         return true;
     }
-    if (result->replica && replica_next_message(result->replica, message))
+    if (result->replica && replica_monitor_next_message(result->replica, message))
         return true;
     if (result->notice.commit && !result->notice_sent &&
         result->spool.unsent >= result->notice_position) {
@@ -95,7 +95,7 @@ bool attempt_result_next_message(struct attempt_result *result, struct message *
 void attempt_result_rewind(struct attempt_result *result)
 {
     if (result->replica)
-        replica_rewind(result->replica);
+        replica_monitor_rewind(result->replica);
     spool_rewind(&result->spool);
     result->masks_sent = 0;
     result->notice_sent = false;
@@ -106,7 +106,7 @@ void attempt_result_free(struct attempt_result *result)
 {
     if (!result)
         return;
-    replica_free(result->replica);
+    replica_monitor_free(result->replica);
     secret_masker_free(result->masker);
     spool_free(&result->spool);
     free(result->detail);

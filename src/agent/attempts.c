@@ -15,7 +15,7 @@ enum {
     POLL_PROBE,
 };
 
-static struct slot *find_running(const struct attempts *attempts, struct attempt_id id)
+static struct runner_slot *find_running(const struct attempts *attempts, struct attempt_id id)
 {
     for (size_t i = 0; i < attempts->slot_count; i++)
         if (attempts->slots[i].result && attempt_id_equal(attempts->slots[i].result->id, id))
@@ -68,15 +68,15 @@ void attempts_send_hello(struct attempts *attempts)
                          &(struct message){ .type = MESSAGE_LEAVING });
 }
 
-static int find_idle_slot(struct attempts *attempts, struct slot **out, struct error *err)
+static int find_idle_slot(struct attempts *attempts, struct runner_slot **out, struct error *err)
 {
     for (size_t i = 0; i < attempts->slot_count; i++) {
         *out = &attempts->slots[i];
         if (!attempts->slots[i].result)
             return 0;
     }
-    struct slot slot;
-    if (slot_open(attempts->config, attempts->signal_fd, &slot, err) < 0)
+    struct runner_slot slot;
+    if (runner_slot_open(attempts->config, attempts->signal_fd, &slot, err) < 0)
         return -1;
     PUSH(attempts->slots, attempts->slot_count, slot);
     *out = &attempts->slots[attempts->slot_count - 1];
@@ -94,7 +94,7 @@ static void end_unstarted(struct attempts *attempts, struct attempt_id id, enum 
 static void on_assign(struct attempts *attempts, const struct message *message)
 {
     struct attempt_id id = message->assign.id;
-    struct slot *slot;
+    struct runner_slot *slot;
     struct error err;
     if (has_attempt(attempts, id))
         return;
@@ -107,31 +107,31 @@ static void on_assign(struct attempts *attempts, const struct message *message)
         slot->result = attempt_result_new(id, has_reports ? attempts->config->work_dir : NULL);
         slot->result->masker = secret_masker_new(&message->assign.env);
         if (message->assign.serving.port) {
-            slot->result->replica = replica_new(message, attempts->config->in_container);
+            slot->result->replica = replica_monitor_new(message, attempts->config->in_container);
             attempts->serves = true;
         }
         slot->read_from_ms = clock_steady_ms() + FIRST_READ_MS;
-        slot_send(slot, message);
+        runner_slot_send(slot, message);
     }
 }
 
-static struct replica *replica_in(const struct slot *slot)
+static struct replica_monitor *replica_in(const struct runner_slot *slot)
 {
     return slot->result ? slot->result->replica : NULL;
 }
 
-static void request_stop(struct slot *slot, const struct message *request)
+static void request_stop(struct runner_slot *slot, const struct message *request)
 {
     if (replica_in(slot))
-        replica_request_stop(replica_in(slot), request);
+        replica_monitor_request_stop(replica_in(slot), request);
     else
-        slot_send(slot, request);
+        runner_slot_send(slot, request);
 }
 
 /* Every cancellation is answered with an ending, even if the assignment never arrived. */
 static void on_cancel(struct attempts *attempts, const struct message *message)
 {
-    struct slot *slot = find_running(attempts, message->cancel.id);
+    struct runner_slot *slot = find_running(attempts, message->cancel.id);
     if (slot)
         request_stop(slot, message);
     else if (!has_attempt(attempts, message->cancel.id))
@@ -149,7 +149,7 @@ static struct attempt_result *take_ended(struct attempts *attempts, size_t index
 
 static void on_ack(struct attempts *attempts, const struct ack *ack)
 {
-    struct slot *slot = find_running(attempts, ack->id);
+    struct runner_slot *slot = find_running(attempts, ack->id);
     if (slot)
         spool_release(&slot->result->spool, ack->offsets);
     size_t index = find_ended(attempts, ack->id);
@@ -184,17 +184,17 @@ static void restart_replica_if_offline(struct attempts *attempts)
         attempts_is_busy(attempts))
         return;
     size_t last = attempts->ended_count - 1;
-    const struct replica *replica = attempts->ended[last]->replica;
-    struct slot *slot;
+    const struct replica_monitor *replica = attempts->ended[last]->replica;
+    struct runner_slot *slot;
     struct error ignored;
-    if (!replica || clock_steady_ms() < replica_restart_ms(replica) ||
+    if (!replica || clock_steady_ms() < replica_monitor_restart_ms(replica) ||
         find_idle_slot(attempts, &slot, &ignored) < 0)
         return;
     /* The ending may be queued on this connection. */
     coordinator_link_disconnect(attempts->coordinator_link);
     slot->result = take_ended(attempts, last);
     attempt_result_reopen(slot->result);
-    slot_send(slot, replica_assignment(replica));
+    runner_slot_send(slot, replica_monitor_assignment(replica));
 }
 
 int64_t attempts_tick(struct attempts *attempts)
@@ -205,19 +205,20 @@ int64_t attempts_tick(struct attempts *attempts)
         int64_t due_ms =
             attempts->slots[i].result ? attempt_result_tick(attempts->slots[i].result) : NEVER_MS;
         wake_ms = MIN(wake_ms, due_ms);
-        struct slot *slot = &attempts->slots[i];
-        int64_t check_ms = slot->result ? watchdog_tick(&slot->watchdog, slot->runner) : NEVER_MS;
+        struct runner_slot *slot = &attempts->slots[i];
+        int64_t check_ms =
+            slot->result ? runner_watchdog_tick(&slot->watchdog, slot->runner) : NEVER_MS;
         wake_ms = MIN(wake_ms, check_ms);
         if (clock_steady_ms() >= slot->read_from_ms)
             slot->read_from_ms = 0;
         wake_ms = MIN(wake_ms, slot->read_from_ms ? slot->read_from_ms : NEVER_MS);
-        struct replica *replica = replica_in(slot);
+        struct replica_monitor *replica = replica_in(slot);
         if (!replica)
             continue;
-        due_ms = replica_tick(replica);
+        due_ms = replica_monitor_tick(replica);
         wake_ms = MIN(wake_ms, due_ms);
-        for (struct message request; replica_next_stop_request(replica, &request);)
-            slot_send(slot, &request);
+        for (struct message request; replica_monitor_next_stop_request(replica, &request);)
+            runner_slot_send(slot, &request);
     }
     return wake_ms;
 }
@@ -257,7 +258,7 @@ static bool must_pause_output(const struct attempts *attempts, const struct atte
 void attempts_fill_polls(const struct attempts *attempts, struct pollfd *polls)
 {
     for (size_t i = 0; i < attempts->slot_count; i++) {
-        const struct slot *slot = &attempts->slots[i];
+        const struct runner_slot *slot = &attempts->slots[i];
         struct pollfd *slot_polls = &polls[i * ATTEMPTS_POLLS_PER_SLOT];
         bool paused = slot->read_from_ms || must_pause_output(attempts, slot->result);
         for (int stream = 0; stream < STREAM_COUNT; stream++)
@@ -265,13 +266,13 @@ void attempts_fill_polls(const struct attempts *attempts, struct pollfd *polls)
                 (struct pollfd){ paused ? -1 : slot->stream_fds[stream], POLLIN, 0 };
         slot_polls[POLL_CONTROL] = connection_pollfd(&slot->control);
         slot_polls[POLL_PROBE] =
-            replica_in(slot) ? replica_poll(replica_in(slot)) : (struct pollfd){ .fd = -1 };
+            replica_in(slot) ? replica_monitor_poll(replica_in(slot)) : (struct pollfd){ .fd = -1 };
     }
 }
 
-static void remove_dead_slot(struct attempts *attempts, struct slot *slot, pid_t keep_pid)
+static void remove_dead_slot(struct attempts *attempts, struct runner_slot *slot, pid_t keep_pid)
 {
-    slot_close(slot);
+    runner_slot_close(slot);
     *slot = attempts->slots[--attempts->slot_count];
     AUTO_FREE pid_t *keep = xcalloc(attempts->slot_count + 1, sizeof(pid_t));
     for (size_t i = 0; i < attempts->slot_count; i++)
@@ -280,12 +281,12 @@ static void remove_dead_slot(struct attempts *attempts, struct slot *slot, pid_t
     reaper_kill(keep, attempts->slot_count + 1);
 }
 
-static void on_slot_event(struct attempts *attempts, struct slot *slot, pid_t keep_pid)
+static void on_slot_event(struct attempts *attempts, struct runner_slot *slot, pid_t keep_pid)
 {
-    enum slot_event event = slot_read_event(slot);
+    enum runner_slot_event event = runner_slot_read_event(slot);
     const struct message *message = &slot->control.message;
     if (event == SLOT_MESSAGE && message->type == MESSAGE_READINESS)
-        replica_set_running(replica_in(slot), message->readiness.ready);
+        replica_monitor_set_running(replica_in(slot), message->readiness.ready);
     else if (event == SLOT_MESSAGE)
         connection_queue(&attempts->coordinator_link->connection, message);
     else if (event != SLOT_COMMIT && slot->result)
@@ -300,7 +301,7 @@ void attempts_handle_polls(struct attempts *attempts, const struct pollfd *polls
         const struct pollfd *slot_polls = &polls[i * ATTEMPTS_POLLS_PER_SLOT];
         for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
             if (slot_polls[stream].revents)
-                slot_read_stream(&attempts->slots[i], stream);
+                runner_slot_read_stream(&attempts->slots[i], stream);
         if (slot_polls[POLL_CONTROL].revents)
             on_slot_event(attempts, &attempts->slots[i], keep_pid);
     }
@@ -311,9 +312,9 @@ void attempts_shut_down(struct attempts *attempts, pid_t keep_pid)
     if (attempts_is_busy(attempts))
         reaper_kill(&keep_pid, 1);
     for (size_t i = 0; i < attempts->slot_count; i++)
-        slot_close(&attempts->slots[i]);
+        runner_slot_close(&attempts->slots[i]);
     for (size_t i = 0; i < attempts->slot_count; i++)
-        watchdog_await_exit(attempts->slots[i].runner);
+        runner_watchdog_await_exit(attempts->slots[i].runner);
     for (size_t i = 0; i < attempts->ended_count; i++)
         attempt_result_free(attempts->ended[i]);
     free(attempts->slots);

@@ -13,7 +13,7 @@ struct attempts {
     const struct agent_config *config;
     struct coordinator_link *coordinator_link;
     int signal_fd;
-    struct slot *slots;
+    struct runner_slot *slots;
     size_t slot_count;
     struct attempt_result **ended; /* oldest first */
     size_t ended_count;

@@ -26,7 +26,7 @@ static char *marker_path(const struct attempt_files *files)
     return xasprintf("%s/" MARKER, files->config->work_dir);
 }
 
-bool install_is_due(const struct attempt_files *files)
+bool install_script_is_due(const struct attempt_files *files)
 {
     if (!*files->assignment->install)
         return false;
@@ -34,7 +34,7 @@ bool install_is_due(const struct attempt_files *files)
     return access(marker, F_OK) < 0;
 }
 
-void install_reset(const char *work_dir)
+void install_script_reset(const char *work_dir)
 {
     AUTO(strlist_free) struct strlist names = { 0 };
     struct error absent;
@@ -113,7 +113,7 @@ static int run_script(const struct attempt_files *files, const char *folder, str
     return report_failure(files, log, status, container_count_oom_kills() > oom_kills, err);
 }
 
-int install_run(const struct attempt_files *files, struct error *err)
+int install_script_run(const struct attempt_files *files, struct error *err)
 {
     AUTO_FREE char *marker = marker_path(files);
     AUTO_FREE char *folder = attempt_files_code_folder(files);
@@ -121,7 +121,7 @@ int install_run(const struct attempt_files *files, struct error *err)
     if ((files->assignment->snapshot && artifact_client_fetch_snapshot(files, err) < 0) ||
         attempt_files_lock(marker, &lock, err) < 0)
         return -1;
-    if (!install_is_due(files))
+    if (!install_script_is_due(files))
         return 0;
     return run_script(files, folder, err) < 0 ? -1 : fs_replace(marker, "", 0, err);
 }

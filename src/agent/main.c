@@ -55,7 +55,7 @@ static int run_worker(char **argv, struct error *err)
         !number_parse_int(argv[5], &config.offline_timeout_ms))
         return usage_error(err);
     if (config.in_container)
-        install_reset(config.work_dir);
+        install_script_reset(config.work_dir);
     else
         close(AGENT_IMAGE_FD);
     if ((config.in_container && container_prepare_env(config.work_dir, err) < 0) ||

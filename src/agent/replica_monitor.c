@@ -21,7 +21,7 @@ enum phase {
     PHASE_DRAINING,
 };
 
-struct replica {
+struct replica_monitor {
     struct buf frame;
     struct message assignment; /* points into `frame` */
     struct probe probe;
@@ -41,9 +41,9 @@ struct replica {
     int64_t restart_pause_ms;
 };
 
-struct replica *replica_new(const struct message *assignment, bool in_pod)
+struct replica_monitor *replica_monitor_new(const struct message *assignment, bool in_pod)
 {
-    struct replica *replica = xcalloc(1, sizeof(*replica));
+    struct replica_monitor *replica = xcalloc(1, sizeof(*replica));
     struct error err;
     message_encode(assignment, &replica->frame);
     int result = message_decode((struct bytes){ replica->frame.data, replica->frame.len },
@@ -59,12 +59,12 @@ struct replica *replica_new(const struct message *assignment, bool in_pod)
     return replica;
 }
 
-const struct message *replica_assignment(const struct replica *replica)
+const struct message *replica_monitor_assignment(const struct replica_monitor *replica)
 {
     return &replica->assignment;
 }
 
-static void set_why(struct replica *replica, const char *why)
+static void set_why(struct replica_monitor *replica, const char *why)
 {
     if (replica->why && text_equal(replica->why, why))
         return;
@@ -72,21 +72,21 @@ static void set_why(struct replica *replica, const char *why)
     replica->reported = false;
 }
 
-static void set_phase(struct replica *replica, enum phase phase)
+static void set_phase(struct replica_monitor *replica, enum phase phase)
 {
     probe_cancel(&replica->probe);
     replica->phase = phase;
     replica->phase_since_ms = replica->due_ms = clock_steady_ms();
 }
 
-void replica_set_running(struct replica *replica, bool running)
+void replica_monitor_set_running(struct replica_monitor *replica, bool running)
 {
     set_phase(replica, running && replica->stop_request_count == 0 ? PHASE_STARTING : PHASE_IDLE);
     if (!running && replica->stop_request_count == 0)
         set_why(replica, "it has exited");
 }
 
-void replica_request_stop(struct replica *replica, const struct message *request)
+void replica_monitor_request_stop(struct replica_monitor *replica, const struct message *request)
 {
     PUSH(replica->stop_requests, replica->stop_request_count, *request);
     set_why(replica, "it is ending");
@@ -101,7 +101,7 @@ void replica_request_stop(struct replica *replica, const struct message *request
     }
 }
 
-static int64_t count_connections(const struct replica *replica, bool closing_too)
+static int64_t count_connections(const struct replica_monitor *replica, bool closing_too)
 {
     AUTO(tcp_connections_free) struct tcp_connections all = { 0 };
     if (!tcp_connections_list(replica->probe.port, &all))
@@ -115,12 +115,12 @@ static int64_t count_connections(const struct replica *replica, bool closing_too
 
 /* Closing connections are not counted. A server that never closes its end would otherwise seem
  * to be under growing load. */
-int64_t replica_count_connections(const struct replica *replica)
+int64_t replica_monitor_count_connections(const struct replica_monitor *replica)
 {
     return count_connections(replica, false);
 }
 
-static void take_probe_result(struct replica *replica, int64_t now_ms)
+static void take_probe_result(struct replica_monitor *replica, int64_t now_ms)
 {
     const struct buf *why = &replica->probe.why;
     replica->failures = why->len ? MIN(replica->failures + 1, FAILURE_THRESHOLD) : 0;
@@ -135,7 +135,7 @@ static void take_probe_result(struct replica *replica, int64_t now_ms)
     replica->due_ms = now_ms + (starting ? MAX(pause_ms, MIN_STARTING_PROBE_MS) : PROBE_EVERY_MS);
 }
 
-static void check_drain(struct replica *replica, int64_t now_ms)
+static void check_drain(struct replica_monitor *replica, int64_t now_ms)
 {
     const struct serving *serving = &replica->assignment.assign.serving;
     int64_t end_ms = replica->phase_since_ms + serving->settle_ms + serving->drain_ms;
@@ -144,7 +144,7 @@ static void check_drain(struct replica *replica, int64_t now_ms)
     replica->due_ms = MIN(now_ms + DRAIN_CHECK_MS, end_ms);
 }
 
-int64_t replica_tick(struct replica *replica)
+int64_t replica_monitor_tick(struct replica_monitor *replica)
 {
     int64_t now_ms = clock_steady_ms();
     if (replica->phase != PHASE_IDLE && now_ms >= replica->due_ms) {
@@ -158,12 +158,12 @@ int64_t replica_tick(struct replica *replica)
     return replica->phase == PHASE_IDLE ? NEVER_MS : replica->due_ms;
 }
 
-struct pollfd replica_poll(const struct replica *replica)
+struct pollfd replica_monitor_poll(const struct replica_monitor *replica)
 {
     return probe_poll(&replica->probe);
 }
 
-bool replica_next_stop_request(struct replica *replica, struct message *request)
+bool replica_monitor_next_stop_request(struct replica_monitor *replica, struct message *request)
 {
     if (replica->phase != PHASE_IDLE ||
         replica->stop_requests_forwarded == replica->stop_request_count)
@@ -172,7 +172,7 @@ bool replica_next_stop_request(struct replica *replica, struct message *request)
     return true;
 }
 
-bool replica_next_message(struct replica *replica, struct message *message)
+bool replica_monitor_next_message(struct replica_monitor *replica, struct message *message)
 {
     if (!replica->why || replica->reported)
         return false;
@@ -185,14 +185,14 @@ bool replica_next_message(struct replica *replica, struct message *message)
     return true;
 }
 
-void replica_rewind(struct replica *replica)
+void replica_monitor_rewind(struct replica_monitor *replica)
 {
     replica->reported = false;
 }
 
-void replica_end(struct replica *replica, struct ending *ending)
+void replica_monitor_end(struct replica_monitor *replica, struct ending *ending)
 {
-    replica_set_running(replica, false);
+    replica_monitor_set_running(replica, false);
     bool by_itself = ending->outcome == OUTCOME_EXITED || ending->outcome == OUTCOME_SIGNALLED;
     if (by_itself && replica->stop_request_count > 0)
         ending->outcome = replica->stop_requests[0].type == MESSAGE_CANCEL ? OUTCOME_CANCELLED
@@ -201,12 +201,12 @@ void replica_end(struct replica *replica, struct ending *ending)
     replica->restart_pause_ms = MIN(2 * replica->restart_pause_ms, MAX_RESTART_MS);
 }
 
-int64_t replica_restart_ms(const struct replica *replica)
+int64_t replica_monitor_restart_ms(const struct replica_monitor *replica)
 {
     return replica->stop_request_count > 0 ? NEVER_MS : replica->restart_ms;
 }
 
-void replica_free(struct replica *replica)
+void replica_monitor_free(struct replica_monitor *replica)
 {
     if (!replica)
         return;

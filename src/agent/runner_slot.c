@@ -18,7 +18,7 @@ static void close_streams(int streams[STREAM_COUNT])
         fd_close(&streams[stream]);
 }
 
-static bool open_runner_fds(struct slot *slot, struct runner_fds *theirs)
+static bool open_runner_fds(struct runner_slot *slot, struct runner_fds *theirs)
 {
     int ends[2];
     struct error in_errno;
@@ -57,10 +57,10 @@ static void close_agent_fds(const struct runner_fds *kept)
     }
 }
 
-int slot_open(const struct agent_config *config, int signal_fd, struct slot *slot,
-              struct error *err)
+int runner_slot_open(const struct agent_config *config, int signal_fd, struct runner_slot *slot,
+                     struct error *err)
 {
-    struct slot ours = { .control = CONNECTION_CLOSED, .stream_fds = { -1, -1, -1 } };
+    struct runner_slot ours = { .control = CONNECTION_CLOSED, .stream_fds = { -1, -1, -1 } };
     struct runner_fds theirs = { .control = -1, .signals = signal_fd, .streams = { -1, -1, -1 } };
     ours.runner = open_runner_fds(&ours, &theirs) ? fork() : -1;
     int cause = errno;
@@ -81,11 +81,11 @@ int slot_open(const struct agent_config *config, int signal_fd, struct slot *slo
     return 0;
 }
 
-void slot_send(struct slot *slot, const struct message *message)
+void runner_slot_send(struct runner_slot *slot, const struct message *message)
 {
-    struct error ignored; /* slot_read_event() detects a dead runner. */
+    struct error ignored; /* runner_slot_read_event() detects a dead runner. */
     if (message->type == MESSAGE_ASSIGN) {
-        slot->watchdog = (struct watchdog){ 0 };
+        slot->watchdog = (struct runner_watchdog){ 0 };
         /* A runner that was stopped while idle would block the send. */
         kill(slot->runner, SIGCONT);
     }
@@ -94,7 +94,7 @@ void slot_send(struct slot *slot, const struct message *message)
 }
 
 /* Reads only what the pipe holds now, so that a fast writer cannot keep the agent here. */
-void slot_read_stream(struct slot *slot, enum stream stream)
+void runner_slot_read_stream(struct runner_slot *slot, enum stream stream)
 {
     char block[READ_BYTES];
     int left;
@@ -110,7 +110,7 @@ void slot_read_stream(struct slot *slot, enum stream stream)
     }
 }
 
-enum slot_event slot_read_event(struct slot *slot)
+enum runner_slot_event runner_slot_read_event(struct runner_slot *slot)
 {
     struct error err;
     struct ending lost = {
@@ -128,7 +128,7 @@ enum slot_event slot_read_event(struct slot *slot)
         /* Its children are reparented only once it has fully exited. */
         waitpid(slot->runner, NULL, 0);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        slot_read_stream(slot, stream);
+        runner_slot_read_stream(slot, stream);
     if (alive && message->type == MESSAGE_COMMIT) {
         attempt_result_announce(slot->result, &message->commit);
         return SLOT_COMMIT;
@@ -138,7 +138,7 @@ enum slot_event slot_read_event(struct slot *slot)
     return alive ? SLOT_ENDED : SLOT_DIED;
 }
 
-void slot_close(struct slot *slot)
+void runner_slot_close(struct runner_slot *slot)
 {
     close_streams(slot->stream_fds);
     connection_close(&slot->control);

@@ -9,9 +9,9 @@
 #include "agent/runner_watchdog.h"
 #include "wire/connection.h"
 
-struct slot {
+struct runner_slot {
     pid_t runner;
-    struct watchdog watchdog;
+    struct runner_watchdog watchdog;
     struct connection control;
     int stream_fds[STREAM_COUNT];
     int64_t read_from_ms;          /* when to start polling the streams, or 0 once that has come */
@@ -19,16 +19,16 @@ struct slot {
 };
 
 /* Forks a runner. */
-MUST_CHECK int slot_open(const struct agent_config *config, int signal_fd, struct slot *slot,
-                         struct error *err);
+MUST_CHECK int runner_slot_open(const struct agent_config *config, int signal_fd,
+                                struct runner_slot *slot, struct error *err);
 
 /* Forwards an ASSIGN, CANCEL or LEAVING message to the runner. */
-void slot_send(struct slot *slot, const struct message *message);
+void runner_slot_send(struct runner_slot *slot, const struct message *message);
 
 /* Moves the data that is waiting in one pipe to the attempt's spool. */
-void slot_read_stream(struct slot *slot, enum stream stream);
+void runner_slot_read_stream(struct runner_slot *slot, enum stream stream);
 
-enum slot_event {
+enum runner_slot_event {
     SLOT_MESSAGE, /* `control` holds a message other than COMMIT and ENDING */
     SLOT_COMMIT,  /* the attempt's result has a new commit notice */
     SLOT_ENDED,   /* the attempt's result has its ending */
@@ -36,7 +36,7 @@ enum slot_event {
 };
 
 /* Call when `control` is readable. */
-enum slot_event slot_read_event(struct slot *slot);
+enum runner_slot_event runner_slot_read_event(struct runner_slot *slot);
 
 /* Closes the descriptors, which makes the runner exit, and frees any result. */
-void slot_close(struct slot *slot);
+void runner_slot_close(struct runner_slot *slot);

@@ -29,7 +29,7 @@ static pid_t find_stopped(pid_t runner, struct proc_activity *activity)
     return 0;
 }
 
-static void check(struct watchdog *watchdog, pid_t runner)
+static void check(struct runner_watchdog *watchdog, pid_t runner)
 {
     struct proc_activity activity;
     pid_t stopped = find_stopped(runner, &activity);
@@ -44,7 +44,7 @@ static void check(struct watchdog *watchdog, pid_t runner)
     watchdog->has_killed = true;
 }
 
-int64_t watchdog_tick(struct watchdog *watchdog, pid_t runner)
+int64_t runner_watchdog_tick(struct runner_watchdog *watchdog, pid_t runner)
 {
     int64_t now_ms = clock_steady_ms();
     if (now_ms < watchdog->check_at_ms)
@@ -55,7 +55,7 @@ int64_t watchdog_tick(struct watchdog *watchdog, pid_t runner)
     return watchdog->check_at_ms;
 }
 
-void watchdog_await_exit(pid_t runner)
+void runner_watchdog_await_exit(pid_t runner)
 {
     int status;
     while (waitpid(runner, &status, WUNTRACED) == runner && WIFSTOPPED(status))

@@ -5,7 +5,7 @@
 #include "base/procfs.h"
 
 /* One for each runner. Zero it for each new attempt. */
-struct watchdog {
+struct runner_watchdog {
     int64_t check_at_ms;
     pid_t stopped; /* the process that was stopped at the last check, or 0 */
     int64_t switches;
@@ -14,7 +14,7 @@ struct watchdog {
 };
 
 /* Call this while the runner has an attempt. Returns the time of the next call. */
-int64_t watchdog_tick(struct watchdog *watchdog, pid_t runner);
+int64_t runner_watchdog_tick(struct runner_watchdog *watchdog, pid_t runner);
 
-/* Waits for a runner to exit after slot_close(), and kills it if it is stopped. */
-void watchdog_await_exit(pid_t runner);
+/* Waits for a runner to exit after runner_slot_close(), and kills it if it is stopped. */
+void runner_watchdog_await_exit(pid_t runner);

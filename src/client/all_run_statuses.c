@@ -6,7 +6,7 @@
 #include "platform/run_origin.h"
 #include "term/terminal.h"
 
-void run_listing_free(struct run_listing *listing)
+void all_run_statuses_free(struct all_run_statuses *listing)
 {
     for (size_t i = 0; i < listing->count; i++)
         run_status_free(&listing->statuses[i]);
@@ -14,7 +14,7 @@ void run_listing_free(struct run_listing *listing)
     stored_status_scan_free(&listing->scan);
 }
 
-static int read_status(struct run_listing *listing, struct client *client,
+static int read_status(struct all_run_statuses *listing, struct client *client,
                        struct run_status *status, struct error *err)
 {
     int is_stored = stored_status_scan_read(&listing->scan, client->handle, status, err);
@@ -35,7 +35,7 @@ static void describe_unreadable(const struct run_handle *handle, const struct er
 
 static void add_run(void *context, struct run_handle *handle)
 {
-    struct run_listing *listing = context;
+    struct all_run_statuses *listing = context;
     AUTO(client_close) struct client *client = client_new(handle);
     struct run_status status = { 0 };
     struct error err;
@@ -64,7 +64,7 @@ static int newest_first(const void *a, const void *b)
     return strcmp(created_of(b), created_of(a));
 }
 
-int run_listing_read(const char *on, struct run_listing *listing, struct error *err)
+int all_run_statuses_read(const char *on, struct all_run_statuses *listing, struct error *err)
 {
     if (run_handle_each(on, add_run, listing, err) < 0)
         return -1;

@@ -3,7 +3,7 @@
 
 #include "client/stored_status.h"
 
-struct run_listing {
+struct all_run_statuses {
     struct run_status *statuses; /* newest first */
     size_t count;
     size_t unread; /* how many runs gave no status */
@@ -13,7 +13,8 @@ struct run_listing {
 /* Lists the runs that this machine knows of, or with `on` those of that profile. It prints a
  * warning for a run that gives no status, and lists a damaged or frozen one with just its name and
  * state. `listing` starts zeroed, and the caller frees it whether or not this succeeds. */
-MUST_CHECK int run_listing_read(const char *on, struct run_listing *listing, struct error *err);
+MUST_CHECK int all_run_statuses_read(const char *on, struct all_run_statuses *listing,
+                                     struct error *err);
 
-void run_listing_free(struct run_listing *listing);
-DEFINE_AUTO_STRUCT(struct run_listing, run_listing_free)
+void all_run_statuses_free(struct all_run_statuses *listing);
+DEFINE_AUTO_STRUCT(struct all_run_statuses, all_run_statuses_free)

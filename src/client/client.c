@@ -35,15 +35,16 @@ int client_open(const char *name, const char *on, struct client **out, struct er
 static int await_call(void *context, int fd, short events, struct error *err)
 {
     const struct client *client = context;
-    struct liveness_wait wait = { .limit_ms = ANSWER_MS, .may_block = client->is_starting };
-    return liveness_await(client->handle, wait, fd, events, err);
+    struct coordinator_liveness_wait wait = { .limit_ms = ANSWER_MS,
+                                              .may_block = client->is_starting };
+    return coordinator_liveness_await(client->handle, wait, fd, events, err);
 }
 
 static int await_transfer(void *context, int fd, short events, struct error *err)
 {
     struct client *client = context;
-    struct liveness_wait wait = { .limit_ms = TRANSFER_TIMEOUT_MS };
-    if (liveness_await(client->handle, wait, fd, events, err) == 0)
+    struct coordinator_liveness_wait wait = { .limit_ms = TRANSFER_TIMEOUT_MS };
+    if (coordinator_liveness_await(client->handle, wait, fd, events, err) == 0)
         return 0;
     connection_close(
         &client->connection); /* so that client_disconnect() does not wait for it again */
@@ -63,9 +64,9 @@ static int ensure_connected(struct client *client, struct error *err)
 /* Returns 1 once the answer is arriving, and 0 after an interruption. */
 static int await_watch(const struct client *client, int64_t wait_ms, struct error *err)
 {
-    struct liveness_wait wait = { wait_ms, WATCH_LATE_MS, .interruptible = true };
+    struct coordinator_liveness_wait wait = { wait_ms, WATCH_LATE_MS, .interruptible = true };
     struct pollfd answer = connection_pollfd(&client->connection);
-    if (liveness_await(client->handle, wait, answer.fd, answer.events, err) == 0)
+    if (coordinator_liveness_await(client->handle, wait, answer.fd, answer.events, err) == 0)
         return 1;
     return err->kind == ERR_INTERRUPTED ? 0 : -1;
 }
@@ -150,7 +151,8 @@ static int call_with(struct client *client, const char *name, json_t *request,
             connection_close(&client->connection);
         if (err->kind != ERR_TRANSIENT)
             return -1;
-        if (!connected && spent_ms >= HANDOVER_MS && liveness_check_absent(handle, err) < 0)
+        if (!connected && spent_ms >= HANDOVER_MS &&
+            coordinator_liveness_check_absent(handle, err) < 0)
             return -1;
         if (is_out_of_time(handle, spent_ms))
             return error_wrap(err, "the coordinator of %s cannot be reached (see %s)", client->name,

@@ -20,7 +20,7 @@
 /* Time is counted in ticks, so that none passes while this process is itself suspended. */
 struct monitor {
     struct run_handle *handle;
-    struct liveness_wait wait;
+    struct coordinator_liveness_wait wait;
     int64_t late_ms; /* below 0 until the answer is due */
     int64_t probe_at_ms;
     struct connection probe;
@@ -142,8 +142,8 @@ static int handle_frozen(struct monitor *monitor, struct error *err)
     return 0;
 }
 
-int liveness_await(struct run_handle *handle, struct liveness_wait wait, int fd, short events,
-                   struct error *err)
+int coordinator_liveness_await(struct run_handle *handle, struct coordinator_liveness_wait wait,
+                               int fd, short events, struct error *err)
 {
     AUTO(monitor_free)
     struct monitor monitor = { handle, wait, -wait.due_ms, PROBE_EVERY_MS,
@@ -177,7 +177,7 @@ int liveness_await(struct run_handle *handle, struct liveness_wait wait, int fd,
     }
 }
 
-int liveness_check_absent(struct run_handle *handle, struct error *err)
+int coordinator_liveness_check_absent(struct run_handle *handle, struct error *err)
 {
     struct monitor monitor = { handle, .pid = handle->ops->find_coordinator(handle) };
     if (monitor.pid)

@@ -62,7 +62,7 @@ static int try_name(const char *name, const struct run_request *run_request, boo
     return 0;
 }
 
-int find_service_to_update(const char *name, const struct run_request_options *options,
+int service_to_update_find(const char *name, const struct run_request_options *options,
                            struct run_request *run_request, struct client **out,
                            struct run_request *current, struct error *err)
 {

@@ -9,6 +9,6 @@
  *
  * Sets `*out` to NULL if there is none. Otherwise it gives a new client, and fills the zeroed
  * `current` as run_request_fetch() does. */
-MUST_CHECK int find_service_to_update(const char *name, const struct run_request_options *options,
+MUST_CHECK int service_to_update_find(const char *name, const struct run_request_options *options,
                                       struct run_request *run_request, struct client **out,
                                       struct run_request *current, struct error *err);

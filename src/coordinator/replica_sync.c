@@ -50,9 +50,10 @@ void replica_sync_publish(struct loaded_run *run)
     AUTO_FREE struct replica_info *workers = xcalloc(engine->worker_count + 1, sizeof(*workers));
     for (size_t i = 0; i < engine->worker_count; i++) {
         const struct worker *worker = engine->workers[i];
-        workers[i] = (struct replica_info){ worker->row.id,
-                                            replica_is_ready(worker) ? (int)worker->row.port : 0,
-                                            worker->replica.is_surplus };
+        workers[i] =
+            (struct replica_info){ worker->row.id,
+                                   replica_tasks_is_ready(worker) ? (int)worker->row.port : 0,
+                                   worker->replica.is_surplus };
     }
     bool is_serving = engine_is_active(engine) && !engine_is_halting(engine);
     struct desired_replicas desired = { is_serving ? engine_parallel(engine) : 0, workers,

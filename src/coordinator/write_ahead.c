@@ -11,7 +11,7 @@
 #define CHECK_EVERY_MS SECOND_MS
 
 struct sync_waiter {
-    durability_synced_fn *done;
+    write_ahead_synced_fn *done;
     void *context;
 };
 
@@ -22,7 +22,7 @@ struct sync_batch {
     size_t waiter_count;
 };
 
-struct durability {
+struct write_ahead {
     struct event_loop *loop;
     struct loaded_run *run;
     struct dispatcher *dispatcher;
@@ -34,24 +34,24 @@ struct durability {
 };
 
 struct sync_job {
-    struct durability *durability; /* not for the thread */
+    struct write_ahead *write_ahead; /* not for the thread */
     struct store *store;
     struct sync_batch batch;
     bool failed;
     struct error failure;
 };
 
-struct durability *durability_new(struct event_loop *loop, struct loaded_run *run,
-                                  struct dispatcher *dispatcher)
+struct write_ahead *write_ahead_new(struct event_loop *loop, struct loaded_run *run,
+                                    struct dispatcher *dispatcher)
 {
-    struct durability *durability = xmalloc(sizeof(*durability));
-    *durability = (struct durability){ loop, run, .dispatcher = dispatcher };
-    return durability;
+    struct write_ahead *write_ahead = xmalloc(sizeof(*write_ahead));
+    *write_ahead = (struct write_ahead){ loop, run, .dispatcher = dispatcher };
+    return write_ahead;
 }
 
-void durability_free(struct durability *durability)
+void write_ahead_free(struct write_ahead *write_ahead)
 {
-    free(durability);
+    free(write_ahead);
 }
 
 static bool needs_sync(enum action_kind kind)
@@ -65,42 +65,43 @@ static bool is_safe_unsaved(enum action_kind kind)
     return kind == ACTION_CANCEL || kind == ACTION_RETIRE_WORKER || kind == ACTION_KILL_WORKER;
 }
 
-static int save(struct durability *durability, struct error *err)
+static int save(struct write_ahead *write_ahead, struct error *err)
 {
-    struct loaded_run *run = durability->run;
+    struct loaded_run *run = write_ahead->run;
     struct engine *engine = &run->engine;
     int result = 0;
     if (engine->dirty) {
         run->version++;
-        durability->saved_ms = event_loop_now_ms(durability->loop);
+        write_ahead->saved_ms = event_loop_now_ms(write_ahead->loop);
         result = persist_save(engine, run->store, NULL, err);
         if (result < 0)
             loaded_run_halt(run, err);
     }
 
     struct action_list actions = engine->actions;
-    struct action_list *later = &durability->next_sync.actions;
+    struct action_list *later = &write_ahead->next_sync.actions;
     engine->actions = (struct action_list){ 0 };
     for (size_t i = 0; i < actions.len; i++) {
         enum action_kind kind = actions.items[i].kind;
         if (result == 0 && needs_sync(kind))
             PUSH(later->items, later->len, actions.items[i]);
         else if (result == 0 || is_safe_unsaved(kind))
-            dispatcher_act(durability->dispatcher, &actions.items[i]);
+            dispatcher_act(write_ahead->dispatcher, &actions.items[i]);
     }
     free(actions.items);
     return result;
 }
 
-void durability_save(struct durability *durability)
+void write_ahead_save(struct write_ahead *write_ahead)
 {
     struct error handled;
-    save(durability, &handled);
+    save(write_ahead, &handled);
 }
 
-void durability_after_sync(struct durability *durability, durability_synced_fn *done, void *context)
+void write_ahead_after_sync(struct write_ahead *write_ahead, write_ahead_synced_fn *done,
+                            void *context)
 {
-    struct sync_batch *batch = &durability->next_sync;
+    struct sync_batch *batch = &write_ahead->next_sync;
     PUSH(batch->waiters, batch->waiter_count, ((struct sync_waiter){ done, context }));
 }
 
@@ -113,83 +114,83 @@ static void sync_in_thread(void *context)
 static void on_synced(void *context)
 {
     AUTO_FREE struct sync_job *job = context;
-    struct durability *durability = job->durability;
+    struct write_ahead *write_ahead = job->write_ahead;
     struct sync_batch *batch = &job->batch;
-    durability->is_syncing = false;
-    durability->synced_ms = event_loop_now_ms(durability->loop);
+    write_ahead->is_syncing = false;
+    write_ahead->synced_ms = event_loop_now_ms(write_ahead->loop);
     if (job->failed)
-        loaded_run_halt(durability->run, &job->failure);
+        loaded_run_halt(write_ahead->run, &job->failure);
     for (size_t i = 0; i < batch->actions.len; i++)
         if (!job->failed || is_safe_unsaved(batch->actions.items[i].kind))
-            dispatcher_act(durability->dispatcher, &batch->actions.items[i]);
+            dispatcher_act(write_ahead->dispatcher, &batch->actions.items[i]);
     for (size_t i = 0; i < batch->waiter_count; i++)
         batch->waiters[i].done(batch->waiters[i].context, job->failed ? &job->failure : NULL);
     free(batch->actions.items);
     free(batch->waiters);
 }
 
-static void start_sync(struct durability *durability)
+static void start_sync(struct write_ahead *write_ahead)
 {
     struct sync_job *job = xcalloc(1, sizeof(*job));
-    job->durability = durability;
-    job->store = durability->run->store;
-    job->failed = save(durability, &job->failure) < 0;
-    job->batch = durability->next_sync;
-    durability->next_sync = (struct sync_batch){ 0 };
-    durability->is_syncing = true;
-    thread_pool_run(durability->loop->threads, sync_in_thread, on_synced, job);
+    job->write_ahead = write_ahead;
+    job->store = write_ahead->run->store;
+    job->failed = save(write_ahead, &job->failure) < 0;
+    job->batch = write_ahead->next_sync;
+    write_ahead->next_sync = (struct sync_batch){ 0 };
+    write_ahead->is_syncing = true;
+    thread_pool_run(write_ahead->loop->threads, sync_in_thread, on_synced, job);
 }
 
-int64_t durability_batched_sync_ms(const struct durability *durability)
+int64_t write_ahead_batched_sync_ms(const struct write_ahead *write_ahead)
 {
-    return durability->synced_ms + SYNC_EVERY_MS;
+    return write_ahead->synced_ms + SYNC_EVERY_MS;
 }
 
 /* Acknowledgements can be batched, but a caller or an idle worker should not be kept waiting. */
-static int64_t next_sync_ms(const struct durability *durability)
+static int64_t next_sync_ms(const struct write_ahead *write_ahead)
 {
-    const struct sync_batch *batch = &durability->next_sync;
-    if (durability->is_syncing || batch->actions.len + batch->waiter_count == 0)
+    const struct sync_batch *batch = &write_ahead->next_sync;
+    if (write_ahead->is_syncing || batch->actions.len + batch->waiter_count == 0)
         return NEVER_MS;
     bool is_urgent = batch->waiter_count > 0;
     for (size_t i = 0; i < batch->actions.len; i++)
         is_urgent = is_urgent || batch->actions.items[i].kind == ACTION_RETIRE_WORKER;
-    return is_urgent ? 0 : durability_batched_sync_ms(durability);
+    return is_urgent ? 0 : write_ahead_batched_sync_ms(write_ahead);
 }
 
-static int64_t next_save_ms(const struct durability *durability)
+static int64_t next_save_ms(const struct write_ahead *write_ahead)
 {
-    const struct engine *engine = &durability->run->engine;
+    const struct engine *engine = &write_ahead->run->engine;
     if (engine->actions.len > 0 || engine->log_bytes >= SAVE_LOG_BYTES)
         return 0;
-    if (!engine->dirty || !durability->run->backend)
+    if (!engine->dirty || !write_ahead->run->backend)
         return NEVER_MS;
-    return durability->saved_ms +
+    return write_ahead->saved_ms +
            (engine->log_bytes >= FLOOD_BYTES ? SAVE_FLOOD_EVERY_MS : SAVE_EVERY_MS);
 }
 
-static void halt_if_damaged(struct durability *durability, int64_t now_ms)
+static void halt_if_damaged(struct write_ahead *write_ahead, int64_t now_ms)
 {
-    struct loaded_run *run = durability->run;
+    struct loaded_run *run = write_ahead->run;
     struct error err;
-    if (!run->backend || now_ms - durability->checked_ms < CHECK_EVERY_MS)
+    if (!run->backend || now_ms - write_ahead->checked_ms < CHECK_EVERY_MS)
         return;
-    durability->checked_ms = now_ms;
+    write_ahead->checked_ms = now_ms;
     if (store_check_file(run->store, &err) < 0)
         loaded_run_halt(run, &err);
 }
 
-int64_t durability_step(struct durability *durability, int64_t now_ms)
+int64_t write_ahead_step(struct write_ahead *write_ahead, int64_t now_ms)
 {
-    halt_if_damaged(durability, now_ms);
-    if (now_ms >= next_save_ms(durability))
-        durability_save(durability);
-    if (now_ms >= next_sync_ms(durability))
-        start_sync(durability);
-    return MIN(next_save_ms(durability), next_sync_ms(durability));
+    halt_if_damaged(write_ahead, now_ms);
+    if (now_ms >= next_save_ms(write_ahead))
+        write_ahead_save(write_ahead);
+    if (now_ms >= next_sync_ms(write_ahead))
+        start_sync(write_ahead);
+    return MIN(next_save_ms(write_ahead), next_sync_ms(write_ahead));
 }
 
-bool durability_is_idle(const struct durability *durability)
+bool write_ahead_is_idle(const struct write_ahead *write_ahead)
 {
-    return !durability->is_syncing && next_sync_ms(durability) == NEVER_MS;
+    return !write_ahead->is_syncing && next_sync_ms(write_ahead) == NEVER_MS;
 }

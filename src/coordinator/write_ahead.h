@@ -7,31 +7,31 @@
 
 #include "coordinator/dispatcher.h"
 
-struct durability;
+struct write_ahead;
 
 /* `failure` is NULL if the state is on the disk. */
-typedef void durability_synced_fn(void *context, const struct error *failure);
+typedef void write_ahead_synced_fn(void *context, const struct error *failure);
 
 /* Borrows its arguments. */
-NEVER_NULL struct durability *durability_new(struct event_loop *loop, struct loaded_run *run,
-                                             struct dispatcher *dispatcher);
+NEVER_NULL struct write_ahead *write_ahead_new(struct event_loop *loop, struct loaded_run *run,
+                                               struct dispatcher *dispatcher);
 
 /* It must be idle. */
-void durability_free(struct durability *durability);
+void write_ahead_free(struct write_ahead *write_ahead);
 
 /* Does nothing if nothing has changed. A failure halts the run, and needs no more handling. */
-void durability_save(struct durability *durability);
+void write_ahead_save(struct write_ahead *write_ahead);
 
 /* Starts a sync as soon as possible. It calls `done` exactly once, from the loop, when the present
  * state is on the disk or cannot be put there. */
-void durability_after_sync(struct durability *durability, durability_synced_fn *done,
-                           void *context);
+void write_ahead_after_sync(struct write_ahead *write_ahead, write_ahead_synced_fn *done,
+                            void *context);
 
 /* The time at which a sync that is not urgent is due. Waiting until then lets it cover more. */
-int64_t durability_batched_sync_ms(const struct durability *durability);
+int64_t write_ahead_batched_sync_ms(const struct write_ahead *write_ahead);
 
 /* Saves and syncs where that is due. Returns when it next needs a call. */
-int64_t durability_step(struct durability *durability, int64_t now_ms);
+int64_t write_ahead_step(struct write_ahead *write_ahead, int64_t now_ms);
 
 /* True if no sync is under way or waiting to start. */
-bool durability_is_idle(const struct durability *durability);
+bool write_ahead_is_idle(const struct write_ahead *write_ahead);

@@ -13,9 +13,9 @@ void attempt_begin(struct engine *engine, struct task *task, struct worker *work
     struct task_record *row = &task->row;
     bool has_other_metric =
         row->attempt_revision < engine->run.metric_revision && engine->rules.spec->metric.from_file;
-    reports_open(engine, task);
+    report_processing_open(engine, task);
     if (has_other_metric)
-        reports_truncate(engine, task, 0, 0);
+        report_processing_truncate(engine, task, 0, 0);
     struct commit start = engine_workload(engine)->begin_attempt(engine, task, worker);
     row->attempts++;
     row->worker = worker->row.id;
@@ -25,7 +25,7 @@ void attempt_begin(struct engine *engine, struct task *task, struct worker *work
     row->unscored = false;
     task->cancel_grace_ms = NEVER_MS;
     task->peak_colocated = 1;
-    reports_begin(engine, task, &start);
+    report_processing_begin(engine, task, &start);
     log_capture_begin(task);
     engine_set_task_state(engine, task, TASK_RUNNING);
     engine->run.state = RUN_RUNNING;
@@ -44,7 +44,7 @@ struct attempt_inputs attempt_list_inputs(const struct engine *engine, const str
 void attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
                  int64_t now_ms)
 {
-    reports_end(engine, task, ending);
+    report_processing_end(engine, task, ending);
     engine_workload(engine)->end_attempt(engine, task, ending, now_ms);
 }
 

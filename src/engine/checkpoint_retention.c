@@ -17,7 +17,7 @@ static bool has_report_after(const struct task_record *row, const struct commit 
 
 /* A previous commit of working files alone is used only to redo a skipped report, never as a
  * fallback. */
-struct commit checkpoints_on_beginning(struct task *task)
+struct commit checkpoint_retention_on_beginning(struct task *task)
 {
     struct task_record *row = &task->row;
     struct commit none = { 0 };
@@ -28,7 +28,7 @@ struct commit checkpoints_on_beginning(struct task *task)
     return start;
 }
 
-bool checkpoints_made_by_attempt(const struct task *task)
+bool checkpoint_retention_made_by_attempt(const struct task *task)
 {
     return checkpoint_attempt(task->row.latest.id) == task->row.attempts;
 }
@@ -39,7 +39,8 @@ static bool is_unreported(const struct task_record *row, const struct commit *co
     return commit->awaits_report && !has_report_after(row, commit);
 }
 
-void checkpoints_announce(struct task *task, const struct commit_notice *notice, int64_t now_ms)
+void checkpoint_retention_announce(struct task *task, const struct commit_notice *notice,
+                                   int64_t now_ms)
 {
     struct task_record *row = &task->row;
     if (notice->commit <= row->announced.id || checkpoint_attempt(notice->commit) != row->attempts)
@@ -67,7 +68,7 @@ static bool latest_is_a_fallback(const struct task_record *row)
 
 /* A script that saves first has saved exactly once by its first report. One that only writes its
  * settings to the checkpoint folder at start-up is told apart by the long wait that follows. */
-void checkpoints_on_first_report(struct task *task, int64_t now_ms)
+void checkpoint_retention_on_first_report(struct task *task, int64_t now_ms)
 {
     struct task_record *row = &task->row;
     const struct commit *save = &row->announced;
@@ -87,11 +88,12 @@ static bool should_keep_latest(const struct task *task)
         return row->announced.working_only && !row->falling_back &&
                has_report_after(row, &row->latest);
     bool may_rewind = row->restored_unreported && !row->reported && row->last_report_row > 0;
-    bool needs_previous = row->falling_back || (may_rewind && checkpoints_can_rewind(task));
+    bool needs_previous =
+        row->falling_back || (may_rewind && checkpoint_retention_can_rewind(task));
     return latest_is_a_fallback(row) && !(needs_previous && row->previous.id);
 }
 
-bool checkpoints_add(struct engine *engine, struct task *task, int64_t id)
+bool checkpoint_retention_add(struct engine *engine, struct task *task, int64_t id)
 {
     struct task_record *row = &task->row;
     if (checkpoint_attempt(id) != row->attempts || id <= row->latest.id)
@@ -110,7 +112,7 @@ bool checkpoints_add(struct engine *engine, struct task *task, int64_t id)
      * must not push out the good one before that. A script that saves first shows progress by
      * saving. */
     bool is_suspect = row->latest_is_suspect && !row->reported && !row->saves_first &&
-                      !checkpoints_made_by_attempt(task);
+                      !checkpoint_retention_made_by_attempt(task);
     if (is_suspect || !should_keep_latest(task)) {
         discard(engine, task, &row->latest);
     } else {
@@ -144,26 +146,26 @@ static void drop_latest(struct engine *engine, struct task *task)
     row->fallback_attempt = 0;
 }
 
-void checkpoints_drop_working_only(struct engine *engine, struct task *task)
+void checkpoint_retention_drop_working_only(struct engine *engine, struct task *task)
 {
     while (task->row.latest.working_only)
         drop_latest(engine, task);
 }
 
-bool checkpoints_can_rewind(const struct task *task)
+bool checkpoint_retention_can_rewind(const struct task *task)
 {
     return task->row.previous.id && task->row.previous.id < task->row.restored;
 }
 
-void checkpoints_rewind(struct engine *engine, struct task *task)
+void checkpoint_retention_rewind(struct engine *engine, struct task *task)
 {
     while (task->row.latest.id >= task->row.restored)
         drop_latest(engine, task);
 }
 
-void checkpoints_drop_attempts(struct engine *engine, struct task *task)
+void checkpoint_retention_drop_attempts(struct engine *engine, struct task *task)
 {
-    while (checkpoints_made_by_attempt(task))
+    while (checkpoint_retention_made_by_attempt(task))
         drop_latest(engine, task);
 }
 
@@ -177,11 +179,11 @@ static bool crashed_at_start(const struct task *task, const struct ending *endin
     return crashed && !task->row.reported;
 }
 
-bool checkpoints_survive_crash(const struct task *task, const struct ending *ending)
+bool checkpoint_retention_survive_crash(const struct task *task, const struct ending *ending)
 {
     const struct task_record *row = &task->row;
     return crashed_at_start(task, ending) &&
-           (row->restored_working_only || !checkpoints_made_by_attempt(task));
+           (row->restored_working_only || !checkpoint_retention_made_by_attempt(task));
 }
 
 /* A script that resumed from the latest would go on to the next epoch, and never give this one's
@@ -189,20 +191,21 @@ bool checkpoints_survive_crash(const struct task *task, const struct ending *end
 static bool ended_between_save_and_report(const struct task *task)
 {
     const struct task_record *row = &task->row;
-    return row->saves_first && checkpoints_made_by_attempt(task) &&
+    return row->saves_first && checkpoint_retention_made_by_attempt(task) &&
            is_unreported(row, &row->latest) && row->previous.id &&
            !is_unreported(row, &row->previous);
 }
 
-bool checkpoints_on_ending(struct task *task, const struct ending *ending, bool out_of_retries)
+bool checkpoint_retention_on_ending(struct task *task, const struct ending *ending,
+                                    bool out_of_retries)
 {
     struct task_record *row = &task->row;
     /* Without a notice, the commit's row may have been recorded too early. */
-    if (ending->committed_at_exit && checkpoints_made_by_attempt(task))
+    if (ending->committed_at_exit && checkpoint_retention_made_by_attempt(task))
         row->latest.row = task->journal.end.number;
 
     bool crashed = crashed_at_start(task, ending);
-    if (row->latest.working_only && checkpoints_survive_crash(task, ending)) {
+    if (row->latest.working_only && checkpoint_retention_survive_crash(task, ending)) {
         static const char *const file_exists_errors[] = { "ExistsError", "File exists",
                                                           "already exists", "not empty" };
         row->falling_back =
@@ -214,10 +217,10 @@ bool checkpoints_on_ending(struct task *task, const struct ending *ending, bool 
 
     /* Rank 0 does the saving, and the exit of another rank can cut its save short. */
     enum outcome saver_outcome = task->ranks ? task->ranks[0].ending.outcome : ending->outcome;
-    if (!crashed || (!row->latest_is_suspect && checkpoints_made_by_attempt(task))) {
-        if (checkpoints_made_by_attempt(task) || (row->reported && !row->falling_back))
+    if (!crashed || (!row->latest_is_suspect && checkpoint_retention_made_by_attempt(task))) {
+        if (checkpoint_retention_made_by_attempt(task) || (row->reported && !row->falling_back))
             row->latest_is_suspect =
-                checkpoints_made_by_attempt(task) && saver_outcome != OUTCOME_EXITED;
+                checkpoint_retention_made_by_attempt(task) && saver_outcome != OUTCOME_EXITED;
         bool finished = (ending->outcome == OUTCOME_EXITED && ending->code == 0) || row->pruning;
         if (!finished && ended_between_save_and_report(task)) {
             row->falling_back = true;
@@ -239,7 +242,7 @@ bool checkpoints_on_ending(struct task *task, const struct ending *ending, bool 
     return excused && row->falling_back;
 }
 
-void checkpoints_finalize(struct engine *engine, struct task *task)
+void checkpoint_retention_finalize(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
     if (row->falling_back && row->previous.working_only)

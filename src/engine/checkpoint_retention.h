@@ -5,43 +5,45 @@
 #include "engine/state.h"
 
 /* Call as an attempt begins. Returns the commit to start from, whose id is 0 if there is none. */
-struct commit checkpoints_on_beginning(struct task *task);
+struct commit checkpoint_retention_on_beginning(struct task *task);
 
 /* Records that a commit holds the work up to this point of the output, however long its files take
  * to arrive. A repeated notice is ignored. */
-void checkpoints_announce(struct task *task, const struct commit_notice *notice, int64_t now_ms);
+void checkpoint_retention_announce(struct task *task, const struct commit_notice *notice,
+                                   int64_t now_ms);
 
 /* Makes `id` the latest commit, once the current attempt has announced it and delivered all its
  * files. Returns false if it is refused. */
-bool checkpoints_add(struct engine *engine, struct task *task, int64_t id);
+bool checkpoint_retention_add(struct engine *engine, struct task *task, int64_t id);
 
 /* Works out whether the script saves a checkpoint before it reports. */
-void checkpoints_on_first_report(struct task *task, int64_t now_ms);
+void checkpoint_retention_on_first_report(struct task *task, int64_t now_ms);
 
 /* True if the task's current or last attempt made a commit. */
-bool checkpoints_made_by_attempt(const struct task *task);
+bool checkpoint_retention_made_by_attempt(const struct task *task);
 
 /* Call as an attempt ends. If it could not resume, or its latest save was left without a report,
  * the next attempt starts from the previous commit. Returns true if the files that it was given are
  * to blame for its failure, so that the failure is not to be charged. */
-bool checkpoints_on_ending(struct task *task, const struct ending *ending, bool out_of_retries);
+bool checkpoint_retention_on_ending(struct task *task, const struct ending *ending,
+                                    bool out_of_retries);
 
 /* Drops the latest commits while they hold only working files. Those are of use only after a stop
  * or an interruption. */
-void checkpoints_drop_working_only(struct engine *engine, struct task *task);
+void checkpoint_retention_drop_working_only(struct engine *engine, struct task *task);
 
 /* True if there is a commit from before the one that the attempt was given. */
-bool checkpoints_can_rewind(const struct task *task);
+bool checkpoint_retention_can_rewind(const struct task *task);
 
 /* Drops the commit that the attempt was given, and all later ones. */
-void checkpoints_rewind(struct engine *engine, struct task *task);
+void checkpoint_retention_rewind(struct engine *engine, struct task *task);
 
 /* Drops the commits that the last attempt made. */
-void checkpoints_drop_attempts(struct engine *engine, struct task *task);
+void checkpoint_retention_drop_attempts(struct engine *engine, struct task *task);
 
 /* True if the attempt crashed before its first report, so that earlier working files are still
  * worth keeping. The task is tried without them if they caused the crash, or as a last resort. */
-bool checkpoints_survive_crash(const struct task *task, const struct ending *ending);
+bool checkpoint_retention_survive_crash(const struct task *task, const struct ending *ending);
 
 /* Call once the task has a result. Keeps only the commit that led to it. */
-void checkpoints_finalize(struct engine *engine, struct task *task);
+void checkpoint_retention_finalize(struct engine *engine, struct task *task);

@@ -31,7 +31,7 @@ static enum exit_class classify_command_exit(const struct engine *engine, const 
 {
     const struct spec *spec = engine->rules.spec;
     bool scored = engine_scores(engine, &task->row);
-    if (task->row.ended_well && metric_choice_is_ambiguous(engine, task)) {
+    if (task->row.ended_well && run_line_choice_is_ambiguous(engine, task)) {
         buf_addf(reason, "%s is on several kinds of line, which disagree", spec->metric.name);
         return EXIT_CLASS_UNSCORED;
     }

@@ -52,7 +52,7 @@ static struct span same_span_in_copy(struct span part, struct span text, struct 
     return (struct span){ copy.at + (part.at - text.at), copy.at + (part.end - text.at) };
 }
 
-struct masked_line *secret_masking_mask_line(const struct strlist *masks,
+struct masked_line *metric_secrets_mask_line(const struct strlist *masks,
                                              const struct spec_metric *metric,
                                              const struct metric_line *line)
 {
@@ -91,14 +91,14 @@ void masked_line_free(struct masked_line *masked)
     free(masked);
 }
 
-void secret_masking_add_printable(const struct strlist *masks, struct span text, struct buf *out)
+void metric_secrets_add_printable(const struct strlist *masks, struct span text, struct buf *out)
 {
     AUTO(buf_free) struct buf masked = { 0 };
     secret_mask_apply(masks, text.at, span_len(text), &masked);
     text_add_printable(out, buf_str(&masked), MIN(masked.len, METRIC_MAX_NAME));
 }
 
-void secret_masking_save_reader(const struct strlist *masks, const struct metric_reader *reader,
+void metric_secrets_save_reader(const struct strlist *masks, const struct metric_reader *reader,
                                 struct buf *out)
 {
     AUTO(buf_free) struct buf state = { 0 };
@@ -126,7 +126,7 @@ static const char *add_referenced_secret(const struct strlist *masks, const char
     return end + (*end == '\a');
 }
 
-void secret_masking_restore_reader(const struct strlist *masks, struct metric_reader *reader,
+void metric_secrets_restore_reader(const struct strlist *masks, struct metric_reader *reader,
                                    struct bytes saved)
 {
     AUTO(buf_free) struct buf text = { 0 };

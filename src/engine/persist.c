@@ -191,7 +191,7 @@ static size_t count_stored(const struct task *task, bool after_save)
 
 static void put_task(const struct engine *engine, struct store *store, struct task *task)
 {
-    reports_encode(engine, task);
+    report_processing_encode(engine, task);
     struct task_record row = task->row;
     size_t stored = count_stored(task, false);
     if (stored < (size_t)row.journal_stored)
@@ -287,7 +287,7 @@ static bool cancel_if_outdated(void *context, void *record)
     xstrset(&row->reason, "its values are no longer in the file");
     struct task *task = engine_add_task(engine, row);
     engine_set_task_state(engine, task, TASK_CANCELLED);
-    trials_update(engine, task);
+    search_sync_update(engine, task);
     fail_fast_restart(engine, engine->run.last_task + 1);
     return true;
 }
@@ -307,7 +307,7 @@ static bool replay_trial(void *context, void *record)
     const struct engine *engine = context;
     const struct spec *spec = engine->rules.spec;
     const struct task_record *row = record;
-    trials_replay(engine, row);
+    search_sync_replay(engine, row);
 
     /* A plain grid needs no tasks of the current revision, since its cursor accounts for them, and
      * they come last. */
@@ -318,7 +318,7 @@ static bool replay_trial(void *context, void *record)
 int persist_replay_trials(struct engine *engine, struct store *store, struct error *err)
 {
     struct query_args after = { { FIRST_TASK - 1 } };
-    return trials_need_replay(engine)
+    return search_sync_need_replay(engine)
                ? store_query(store, QUERY_TASKS_AFTER, after, replay_trial, engine, err)
                : 0;
 }

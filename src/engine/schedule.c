@@ -37,7 +37,7 @@ int64_t schedule_run(struct engine *engine, int64_t now_ms)
         return NEVER_MS;
     worker_usage_account_time(engine, now_ms);
     int64_t silence_ms = worker_pool_expire(engine, now_ms);
-    int64_t scale_ms = autoscale_run(engine, now_ms);
+    int64_t scale_ms = autoscale_driver_run(engine, now_ms);
     int64_t wake_ms = engine_workload(engine)->schedule(engine, now_ms);
     return MIN(wake_ms, MIN(silence_ms, scale_ms));
 }

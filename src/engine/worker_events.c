@@ -130,8 +130,8 @@ static void on_commit(struct engine *engine, int64_t worker, const struct commit
     struct task *task = engine_current_task(engine, worker, notice->id);
     if (!task)
         return;
-    reports_open(engine, task);
-    checkpoints_announce(task, notice, now_ms);
+    report_processing_open(engine, task);
+    checkpoint_retention_announce(task, notice, now_ms);
     appended_files_on_commit(engine, task, notice);
     engine_mark_dirty(engine, task);
 }
@@ -191,7 +191,7 @@ void worker_events_message(struct engine *engine, int64_t worker, const struct m
         gpu_packing_measure(engine, sender, now_ms);
     } else if (message->type == MESSAGE_READINESS) {
         if (engine_current_task(engine, worker, message->readiness.id))
-            replica_on_readiness(engine, sender, &message->readiness, now_ms);
+            replica_tasks_on_readiness(engine, sender, &message->readiness, now_ms);
     } else if (message->type == MESSAGE_DELAY) {
         worker_events_worker_waiting(engine, sender, *message->delay ? message->delay : NULL,
                                      false);
@@ -233,7 +233,7 @@ bool worker_events_checkpoint(struct engine *engine, const struct transfer *tran
 {
     struct task *task = find_uploader(engine, transfer);
     worker_events_checkpoint_started(engine, transfer, now_ms);
-    return task && checkpoints_add(engine, task, transfer->folder.number);
+    return task && checkpoint_retention_add(engine, task, transfer->folder.number);
 }
 
 void worker_events_worker_waiting(struct engine *engine, struct worker *worker, const char *why,
@@ -298,7 +298,7 @@ void worker_events_worker_gone(struct engine *engine, struct worker *worker,
     bool is_disruption =
         exit_info.disrupted || exit_info.overran || worker->never_connected || worker->busy > 0;
     bool is_replaced = engine->rules.makes_replicas && worker->row.state != WORKER_LOST &&
-                       replica_is_unwanted(engine, worker);
+                       replica_tasks_is_unwanted(engine, worker);
     if (is_disruption && !is_replaced && !engine_is_halting(engine)) {
         engine_add_disruption(engine, now_ms, detail.data);
 

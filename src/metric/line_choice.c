@@ -31,9 +31,9 @@ static uint64_t select_by_line(const struct candidates *all, const char *line)
             xasprintf("%s %s", candidate->field->label, candidate->field->name);
         add_description(candidate, &text);
         sets[0] |= (uint64_t)text_equal(buf_str(&text), line) << i;
-        sets[1] |= (uint64_t)words_are_in(span_of(line), span_of(labelled_name)) << i;
+        sets[1] |= (uint64_t)vocabulary_are_in(span_of(line), span_of(labelled_name)) << i;
         buf_addf(&text, " %s", candidate->kind->words);
-        sets[2] |= (uint64_t)words_are_in(span_of(line), span_of_buf(&text)) << i;
+        sets[2] |= (uint64_t)vocabulary_are_in(span_of(line), span_of_buf(&text)) << i;
     }
     return sets[0] ? sets[0] : sets[1] ? sets[1] : sets[2];
 }
@@ -109,7 +109,7 @@ static char *find_setting(const struct candidates *all, size_t index,
     if (selects(all, candidate->field->label, index, query))
         return xstrdup(candidate->field->label);
     add_description(candidate, &text);
-    for (struct span rest = span_of_buf(&text), part; words_take_part(&rest, &part);) {
+    for (struct span rest = span_of_buf(&text), part; vocabulary_take_part(&rest, &part);) {
         AUTO_FREE char *word = xstrndup(part.at, span_len(part));
         if (!is_digit(*word) && selects(all, word, index, query)) {
             buf_free(&text);

@@ -49,7 +49,7 @@ static bool is_listed(const struct strlist *list, struct span word)
 
 static bool is_masked(const struct trial_words *trial, struct span word)
 {
-    unsigned role = words_role(word);
+    unsigned role = vocabulary_role(word);
     return (role & WORD_NOISE) || (!(role & WORD_SPLIT) && is_listed(&trial->values, word));
 }
 
@@ -58,7 +58,7 @@ static bool is_masked(const struct trial_words *trial, struct span word)
 static struct span mask_word(const struct sourced_line *sourced, struct span word, bool is_overflow)
 {
     static const char wildcard[] = { LINE_KIND_WILDCARD, '\0' };
-    unsigned role = words_role(word);
+    unsigned role = vocabulary_role(word);
     if (role & WORD_NOISE)
         return span_of("");
     return is_listed(&sourced->trial->values, word) || (is_overflow && !role) ? span_of(wildcard)
@@ -84,7 +84,7 @@ static const char *separator_of(const struct metric_value *value)
 
 static bool is_an_index(const struct metric_value *value)
 {
-    return (value->form & VALUE_LOOSE) && (words_role(span_of(value->name)) & WORD_INDEX);
+    return (value->form & VALUE_LOOSE) && (vocabulary_role(span_of(value->name)) & WORD_INDEX);
 }
 
 /* A folder's name may hold anything that varies by trial, such as a host name, so only the word for
@@ -93,15 +93,15 @@ static void add_masked_name(struct buf *out, struct span name, bool is_folder,
                             const struct trial_words *trial)
 {
     bool varies = false;
-    for (struct span rest = name, part; words_take_part(&rest, &part);)
+    for (struct span rest = name, part; vocabulary_take_part(&rest, &part);)
         varies = varies || is_digit(*part.at) || is_masked(trial, part);
     if (!varies) {
         text_add_printable(out, name.at, span_len(name));
         return;
     }
     bool has_star = false;
-    for (struct span rest = name, part; words_take_part(&rest, &part);) {
-        bool kept = is_folder ? words_role(part) & WORD_SPLIT
+    for (struct span rest = name, part; vocabulary_take_part(&rest, &part);) {
+        bool kept = is_folder ? vocabulary_role(part) & WORD_SPLIT
                               : !is_digit(*part.at) && !is_masked(trial, part);
         if (kept)
             buf_addf(out, "%s%.*s", has_star || part.at == name.at ? "" : "*", (int)span_len(part),
@@ -143,7 +143,7 @@ uint64_t line_kind_hash(const struct sourced_line *sourced, bool is_overflow)
     AUTO(buf_free) struct buf file = { 0 };
     add_masked_path(&file, line->file, sourced->trial);
     hash_add(&hash, span_of_buf(&file), sourced->origin);
-    hash_add(&hash, span_of(""), words_last_split(line->heading) & WORD_EVALUATION);
+    hash_add(&hash, span_of(""), vocabulary_last_split(line->heading) & WORD_EVALUATION);
     struct tokens tokens = { .line = line, .at = line->text.at };
     for (struct token token; tokens_next(&tokens, &token);) {
         const struct metric_value *value = token.value;
@@ -173,7 +173,7 @@ static void set_shape_and_words(struct line_kind *kind, const struct sourced_lin
     bool has_metric = false;
     bool is_remark = false;
     add_word(&words, line->heading);
-    if (words_last_split(line->heading) & WORD_EVALUATION)
+    if (vocabulary_last_split(line->heading) & WORD_EVALUATION)
         add_word(&shape, span_trim(line->heading));
     for (size_t i = 0; i < shape.len; i++)
         shape.data[i] = is_digit(shape.data[i]) ? '#' : shape.data[i];
@@ -190,18 +190,18 @@ static void set_shape_and_words(struct line_kind *kind, const struct sourced_lin
                                       : mask_word(sourced, word, kind->is_overflow);
         if (span_len(masked) == 0 || (value && (value->form & VALUE_UNNAMED)))
             continue;
-        is_remark = is_remark || (has_metric && (words_roles(masked) & WORD_REMARK));
+        is_remark = is_remark || (has_metric && (vocabulary_roles(masked) & WORD_REMARK));
         kind->has_index |= is_index;
         if (!value || is_index) {
             kind->has_unknown_words |=
-                !is_remark && *masked.at != LINE_KIND_WILDCARD && !words_roles(masked);
+                !is_remark && *masked.at != LINE_KIND_WILDCARD && !vocabulary_roles(masked);
             add_word(&words, is_index ? masked : word);
             add_word(&shape, is_remark ? span_of("") : masked);
         } else if (!is_remark && kind->origin == FROM_OUTPUT && shape.len <= MAX_TEXT_LEN) {
             add_word(&shape, word);
             buf_addf(&shape, "%s#", separator_of(value));
         }
-        has_metric = has_metric || (value && !words_counter(word));
+        has_metric = has_metric || (value && !vocabulary_counter(word));
     }
     if (kind->pass > 0)
         add_word(&shape, span_of("second pass"));
@@ -284,12 +284,12 @@ void line_kind_init(struct line_kind *kind, const struct sourced_line *sourced, 
             .head = printable(value->head),
             .form = value->form,
             .roles = roles[i].roles,
-            .counter = counts ? words_counter(span_of(value->name)) : 0,
+            .counter = counts ? vocabulary_counter(span_of(value->name)) : 0,
             .is_echo = roles[i].is_echo,
             .is_in_prose = roles[i].is_in_prose,
         };
-        for (struct span rest = roles[i].label, part; words_take_part(&rest, &part);)
-            field->is_qualified |= !words_role(part) && !is_masked(sourced->trial, part);
+        for (struct span rest = roles[i].label, part; vocabulary_take_part(&rest, &part);)
+            field->is_qualified |= !vocabulary_role(part) && !is_masked(sourced->trial, part);
     }
 }
 

@@ -284,9 +284,9 @@ static bool is_overall_row(const struct line_candidate *row)
 static bool is_from_nonzero_rank(const struct line_candidate *candidate)
 {
     struct span rest = span_of(candidate->kind->words);
-    for (struct span part; words_take_part(&rest, &part);) {
+    for (struct span part; vocabulary_take_part(&rest, &part);) {
         if (span_equals_any_case(part, span_of("rank")))
-            return words_take_part(&rest, &part) && is_digit(*part.at) && *part.at != '0';
+            return vocabulary_take_part(&rest, &part) && is_digit(*part.at) && *part.at != '0';
     }
     return false;
 }

@@ -26,7 +26,7 @@ static bool labels_another(const struct line_kind *kind, const struct line_field
 {
     for (size_t i = 0; i < kind->field_count && *field->label; i++) {
         if (text_equal(kind->fields[i].name, field->name) &&
-            words_are_in(word, span_of(kind->fields[i].label)))
+            vocabulary_are_in(word, span_of(kind->fields[i].label)))
             return true;
     }
     return false;
@@ -36,12 +36,13 @@ static bool labels_another(const struct line_kind *kind, const struct line_field
  * that applies to it. */
 static bool covers(const struct line_kind *kind, const struct line_field *field, struct span name)
 {
-    for (struct span part; words_take_part(&name, &part);) {
-        if (words_are_in(part, span_of(field->name)) || words_are_in(part, span_of(field->label)))
+    for (struct span part; vocabulary_take_part(&name, &part);) {
+        if (vocabulary_are_in(part, span_of(field->name)) ||
+            vocabulary_are_in(part, span_of(field->label)))
             continue;
-        unsigned split = words_role(part) & WORD_SPLIT;
-        bool is_near =
-            words_are_in(part, span_of(kind->words)) || words_are_in(part, span_of(kind->file));
+        unsigned split = vocabulary_role(part) & WORD_SPLIT;
+        bool is_near = vocabulary_are_in(part, span_of(kind->words)) ||
+                       vocabulary_are_in(part, span_of(kind->file));
         if ((split && !(split & field->roles)) || !is_near || labels_another(kind, field, part))
             return false;
     }
@@ -51,7 +52,7 @@ static bool covers(const struct line_kind *kind, const struct line_field *field,
 static bool has_parts(struct span text)
 {
     struct span part;
-    return words_take_part(&text, &part);
+    return vocabulary_take_part(&text, &part);
 }
 
 enum metric_match name_match_field(const struct line_kind *kind, const struct line_field *field,
@@ -67,10 +68,10 @@ enum metric_match name_match_field(const struct line_kind *kind, const struct li
 
     /* In "accuracy: train 0.9, val 0.8", and under a heading "Mean", the name is among the line's
      * words. */
-    bool is_named =
-        (has_parts(own) && words_are_in(own, typed)) ||
-        (has_parts(head) && words_are_in(head, typed)) ||
-        ((words_role(own) & (WORD_SPLIT | WORD_MEAN)) && !(words_roles(typed) & WORD_SPLIT));
+    bool is_named = (has_parts(own) && vocabulary_are_in(own, typed)) ||
+                    (has_parts(head) && vocabulary_are_in(head, typed)) ||
+                    ((vocabulary_role(own) & (WORD_SPLIT | WORD_MEAN)) &&
+                     !(vocabulary_roles(typed) & WORD_SPLIT));
     return is_named && has_parts(typed) && covers(kind, field, typed) ? METRIC_MATCH_IN_PARTS
                                                                       : METRIC_MATCH_NONE;
 }
@@ -89,9 +90,10 @@ void name_match_add_full_name(const struct line_kind *kind, const struct line_fi
 {
     AUTO_FREE char *words = xasprintf("%s %s", kind->words, kind->file);
     struct span rest = span_of(words);
-    unsigned split = words_roles(span_of(field->name)) & WORD_SPLIT ? 0 : field->roles & WORD_SPLIT;
-    for (struct span part; split && words_take_part(&rest, &part);) {
-        if (words_role(part) & split) {
+    unsigned split =
+        vocabulary_roles(span_of(field->name)) & WORD_SPLIT ? 0 : field->roles & WORD_SPLIT;
+    for (struct span part; split && vocabulary_take_part(&rest, &part);) {
+        if (vocabulary_role(part) & split) {
             buf_addf(out, "%.*s ", (int)span_len(part), part.at);
             break;
         }
@@ -102,9 +104,9 @@ void name_match_add_full_name(const struct line_kind *kind, const struct line_fi
 static int similarity_of_parts(struct span a, struct span b)
 {
     size_t len = MIN(span_len(a), span_len(b));
-    bool is_split = words_role(a) & WORD_SPLIT;
+    bool is_split = vocabulary_role(a) & WORD_SPLIT;
     if (is_split)
-        return (words_role(a) & words_role(b) & WORD_SPLIT) != 0;
+        return (vocabulary_role(a) & vocabulary_role(b) & WORD_SPLIT) != 0;
     if (span_equals_any_case(a, b))
         return 4;
     a.end = a.at + len;
@@ -117,9 +119,9 @@ int name_match_similarity(const char *typed, const char *name)
     struct suggestion suggestion = { .typed = typed };
     suggestion_offer(&suggestion, name);
     int sum = suggestion.best ? 4 : 0;
-    for (struct span rest = span_of(typed), part; words_take_part(&rest, &part);) {
+    for (struct span rest = span_of(typed), part; vocabulary_take_part(&rest, &part);) {
         int best = 0;
-        for (struct span others = span_of(name), other; words_take_part(&others, &other);) {
+        for (struct span others = span_of(name), other; vocabulary_take_part(&others, &other);) {
             int similarity = similarity_of_parts(part, other);
             best = MAX(best, similarity);
         }

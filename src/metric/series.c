@@ -153,7 +153,7 @@ static void add_report(struct series *series, const struct journal *journal,
     struct report new = { row->number,   series->row_count,  row->kind,      row->at_ms,
                           row->progress, .best_so_far = NAN, .position = NAN };
     if (field + 1 < kind->field_count &&
-        (words_role(span_of(kind->fields[field + 1].name)) & WORD_BEST))
+        (vocabulary_role(span_of(kind->fields[field + 1].name)) & WORD_BEST))
         new.best_so_far = row->values[field + 1];
     if (kind->fields[field].form & VALUE_RUNNING_MEAN) {
         new.position = journal_value_of_form(journal, row, VALUE_POSITION);

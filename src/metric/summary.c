@@ -16,7 +16,8 @@ static bool is_in_sentence(const struct journal_kind *kind, const struct line_fi
     double value = kind->last_values[0];
     size_t words = 0;
     struct span last = span_of("");
-    for (struct span rest = span_of(kind->kind.words), part; words_take_part(&rest, &part); words++)
+    for (struct span rest = span_of(kind->kind.words), part; vocabulary_take_part(&rest, &part);
+         words++)
         last = part;
     if (field->is_in_prose && span_len(last) == 1)
         return true;
@@ -38,7 +39,8 @@ static bool is_listed(const struct journal_kind *kind, const struct line_field *
     if (!(field->form & VALUE_LOOSE))
         return !is_in_sentence(kind, field);
     return !field->is_in_prose && !field->counter && !field->is_qualified &&
-           !words_role(span_of(field->name)) && (kind->count > 1 || kind->kind.field_count > 1);
+           !vocabulary_role(span_of(field->name)) &&
+           (kind->count > 1 || kind->kind.field_count > 1);
 }
 
 /* Returns a new object that maps each name to the WORD_SPLIT bits with which it occurs. */

@@ -5,14 +5,14 @@
 #include "base/spawn.h"
 #include "store/run_paths.h"
 
-struct process_host {
+struct coordinator_process {
     struct coordinator_host host;
     char *control_address;
 };
 
 static void process_host_free(struct coordinator_host *host)
 {
-    struct process_host *self = (struct process_host *)host;
+    struct coordinator_process *self = (struct coordinator_process *)host;
     free(self->control_address);
     free(self);
 }
@@ -23,10 +23,10 @@ static int process_host_open(char **args, struct coordinator_host **out, struct 
 {
     (void)err;
     fcntl(SPAWN_FIRST_FD, F_SETFD, FD_CLOEXEC);
-    struct process_host *self = xmalloc(sizeof(*self));
+    struct coordinator_process *self = xmalloc(sizeof(*self));
     self->control_address = run_paths_path(args[0], RUN_PATHS_CONTROL);
     self->host = (struct coordinator_host){ .ops = &process_host_ops,
-                                            .mode = &process_host_mode,
+                                            .mode = &coordinator_process_mode,
                                             .run_dir = args[0],
                                             .control_address = self->control_address,
                                             .client_fd = SPAWN_FIRST_FD };
@@ -34,7 +34,7 @@ static int process_host_open(char **args, struct coordinator_host **out, struct 
     return 0;
 }
 
-const struct coordinator_mode process_host_mode = {
+const struct coordinator_mode coordinator_process_mode = {
     .name = "coordinator",
     .arg_count = 1,
     .open_host = process_host_open,

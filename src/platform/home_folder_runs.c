@@ -48,7 +48,7 @@ static int start_coordinator(const struct run_handle *handle, struct connection 
     AUTO_FD int log = open(handle->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, "drover");
-    strlist_add(&argv, process_host_mode.name);
+    strlist_add(&argv, coordinator_process_mode.name);
     strlist_add(&argv, handle->dir);
 
     signal(SIGCHLD, SIG_IGN); /* so that a coordinator that dies leaves no zombie */
@@ -82,7 +82,7 @@ static bool is_coordinator_of(pid_t pid, const struct stat *folder)
     AUTO(strlist_free) struct strlist words = { 0 };
     struct stat named;
     proc_read_arguments(pid, &words);
-    return words.len > 2 && text_equal(words.items[words.len - 2], process_host_mode.name) &&
+    return words.len > 2 && text_equal(words.items[words.len - 2], coordinator_process_mode.name) &&
            stat(words.items[words.len - 1], &named) == 0 && named.st_dev == folder->st_dev &&
            named.st_ino == folder->st_ino;
 }
@@ -206,4 +206,4 @@ static int reserve_run(const struct spec *spec, const struct new_run *run, struc
     return open_run(reserved.name, reserved.dir, out, err);
 }
 
-const struct run_locator process_runs = { .reserve = reserve_run, .open = open_run };
+const struct run_locator home_folder_runs = { .reserve = reserve_run, .open = open_run };

@@ -24,7 +24,7 @@ const struct run_locator *platform_find_locator(const char *run_dir)
     for (size_t i = 0; platforms[i]; i++)
         if (platforms[i]->runs->owns && platforms[i]->runs->owns(run_dir))
             return platforms[i]->runs;
-    return &process_runs;
+    return &home_folder_runs;
 }
 
 const struct coordinator_mode *platform_find_coordinator_mode(char *const *args)

@@ -34,7 +34,7 @@ struct platform {
     struct capabilities capabilities;
 
     /* Where runs live, as the CLI sees them, and how their coordinators are hosted. A platform that
-     * only starts workers elsewhere takes process_runs and process_host_mode. */
+     * only starts workers elsewhere takes home_folder_runs and coordinator_process_mode. */
     const struct run_locator *runs;
     const struct coordinator_mode *coordinator;
 

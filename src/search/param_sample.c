@@ -89,7 +89,7 @@ static json_t *to_value(const struct domain *domain, double draw)
     return domain->distribution->quantised ? domain_quantise(domain, x) : json_real(x);
 }
 
-json_t *sample_draw(const struct domain *domain, struct rng *rng)
+json_t *param_sample_draw(const struct domain *domain, struct rng *rng)
 {
     size_t count = json_array_size(domain->values);
     uint64_t int_min = (uint64_t)domain->int_min;
@@ -124,7 +124,7 @@ static json_t *integer_at(const struct domain *domain, double share)
                                   (steps < (double)max_steps ? (uint64_t)steps : max_steps)));
 }
 
-json_t *sample_quantile(const struct domain *domain, double share)
+json_t *param_sample_quantile(const struct domain *domain, double share)
 {
     size_t count = json_array_size(domain->values);
     size_t index = 0;

@@ -5,11 +5,11 @@
 #include "spec/sweep/domain.h"
 
 /* Returns a random value as a new reference. A real is always finite. */
-json_t *sample_draw(const struct domain *domain, struct rng *rng);
+json_t *param_sample_draw(const struct domain *domain, struct rng *rng);
 
 /* Returns, as a new reference, the value that `share` of all draws lie below. The share is strictly
  * between 0 and 1. */
-json_t *sample_quantile(const struct domain *domain, double share);
+json_t *param_sample_quantile(const struct domain *domain, double share);
 
 struct interval {
     double low, high;

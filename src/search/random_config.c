@@ -7,11 +7,11 @@ static json_t *draw_value(const struct axis *axis, struct draw draw, size_t dime
 {
     const struct domain *domain = &axis->parameter->domain;
     if (draw.kind == DRAW_SOBOL)
-        return sample_quantile(domain, sobol_coordinate(draw.seed, draw.position, dimension));
+        return param_sample_quantile(domain, sobol_coordinate(draw.seed, draw.position, dimension));
     struct rng rng = rng_for(draw.seed, draw.position, axis->parameter->name);
     if (draw.kind == DRAW_UNIFORM && axis->size != AXIS_ENDLESS)
         return axis_value(axis, (int64_t)rng_up_to(&rng, (uint64_t)axis->size - 1));
-    return sample_draw(domain, &rng);
+    return param_sample_draw(domain, &rng);
 }
 
 json_t *draw_params(const struct grid_index *grid_index, struct draw draw, const json_t *given)

@@ -22,7 +22,8 @@ static int parse(struct arena *arena, const struct document_input *input, struct
     return document_parse(arena, input, out, err);
 }
 
-int layers_check_profile(const struct spec *spec, const struct node *map, struct error *err)
+int document_layers_check_profile(const struct spec *spec, const struct node *map,
+                                  struct error *err)
 {
     if (map->kind != NODE_MAP && map->kind != NODE_NULL)
         return expected(err, map, "a map of keys, such as {image: pytorch/pytorch}");
@@ -30,10 +31,10 @@ int layers_check_profile(const struct spec *spec, const struct node *map, struct
         map, spec->capabilities.cluster_keys ? LAYER_CLUSTER_PROFILE : LAYER_LOCAL_PROFILE, err);
 }
 
-bool layers_is_from_profile(const struct spec *spec, const struct node *node)
+bool document_layers_is_from_profile(const struct spec *spec, const struct node *node)
 {
     for (const struct node *child = node->first; child; child = child->next)
-        if (!layers_is_from_profile(spec, child))
+        if (!document_layers_is_from_profile(spec, child))
             return false;
     const char *name = text_after(node->location.origin, PROFILE_ORIGIN);
     return name && text_equal(name, spec->profile);
@@ -48,14 +49,15 @@ static int load_profile(struct spec *spec, const char *text, struct node **out, 
         .origin = arena_strdup(&spec->arena, origin),
     };
     struct node *root;
-    if (parse(&spec->arena, &input, &root, err) < 0 || layers_check_profile(spec, root, err) < 0)
+    if (parse(&spec->arena, &input, &root, err) < 0 ||
+        document_layers_check_profile(spec, root, err) < 0)
         return -1;
     root->kind = NODE_MAP;
     *out = root;
     return 0;
 }
 
-int layers_load_profile(struct spec *spec, const char *text, struct error *err)
+int document_layers_load_profile(struct spec *spec, const char *text, struct error *err)
 {
     struct node *root;
     if (load_profile(spec, text, &root, err) < 0)
@@ -138,7 +140,7 @@ static void drop_overridden(struct spec *spec, struct node *root, const char *ov
     node_replace(node_member(root, overridden), NULL);
 }
 
-int layers_load(struct spec *spec, const struct spec_input *input, struct error *err)
+int document_layers_load(struct spec *spec, const struct spec_input *input, struct error *err)
 {
     struct node *root;
     struct node *file;

@@ -6,15 +6,16 @@
 #include "spec/spec.h"
 
 /* Sets the spec's `document`. */
-MUST_CHECK int layers_load(struct spec *spec, const struct spec_input *input, struct error *err);
+MUST_CHECK int document_layers_load(struct spec *spec, const struct spec_input *input,
+                                    struct error *err);
 
 /* Sets the spec's `document` from a profile alone. `text` may be NULL. */
-MUST_CHECK int layers_load_profile(struct spec *spec, const char *text, struct error *err);
+MUST_CHECK int document_layers_load_profile(struct spec *spec, const char *text, struct error *err);
 
 /* Checks that `map` holds only keys that the spec's profile may hold. */
-MUST_CHECK int layers_check_profile(const struct spec *spec, const struct node *map,
-                                    struct error *err);
+MUST_CHECK int document_layers_check_profile(const struct spec *spec, const struct node *map,
+                                             struct error *err);
 
 /* True if a node of the spec's document came from its profile, and no part of it from the file or
  * --set. */
-bool layers_is_from_profile(const struct spec *spec, const struct node *node);
+bool document_layers_is_from_profile(const struct spec *spec, const struct node *node);

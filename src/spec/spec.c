@@ -94,14 +94,14 @@ static void warn_of_unused_gpu_type(struct spec *spec)
 int spec_parse(const struct spec_input *input, struct spec **out, struct error *err)
 {
     AUTO(spec_free) struct spec *spec = spec_new(input->profile.name, input->profile.capabilities);
-    if (layers_load(spec, input, err) < 0 || service_reject_unusable_keys(spec, err) < 0)
+    if (document_layers_load(spec, input, err) < 0 || service_reject_unusable_keys(spec, err) < 0)
         return -1;
     spec->python_spelling = input->python_spelling;
-    spelling_record(spec);
+    value_spelling_record(spec);
     if (keys_read(spec, err) < 0 || derive_fields(spec, input, err) < 0 ||
         command_resolve(spec, err) < 0 || service_resolve(spec, err) < 0 ||
         gang_resolve(spec, err) < 0 || scaling_resolve(spec, err) < 0 ||
-        queue_resolve(spec, err) < 0 || sweep_resolve(spec, err) < 0 ||
+        queue_resolve(spec, err) < 0 || sweep_rules_resolve(spec, err) < 0 ||
         check_workdir(spec, err) < 0 || build_resolve(spec, input->built_image, err) < 0 ||
         config_resolve(spec, input->config, err) < 0)
         return -1;
@@ -130,7 +130,7 @@ int spec_parse_profile(struct spec_profile profile, struct spec **out, struct er
 {
     AUTO(spec_free) struct spec *spec = spec_new(profile.name, profile.capabilities);
     spec->is_profile_only = true;
-    if (layers_load_profile(spec, profile.text, err) < 0 || keys_read(spec, err) < 0)
+    if (document_layers_load_profile(spec, profile.text, err) < 0 || keys_read(spec, err) < 0)
         return -1;
     *out = STEAL(spec);
     return 0;
@@ -142,7 +142,7 @@ int spec_check_profile(const struct node *profile, struct capabilities capabilit
     AUTO(spec_free) struct spec *spec = spec_new(profile->key, capabilities);
     spec->is_profile_only = true;
     spec->document = profile;
-    return layers_check_profile(spec, profile, err) < 0 ? -1 : keys_read(spec, err);
+    return document_layers_check_profile(spec, profile, err) < 0 ? -1 : keys_read(spec, err);
 }
 
 void spec_free(struct spec *spec)

@@ -23,7 +23,7 @@ struct planner {
     const char *root;
     struct tree_filter filter;
     bool links_folders;
-    struct copy_plan *plan;
+    struct private_copy_plan *plan;
     int64_t entries;
     char *counted; /* the last folder that was counted and is copied, with a trailing slash */
     struct strlist overflow; /* the subfolders of `counted` that did not fit */
@@ -35,7 +35,7 @@ struct count {
     struct strlist queue;
 };
 
-bool copy_plan_is_source(const char *path)
+bool private_copy_plan_is_source(const char *path)
 {
     static const char *const names[] = {
         "*.py",   "*.pyi", "*.pyx",       "*.ipynb",  "*.sh",  "*.r",   "*.R",
@@ -46,7 +46,7 @@ bool copy_plan_is_source(const char *path)
     return glob_match_name(names, ARRAY_LEN(names), path);
 }
 
-bool copy_plan_is_log(const char *path)
+bool private_copy_plan_is_log(const char *path)
 {
     static const char *const logs[] = { "*.log", "*.out", "*.err", "*tfevents*", "*.wandb" };
     return glob_match_name(logs, ARRAY_LEN(logs), path);
@@ -92,7 +92,7 @@ static bool count_folder(struct count *count, const char *folder)
         if (text_equal(name, ".") || text_equal(name, "..") || text_equal(name, "__pycache__"))
             continue;
         count->python_files += glob_match("*.py", name);
-        if (!copy_plan_is_source(name) && ++entries > count->left)
+        if (!private_copy_plan_is_source(name) && ++entries > count->left)
             return false;
         if (is_folder(entry, folder))
             strlist_addf(&subfolders, "%s/%s", folder, name);
@@ -163,14 +163,14 @@ static char *describe_file(const struct tree_entry *entry, const char *path)
     return xasprintf("%" PRId64 " %" PRId64 " %s", entry->size, entry->modified_ns, path);
 }
 
-static void link_largest(const char *root, int64_t max_bytes, struct copy_plan *plan)
+static void link_largest(const char *root, int64_t max_bytes, struct private_copy_plan *plan)
 {
     AUTO_FREE struct tree_entry **files = NULL;
     size_t count = 0;
     for (size_t i = 0; i < plan->tree.len; i++) {
         struct tree_entry *entry = &plan->tree.entries[i];
         if (entry->size > LARGEST_SOURCE_BYTES ||
-            (entry->size && !copy_plan_is_source(entry->path)))
+            (entry->size && !private_copy_plan_is_source(entry->path)))
             PUSH(files, count, entry);
     }
     if (count > 0)
@@ -184,8 +184,8 @@ static void link_largest(const char *root, int64_t max_bytes, struct copy_plan *
     }
 }
 
-int copy_plan_make(const char *root, struct tree_filter filter, struct copy_limits limits,
-                   struct copy_plan *plan, struct error *err)
+int private_copy_plan_make(const char *root, struct tree_filter filter, struct copy_limits limits,
+                           struct private_copy_plan *plan, struct error *err)
 {
     struct planner planner = { root, filter, limits.links_folders, .plan = plan };
     int result = tree_scan(root, (struct tree_filter){ choose, &planner }, &plan->tree, err);
@@ -196,25 +196,26 @@ int copy_plan_make(const char *root, struct tree_filter filter, struct copy_limi
     return result;
 }
 
-void copy_plan_free(struct copy_plan *plan)
+void private_copy_plan_free(struct private_copy_plan *plan)
 {
     tree_free(&plan->tree);
     strlist_free(&plan->files);
     strlist_free(&plan->folders);
 }
 
-const char *copy_plan_path(const char *file)
+const char *private_copy_plan_path(const char *file)
 {
     for (int field = 0; field < 2 && strchr(file, ' '); field++)
         file = strchr(file, ' ') + 1;
     return file;
 }
 
-void copy_plan_add_links(struct copy_plan *plan, const char *root, const struct strlist *files)
+void private_copy_plan_add_links(struct private_copy_plan *plan, const char *root,
+                                 const struct strlist *files)
 {
     const size_t planned = plan->tree.len;
     for (size_t i = 0; i < files->len; i++) {
-        const char *path = copy_plan_path(files->items[i]);
+        const char *path = private_copy_plan_path(files->items[i]);
         if (!tree_find(&(struct tree){ plan->tree.entries, .len = planned }, path))
             PUSH(plan->tree.entries, plan->tree.len,
                  ((struct tree_entry){ xstrdup(path), xasprintf("%s/%s", root, path),
@@ -223,10 +224,10 @@ void copy_plan_add_links(struct copy_plan *plan, const char *root, const struct 
     tree_sort(&plan->tree);
 }
 
-const char *copy_plan_find_change(const char *root, const struct strlist *files)
+const char *private_copy_plan_find_change(const char *root, const struct strlist *files)
 {
     for (size_t i = 0; i < files->len; i++) {
-        const char *path = copy_plan_path(files->items[i]);
+        const char *path = private_copy_plan_path(files->items[i]);
         AUTO_FREE char *full_path = xasprintf("%s/%s", root, path);
         struct stat info;
         struct tree_entry now = { 0 };
@@ -234,7 +235,8 @@ const char *copy_plan_find_change(const char *root, const struct strlist *files)
             tree_describe_file(&info, &now);
         AUTO_FREE char *description = describe_file(&now, path);
         if (!text_equal(description, files->items[i]) &&
-            !text_after(files->items[i], COPY_PLAN_MAY_CHANGE) && !copy_plan_is_log(path))
+            !text_after(files->items[i], PRIVATE_COPY_PLAN_MAY_CHANGE) &&
+            !private_copy_plan_is_log(path))
             return path;
     }
     return NULL;

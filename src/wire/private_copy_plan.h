@@ -7,7 +7,7 @@
 #include "base/strlist.h"
 
 /* A zeroed plan is empty. */
-struct copy_plan {
+struct private_copy_plan {
     struct tree tree; /* a link to an original has the original's absolute path as its target */
     /* files linked for their size, largest first, each as "SIZE MTIME_NS PATH" */
     struct strlist files;
@@ -15,10 +15,10 @@ struct copy_plan {
 };
 
 /* Replaces "SIZE MTIME_NS " for a linked file that is allowed to change. */
-#define COPY_PLAN_MAY_CHANGE "- - "
+#define PRIVATE_COPY_PLAN_MAY_CHANGE "- - "
 
 /* The most data that a snapshot copies when it can link to the rest. */
-#define COPY_PLAN_COPIED_BYTES (64 * MIB)
+#define PRIVATE_COPY_PLAN_COPIED_BYTES (64 * MIB)
 
 struct copy_limits {
     int64_t max_bytes; /* the largest files are linked until the rest fit in this */
@@ -28,25 +28,27 @@ struct copy_limits {
 
 /* Scans `root` into the empty `plan`. The filter is asked first, and the limits apply only to
  * the entries that it keeps. */
-MUST_CHECK int copy_plan_make(const char *root, struct tree_filter filter,
-                              struct copy_limits limits, struct copy_plan *plan, struct error *err);
+MUST_CHECK int private_copy_plan_make(const char *root, struct tree_filter filter,
+                                      struct copy_limits limits, struct private_copy_plan *plan,
+                                      struct error *err);
 
-void copy_plan_free(struct copy_plan *plan);
-DEFINE_AUTO_STRUCT(struct copy_plan, copy_plan_free)
+void private_copy_plan_free(struct private_copy_plan *plan);
+DEFINE_AUTO_STRUCT(struct private_copy_plan, private_copy_plan_free)
 
 /* Adds a link into `root` for each of `files` that the plan lacks. `files` is formatted like
- * `copy_plan.files`. */
-void copy_plan_add_links(struct copy_plan *plan, const char *root, const struct strlist *files);
+ * `private_copy_plan.files`. */
+void private_copy_plan_add_links(struct private_copy_plan *plan, const char *root,
+                                 const struct strlist *files);
 
-/* Returns the PATH part of one item of `copy_plan.files`. The result points into `file`. */
-const char *copy_plan_path(const char *file);
+/* Returns the PATH part of one item of `private_copy_plan.files`. The result points into `file`. */
+const char *private_copy_plan_path(const char *file);
 
 /* Returns the path of the first of `files` whose size or time has changed, or NULL. Log files
- * and those marked COPY_PLAN_MAY_CHANGE are ignored. */
-const char *copy_plan_find_change(const char *root, const struct strlist *files);
+ * and those marked PRIVATE_COPY_PLAN_MAY_CHANGE are ignored. */
+const char *private_copy_plan_find_change(const char *root, const struct strlist *files);
 
 /* True if the file's name is that of code or configuration. */
-bool copy_plan_is_source(const char *path);
+bool private_copy_plan_is_source(const char *path);
 
 /* True if the file's name is that of a log. CSV files do not count, because they may be data. */
-bool copy_plan_is_log(const char *path);
+bool private_copy_plan_is_log(const char *path);

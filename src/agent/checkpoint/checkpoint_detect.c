@@ -11,7 +11,7 @@
 bool checkpoint_detect_is_log(const struct tree_entry *entry)
 {
     static const char *const tables[] = { "*log*.txt", "*.csv", "*.jsonl" };
-    return entry->kind == TREE_FILE && (copy_plan_is_log(entry->path) ||
+    return entry->kind == TREE_FILE && (private_copy_plan_is_log(entry->path) ||
                                         glob_match_name(tables, ARRAY_LEN(tables), entry->path));
 }
 

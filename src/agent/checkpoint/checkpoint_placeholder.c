@@ -53,8 +53,8 @@ static char *replace_mark(const char *word, const char *path)
     return xasprintf("%s%s", buf_str(&filled), word);
 }
 
-void latest_checkpoint_fill(const struct assignment *assignment, const char *folder,
-                            struct strlist *argv)
+void checkpoint_placeholder_fill(const struct assignment *assignment, const char *folder,
+                                 struct strlist *argv)
 {
     const char *start = strlist_getenv(&assignment->env, AGENT_PATHS_RESUME_ARGS_VARIABLE);
     size_t plain_count = start ? strtoul(start, NULL, 10) : assignment->argv.len;

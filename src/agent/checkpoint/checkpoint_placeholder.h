@@ -5,5 +5,5 @@
 
 /* Appends the assignment's command to `argv`, with the placeholder filled in. If `folder` holds
  * no complete save, `resume_args` that use the placeholder are left out. */
-void latest_checkpoint_fill(const struct assignment *assignment, const char *folder,
-                            struct strlist *argv);
+void checkpoint_placeholder_fill(const struct assignment *assignment, const char *folder,
+                                 struct strlist *argv);

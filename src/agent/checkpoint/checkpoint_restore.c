@@ -46,7 +46,7 @@ static void watch_for_appends(struct attempt_files *files, const struct tree_ent
                         tree_find(&files->private_dir->baseline, own);
     AUTO_FREE char *original =
         is_submitted ? xasprintf("%s/%s", files->private_dir->source, own) : NULL;
-    if (!copy_plan_is_source(own))
+    if (!private_copy_plan_is_source(own))
         append_watch_add(&files->appends, path, original);
 }
 

@@ -87,9 +87,10 @@ static int copy_folder(const struct attempt_files *files, const char *temporary,
 {
     const char *folder = files->assignment->folder;
     const char *root = text_equal(folder, "/") ? "" : folder;
-    AUTO(copy_plan_free) struct copy_plan plan = { 0 };
-    if (copy_plan_make(root, (struct tree_filter){ choose, (void *)root },
-                       (struct copy_limits){ COPY_PLAN_COPIED_BYTES, true }, &plan, err) < 0 ||
+    AUTO(private_copy_plan_free) struct private_copy_plan plan = { 0 };
+    if (private_copy_plan_make(root, (struct tree_filter){ choose, (void *)root },
+                               (struct copy_limits){ PRIVATE_COPY_PLAN_COPIED_BYTES, true }, &plan,
+                               err) < 0 ||
         fs_remove(temporary, err) < 0 || fs_make_dirs(temporary, 0700, err) < 0)
         return -1;
     for (size_t i = 0; i < plan.tree.len; i++) {

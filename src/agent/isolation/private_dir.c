@@ -84,8 +84,8 @@ static void copy_old_models(struct private_dir *dir, const struct strlist *linke
 {
     int64_t left = MAX_OLD_MODEL_BYTES;
     for (size_t i = linked->len; i-- > 0;) {
-        struct tree_entry *entry =
-            (struct tree_entry *)tree_find(&dir->plan.tree, copy_plan_path(linked->items[i]));
+        struct tree_entry *entry = (struct tree_entry *)tree_find(
+            &dir->plan.tree, private_copy_plan_path(linked->items[i]));
         struct stat info;
         if (!entry || !entry->target || !looks_like_a_saved_model(entry->path) ||
             stat(entry->target, &info) < 0 || !S_ISREG(info.st_mode) || info.st_size > left)
@@ -100,13 +100,14 @@ static void copy_old_models(struct private_dir *dir, const struct strlist *linke
 static int make_copy(struct private_dir *dir, const struct assignment *assignment,
                      struct error *err)
 {
-    copy_plan_free(&dir->plan);
+    private_copy_plan_free(&dir->plan);
     if (fs_remove(dir->path, err) < 0 ||
-        copy_plan_make(dir->source, WITHOUT_BYTECODE,
-                       (struct copy_limits){ .max_bytes = MAX_COPIED_BYTES }, &dir->plan, err) < 0)
+        private_copy_plan_make(dir->source, WITHOUT_BYTECODE,
+                               (struct copy_limits){ .max_bytes = MAX_COPIED_BYTES }, &dir->plan,
+                               err) < 0)
         return -1;
     copy_old_models(dir, &assignment->linked);
-    copy_plan_add_links(&dir->plan, assignment->folder, &assignment->linked);
+    private_copy_plan_add_links(&dir->plan, assignment->folder, &assignment->linked);
     return copy_missing(dir, err);
 }
 
@@ -277,7 +278,7 @@ void private_dir_free(struct private_dir *dir)
     free(dir->source);
     free(dir->config_file);
     free(dir->pool.path);
-    copy_plan_free(&dir->plan);
+    private_copy_plan_free(&dir->plan);
     tree_free(&dir->baseline);
     *dir = (struct private_dir){ 0 };
 }

@@ -12,7 +12,7 @@ struct private_dir {
     char *source; /* the folder that was copied */
     int64_t prepared;
     bool is_for_prepare;
-    struct copy_plan plan;
+    struct private_copy_plan plan;
     struct tree baseline; /* the listing of the copy as every attempt finds it */
     char *path;           /* NULL between attempts */
     struct dir_pool pool; /* holds the copy between attempts */

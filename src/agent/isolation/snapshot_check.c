@@ -11,7 +11,7 @@ static bool may_be_leftover(const struct attempt_files *files, const struct tree
     static const char *const harmless[] = { "*param*.json", "*settings*.json", "*args*.json",
                                             "*.log",        "*.lock",          ".*" };
     if (entry->kind == TREE_FOLDER || (entry->kind == TREE_FILE && entry->size == 0) ||
-        copy_plan_is_source(entry->path) ||
+        private_copy_plan_is_source(entry->path) ||
         glob_match_name(harmless, ARRAY_LEN(harmless), entry->path))
         return false;
     AUTO_FREE char *path = xasprintf("%s/%s", files->private_dir->path, entry->path);
@@ -91,14 +91,15 @@ int snapshot_check_run(struct attempt_files *files, enum bad_folder_cause *cause
                          "would go on from that earlier run. Move it out of the folder, or have "
                          "`prepare` put it there if that is meant, and resume with --update",
                          path);
-    path = copy_plan_find_change(assignment->folder, &assignment->linked);
+    path = private_copy_plan_find_change(assignment->folder, &assignment->linked);
     if (path)
         return error_set(err, ERR_CONFLICT,
                          "%s has changed, and for its size it is linked and not copied, so tasks "
                          "would not all see the same file. If they write it, move it out of the "
                          "folder; then resume with --update",
                          path);
-    path = copy_plan_find_change(files->private_dir->source, &files->private_dir->plan.files);
+    path =
+        private_copy_plan_find_change(files->private_dir->source, &files->private_dir->plan.files);
     if (path)
         return error_set(err, ERR_CONFLICT,
                          "a task changed %s, which for its size is shared with other tasks; have "

@@ -25,7 +25,7 @@ static int install(struct runner *runner, struct error *err)
 {
     if (announce_delay(runner, "a worker is running `install`", err) < 0)
         return -1;
-    int result = runner_run_subprocess(runner, install_run, &runner->stopping, err);
+    int result = runner_run_subprocess(runner, install_script_run, &runner->stopping, err);
     reaper_kill(NULL, 0);
     return announce_delay(runner, "", err) < 0 ? -1 : result;
 }
@@ -117,7 +117,7 @@ int attempt_setup_files(struct runner *runner, struct error *err)
         python_write_modules(&runner->context->python, files->config->work_dir, assignment, err) <
             0)
         return -1;
-    if (install_is_due(files) && install(runner, err) < 0)
+    if (install_script_is_due(files) && install(runner, err) < 0)
         return -1;
     if (copy_workdir(runner, err) < 0)
         return -1;

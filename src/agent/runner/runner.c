@@ -172,7 +172,7 @@ static int run_command(struct runner *runner, const char *folder, struct error *
     AUTO(strlist_free) struct strlist variables = { 0 };
     attempt_setup_variables(runner, &variables);
     AUTO(strlist_free) struct strlist argv = { 0 };
-    latest_checkpoint_fill(assignment, runner->files.workspace.checkpoint, &argv);
+    checkpoint_placeholder_fill(assignment, runner->files.workspace.checkpoint, &argv);
     struct assignment filled = *assignment;
     AUTO(strlist_free) struct strlist env = { 0 };
     strlist_add_all(&env, &assignment->env);

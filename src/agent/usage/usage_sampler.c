@@ -39,10 +39,10 @@ static void measure(struct usage_sampler *sampler, const struct attempts *attemp
     AUTO_FREE pid_t *runners = xcalloc(attempts->slot_count + 1, sizeof(pid_t));
     usage->connections = USAGE_UNKNOWN;
     for (size_t i = 0; i < attempts->slot_count; i++) {
-        const struct slot *slot = &attempts->slots[i];
+        const struct runner_slot *slot = &attempts->slots[i];
         runners[i] = slot->runner;
         if (slot->result && slot->result->replica)
-            usage->connections = replica_count_connections(slot->result->replica);
+            usage->connections = replica_monitor_count_connections(slot->result->replica);
     }
 
     struct proc_usage_reading reading =

@@ -33,7 +33,7 @@ static void add_progress_cells(struct text_table *table, const struct run_status
     text_table_take(table, &cell);
 }
 
-static void print_runs(const struct run_listing *listing)
+static void print_runs(const struct all_run_statuses *listing)
 {
     static const char *const headings[] = { "NAME",   "KIND", "STATE",   "DONE",
                                             "FAILED", "BEST", "CREATED", "ON" };
@@ -63,7 +63,7 @@ static void print_runs(const struct run_listing *listing)
     terminal_write(stdout, &text);
 }
 
-static void print_json(const struct run_listing *listing)
+static void print_json(const struct all_run_statuses *listing)
 {
     AUTO_JSON json_t *runs = json_array();
     for (size_t i = 0; i < listing->count; i++)
@@ -74,8 +74,8 @@ static void print_json(const struct run_listing *listing)
 static int ls(const struct command_line *line, struct error *err)
 {
     const struct ls_options *options = line->options;
-    AUTO(run_listing_free) struct run_listing listing = { 0 };
-    if (run_listing_read(options->on, &listing, err) < 0)
+    AUTO(all_run_statuses_free) struct all_run_statuses listing = { 0 };
+    if (all_run_statuses_read(options->on, &listing, err) < 0)
         return -1;
     if (options->json)
         print_json(&listing);

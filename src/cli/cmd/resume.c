@@ -33,7 +33,7 @@ static int note_if_succeeded(struct client *client, const struct spec *spec, str
     return 0;
 }
 
-static int restart(const struct command_line *line, enum update_cause cause, struct error *err)
+static int restart(const struct command_line *line, enum restart_cause cause, struct error *err)
 {
     const struct resume_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
@@ -47,12 +47,12 @@ static int restart(const struct command_line *line, enum update_cause cause, str
         return -1;
     if (!options->request.reread)
         provenance_print_code_change(&current, client->name);
-    AUTO(update_free)
-    struct update update = { .cause = cause,
-                             .options = &options->request,
-                             .client = client,
-                             .current = &current,
-                             .run_request = &run_request };
+    AUTO(restart_run_free)
+    struct restart_run update = { .cause = cause,
+                                  .options = &options->request,
+                                  .client = client,
+                                  .current = &current,
+                                  .run_request = &run_request };
     return follow_update(&update, &options->follow, err);
 }
 

@@ -43,17 +43,17 @@ static int run(const struct command_line *line, struct error *err)
     AUTO(run_request_free) struct run_request current = { 0 };
     AUTO(client_close) struct client *client = NULL;
     if (run_request_read(&options->request, &run_request, err) < 0 ||
-        find_service_to_update(options->name, &options->request, &run_request, &client, &current,
+        service_to_update_find(options->name, &options->request, &run_request, &client, &current,
                                err) < 0)
         return -1;
     if (!client)
         return start(options, &run_request, err);
-    AUTO(update_free)
-    struct update update = { .cause = UPDATE_RERUN,
-                             .options = &options->request,
-                             .client = client,
-                             .current = &current,
-                             .run_request = &run_request };
+    AUTO(restart_run_free)
+    struct restart_run update = { .cause = UPDATE_RERUN,
+                                  .options = &options->request,
+                                  .client = client,
+                                  .current = &current,
+                                  .run_request = &run_request };
     return follow_update(&update, &options->follow, err);
 }
 

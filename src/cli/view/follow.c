@@ -331,13 +331,14 @@ int follow_started(struct client *client, const struct follow_options *options,
     return 0;
 }
 
-int follow_update(struct update *update, const struct follow_options *options, struct error *err)
+int follow_update(struct restart_run *update, const struct follow_options *options,
+                  struct error *err)
 {
     struct client *client = update->client;
     struct follow follow;
-    if (update_check(update, err) < 0 || follow_from_now(client, &follow, err) < 0 ||
-        update_upload(update, err) < 0 || follow_catch_interrupts(client, err) < 0 ||
-        update_start(update, err) < 0)
+    if (restart_run_check(update, err) < 0 || follow_from_now(client, &follow, err) < 0 ||
+        restart_run_upload(update, err) < 0 || follow_catch_interrupts(client, err) < 0 ||
+        restart_run_start(update, err) < 0)
         return -1;
     follow.ends_with_rollout = update->is_rollout;
     return follow_started(client, options, follow, err);

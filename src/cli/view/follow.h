@@ -36,5 +36,5 @@ MUST_CHECK int follow_started(struct client *client, const struct follow_options
 
 /* Carries out an update, and then acts as follow_started() does. A service that was serving, or
  * whose file is run again, is followed only through its rollout. */
-MUST_CHECK int follow_update(struct update *update, const struct follow_options *options,
+MUST_CHECK int follow_update(struct restart_run *update, const struct follow_options *options,
                              struct error *err);

@@ -83,8 +83,8 @@ static void add_heading(struct buf *out, const struct spec *spec,
         terminal_add(out, STYLE_PLAIN, "It runs from %s.", json_get_text(plan, "run_from"));
         buf_addc(out, '\n');
     }
-    plan_facts_add_platform(out, spec, plan);
-    plan_facts_add(out, spec);
+    plan_settings_text_add_platform(out, spec, plan);
+    plan_settings_text_add(out, spec);
     if (spec->kind == SPEC_SWEEP)
         add_search_facts(out, spec, plan);
     if (item_count->note)

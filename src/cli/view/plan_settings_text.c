@@ -116,7 +116,7 @@ static void add_gang(struct buf *out, const struct spec *spec)
         buf_addf(out, "Each task runs on %" PRId64 " workers that start together.\n", spec->nodes);
 }
 
-void plan_facts_add(struct buf *out, const struct spec *spec)
+void plan_settings_text_add(struct buf *out, const struct spec *spec)
 {
     add_gang(out, spec);
     add_serving(out, spec);
@@ -139,7 +139,7 @@ static void add_build(struct buf *out, const json_t *build)
     buf_addc(out, '\n');
 }
 
-void plan_facts_add_platform(struct buf *out, const struct spec *spec, const json_t *plan)
+void plan_settings_text_add_platform(struct buf *out, const struct spec *spec, const json_t *plan)
 {
     const struct platform *platform = platform_find(spec->profile);
     const json_t *fit = json_object_get(plan, "workers_fit");

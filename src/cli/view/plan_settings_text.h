@@ -4,7 +4,7 @@
 #include "spec/spec.h"
 
 /* Adds a line for each feature that the file uses, such as autoscaling or early stopping. */
-void plan_facts_add(struct buf *out, const struct spec *spec);
+void plan_settings_text_add(struct buf *out, const struct spec *spec);
 
 /* Adds lines about what is built and sent, and about what the platform's check found. */
-void plan_facts_add_platform(struct buf *out, const struct spec *spec, const json_t *plan);
+void plan_settings_text_add_platform(struct buf *out, const struct spec *spec, const json_t *plan);

@@ -93,13 +93,13 @@ static int fetch_incomplete(struct client *client, struct downloads *downloads, 
     return result;
 }
 
-int fetch_listings(struct client *client, struct downloads *downloads, struct error *err)
+int folder_download_listings(struct client *client, struct downloads *downloads, struct error *err)
 {
     return fetch_incomplete(client, downloads, (struct fetch){ 0 }, err);
 }
 
-int fetch_files(struct client *client, struct downloads *downloads, const char *dir,
-                struct error *err)
+int folder_download_files(struct client *client, struct downloads *downloads, const char *dir,
+                          struct error *err)
 {
     return fetch_incomplete(client, downloads, (struct fetch){ .dir = dir }, err);
 }

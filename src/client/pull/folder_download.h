@@ -20,12 +20,12 @@ struct downloads {
 };
 
 /* Fills in each download's listing. Fails if a listed path would lead out of its folder. */
-MUST_CHECK int fetch_listings(struct client *client, struct downloads *downloads,
-                              struct error *err);
+MUST_CHECK int folder_download_listings(struct client *client, struct downloads *downloads,
+                                        struct error *err);
 
 /* Fetches the files that `dir` lacks. Each file gets its final name only once it is complete. */
-MUST_CHECK int fetch_files(struct client *client, struct downloads *downloads, const char *dir,
-                           struct error *err);
+MUST_CHECK int folder_download_files(struct client *client, struct downloads *downloads,
+                                     const char *dir, struct error *err);
 
 /* Returns the path of an entry within the destination. The caller frees it. */
 NEVER_NULL char *download_path(const struct download *download, const char *entry);

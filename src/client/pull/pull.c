@@ -110,13 +110,13 @@ static int fetch(struct pull *pull, struct error *err)
     struct destination destination = { pull->dir, pull->client->name, pull->status.created,
                                        pull->request->overwrite };
     AUTO_FD int lock = -1;
-    if (fetch_listings(pull->client, &pull->downloads, err) < 0 ||
+    if (folder_download_listings(pull->client, &pull->downloads, err) < 0 ||
         (pull->request->merge && output_merge_check(&pull->downloads, err) < 0))
         return -1;
     rename_clashing_checkpoints(pull);
     if (destination_prepare(&destination, &pull->downloads, &lock, err) < 0)
         return -1;
-    return fetch_files(pull->client, &pull->downloads, pull->dir, err);
+    return folder_download_files(pull->client, &pull->downloads, pull->dir, err);
 }
 
 int pull_run(struct pull *pull, struct error *err)

@@ -33,7 +33,8 @@ int default_goal_apply(struct run_request *run_request, const struct run_request
         return 0;
     bool is_decided =
         current && !states_goal(current) && text_equal(current->spec->metric.name, metric->name);
-    bool maximize = is_decided ? current->spec->metric.maximize : goal_maximizes(metric->name);
+    bool maximize =
+        is_decided ? current->spec->metric.maximize : goal_guess_maximizes(metric->name);
     if (metric->has_target && !(is_decided && current->spec->metric.has_target))
         return spec_refuse(run_request->spec, "metric.target", err,
                            "needs a goal, to tell on which side of it to stop; add one, as with "

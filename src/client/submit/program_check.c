@@ -171,7 +171,7 @@ static void check_in_snapshot(struct run_request *run_request, const struct prog
 void program_check_warn(struct run_request *run_request)
 {
     const struct spec *spec = run_request->spec;
-    struct program program = program_of(spec);
+    struct program program = program_detect(spec);
     if (spec->has_prepare || !program.node)
         return;
     if (!spec->capabilities.remote_filesystem)

@@ -19,14 +19,14 @@ static bool sets_parallel(const struct run_request_options *options)
     return options->parallel > 0 || strlist_getenv(&options->settings, "parallel");
 }
 
-static bool has_same_code(const struct update *update)
+static bool has_same_code(const struct restart_run *update)
 {
     return text_equal(update->current->submission.code_digest,
                       update->run_request->submission.code_digest);
 }
 
 /* What `drover scale` set outlasts an update, unless the update sets `parallel` itself. */
-static void add_scale_reset(struct buf *out, const struct update *update,
+static void add_scale_reset(struct buf *out, const struct restart_run *update,
                             const struct run_status *status)
 {
     int64_t scaled = status->service.replicas;
@@ -40,7 +40,7 @@ static void add_scale_reset(struct buf *out, const struct update *update,
 }
 
 /* Returns true if anything changes. */
-static bool print_changes(const struct update *update, const struct run_status *status)
+static bool print_changes(const struct restart_run *update, const struct run_status *status)
 {
     const struct submission *from = &update->current->submission;
     const struct submission *to = &update->run_request->submission;
@@ -78,7 +78,8 @@ static bool print_changes(const struct update *update, const struct run_status *
     return changed;
 }
 
-static int upload_revision(const struct update *update, struct buf *submission, struct error *err)
+static int upload_revision(const struct restart_run *update, struct buf *submission,
+                           struct error *err)
 {
     struct run_request *run_request = update->run_request;
     immutable_keys_warn(update->current->spec, run_request->spec);
@@ -109,14 +110,14 @@ static void print_dropped_settings(const struct run_request *run_request)
 }
 
 /* A run keeps its image unless its code is read again, or it is told to build another. */
-static int renew_image(const struct update *update, struct error *err)
+static int renew_image(const struct restart_run *update, struct error *err)
 {
     bool is_due = update->cause == UPDATE_RERUN || update->options->reread ||
                   image_build_differs(update->current->spec, update->run_request->spec);
     return is_due ? image_build_if_wanted(update->run_request, err) : 0;
 }
 
-int update_check(struct update *update, struct error *err)
+int restart_run_check(struct restart_run *update, struct error *err)
 {
     struct client *client = update->client;
     if (renew_image(update, err) < 0 || client_get_status(client, &update->status, err) < 0)
@@ -126,7 +127,7 @@ int update_check(struct update *update, struct error *err)
     return extra_trials_check(client, &update->status, update->run_request->spec, err);
 }
 
-int update_upload(struct update *update, struct error *err)
+int restart_run_upload(struct restart_run *update, struct error *err)
 {
     struct client *client = update->client;
     const struct run_status *status = &update->status;
@@ -147,7 +148,7 @@ int update_upload(struct update *update, struct error *err)
     return changed ? upload_revision(update, &update->submission, err) : 0;
 }
 
-int update_start(struct update *update, struct error *err)
+int restart_run_start(struct restart_run *update, struct error *err)
 {
     struct client *client = update->client;
     if (update->is_needless)
@@ -159,7 +160,7 @@ int update_start(struct update *update, struct error *err)
     return client_call_to_start(client, "resume", request, &update->submission, err);
 }
 
-void update_free(struct update *update)
+void restart_run_free(struct restart_run *update)
 {
     run_status_free(&update->status);
     buf_free(&update->submission);

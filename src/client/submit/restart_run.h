@@ -4,14 +4,14 @@
 #include "client/submit/run_request.h"
 #include "coordinator/api_types/run_status.h"
 
-enum update_cause {
+enum restart_cause {
     UPDATE_RESUME,
     UPDATE_RETRY,
     UPDATE_RERUN, /* `run` of a service that exists */
 };
 
-struct update {
-    enum update_cause cause;
+struct restart_run {
+    enum restart_cause cause;
     const struct run_request_options *options;
     struct client *client;
     const struct run_request *current; /* as run_request_fetch() gives it */
@@ -24,13 +24,13 @@ struct update {
     bool is_rollout;          /* a service was serving, or its file is run again */
 };
 
-/* An update takes these three steps, in order. update_check() builds the image if one is due, and
- * refuses a --trials that would add nothing. update_upload() prints what changes and sends the
- * code. Only update_start() changes what the run does. */
-MUST_CHECK int update_check(struct update *update, struct error *err);
-MUST_CHECK int update_upload(struct update *update, struct error *err);
-MUST_CHECK int update_start(struct update *update, struct error *err);
+/* An update takes these three steps, in order. restart_run_check() builds the image if one is due,
+ * and refuses a --trials that would add nothing. restart_run_upload() prints what changes and sends
+ * the code. Only restart_run_start() changes what the run does. */
+MUST_CHECK int restart_run_check(struct restart_run *update, struct error *err);
+MUST_CHECK int restart_run_upload(struct restart_run *update, struct error *err);
+MUST_CHECK int restart_run_start(struct restart_run *update, struct error *err);
 
 /* Frees only what the steps filled in. */
-void update_free(struct update *update);
-DEFINE_AUTO_STRUCT(struct update, update_free)
+void restart_run_free(struct restart_run *update);
+DEFINE_AUTO_STRUCT(struct restart_run, restart_run_free)

@@ -229,11 +229,11 @@ static int parse_and_check(struct run_request *run_request,
     add_settings(&run_request->submission.settings, options);
     run_request->submission.config = NULL;
     if (!reads_all)
-        overrides_note_file(run_request, earlier_settings);
+        set_option_precedence_note_file(run_request, earlier_settings);
     if (platform_parse_submission(&run_request->submission, &run_request->spec, err) < 0 ||
         default_goal_apply(run_request, current, err) < 0 ||
-        (current ? run_from_revise(run_request, current, reads_all, err)
-                 : run_from_choose(run_request, err)) < 0 ||
+        (current ? start_folder_revise(run_request, current, reads_all, err)
+                 : start_folder_choose(run_request, err)) < 0 ||
         gather_config(run_request, reads_all ? NULL : current, err) < 0 ||
         gather_code(run_request, reads_all, err) < 0 ||
         provenance_record(run_request, current, options, err) < 0)
@@ -331,7 +331,7 @@ int run_request_revise(const struct run_request_options *options, const struct r
             (*run_request->submission.path &&
              read_text(run_request, run_request->submission.path, err) < 0))
             return -1;
-        overrides_drop_outdated(run_request, current);
+        set_option_precedence_drop_outdated(run_request, current);
     }
     return parse_and_check(run_request, options, current, err);
 }

@@ -23,8 +23,9 @@ static json_t *flatten(const struct run_request *run_request, struct bytes text,
     spec->profile = submission->profile && *submission->profile ? submission->profile : SPEC_LOCAL;
     spec->capabilities = input.profile.capabilities;
     struct error reported_later;
-    return layers_load(spec, &input, &reported_later) < 0 ? NULL
-                                                          : spec_diff_flatten(spec->document);
+    return document_layers_load(spec, &input, &reported_later) < 0
+               ? NULL
+               : spec_diff_flatten(spec->document);
 }
 
 /* Returns an object whose keys are the edited paths that the setting does not hide, or NULL if that
@@ -37,7 +38,8 @@ static json_t *find_edits(const struct run_request *run_request, const struct ru
     return before && after ? spec_diff_find(before, after) : NULL;
 }
 
-void overrides_drop_outdated(struct run_request *run_request, const struct run_request *current)
+void set_option_precedence_drop_outdated(struct run_request *run_request,
+                                         const struct run_request *current)
 {
     struct submission *submission = &run_request->submission;
     AUTO_JSON json_t *edits = find_edits(run_request, current, NULL);
@@ -62,7 +64,7 @@ void overrides_drop_outdated(struct run_request *run_request, const struct run_r
     json_object_del(run_request->provenance, "given_over");
 }
 
-void overrides_note_file(struct run_request *run_request, size_t first)
+void set_option_precedence_note_file(struct run_request *run_request, size_t first)
 {
     const struct submission *submission = &run_request->submission;
     AUTO(buf_free) struct buf text = { 0 };

@@ -6,8 +6,9 @@
 
 /* For a request whose file has been read again: moves each setting that would hide a later edit to
  * `dropped_settings`. */
-void overrides_drop_outdated(struct run_request *run_request, const struct run_request *current);
+void set_option_precedence_drop_outdated(struct run_request *run_request,
+                                         const struct run_request *current);
 
 /* For a request whose file has not been read again: records the file's current digest for the
  * settings from index `first` on. */
-void overrides_note_file(struct run_request *run_request, size_t first);
+void set_option_precedence_note_file(struct run_request *run_request, size_t first);

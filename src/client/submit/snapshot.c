@@ -87,12 +87,12 @@ static void make_links_relative(const char *folder, struct tree *tree, struct st
     }
 }
 
-static void warn_of_linked(const struct copy_plan *plan, struct strlist *warnings)
+static void warn_of_linked(const struct private_copy_plan *plan, struct strlist *warnings)
 {
     AUTO(strlist_free) struct strlist files = { 0 };
     AUTO(buf_free) struct buf names = { 0 };
     for (size_t i = 0; i < plan->files.len; i++)
-        strlist_add(&files, copy_plan_path(plan->files.items[i]));
+        strlist_add(&files, private_copy_plan_path(plan->files.items[i]));
     add_names(&names, &files);
     if (files.len > 0)
         strlist_addf(warnings,
@@ -285,9 +285,10 @@ DEFINE_AUTO_STRUCT(struct snapshot_filter, snapshot_filter_free)
 static int list_with_links(struct snapshot_filter *filter, struct tree *tree,
                            struct strlist *linked, struct error *err)
 {
-    AUTO(copy_plan_free) struct copy_plan plan = { 0 };
-    if (copy_plan_make(filter->folder, (struct tree_filter){ choose, filter },
-                       (struct copy_limits){ COPY_PLAN_COPIED_BYTES, true }, &plan, err) < 0)
+    AUTO(private_copy_plan_free) struct private_copy_plan plan = { 0 };
+    if (private_copy_plan_make(filter->folder, (struct tree_filter){ choose, filter },
+                               (struct copy_limits){ PRIVATE_COPY_PLAN_COPIED_BYTES, true }, &plan,
+                               err) < 0)
         return -1;
     if (plan.files.len > MAX_LINKED_FILES)
         return error_set(
@@ -323,7 +324,8 @@ int snapshot_list(const char *folder, struct spec *spec, struct tree *tree, stru
                           &spec->warnings);
     for (size_t i = 0; i < filter.credentials.excluded.len && !spec->capabilities.remote_filesystem;
          i++)
-        strlist_addf(linked, COPY_PLAN_MAY_CHANGE "%s", filter.credentials.excluded.items[i]);
+        strlist_addf(linked, PRIVATE_COPY_PLAN_MAY_CHANGE "%s",
+                     filter.credentials.excluded.items[i]);
     if (spec->capabilities.remote_filesystem) {
         tree_make_links_relative(tree, folder);
         warn_of_links(tree, &spec->warnings);

@@ -26,7 +26,7 @@ static int resolve(const struct run_request *run_request, char **out, struct err
 static void follow_wandb_agent(struct run_request *run_request)
 {
     struct spec *spec = run_request->spec;
-    struct program program = program_of(spec);
+    struct program program = program_detect(spec);
     const char *own = run_request->submission.folder;
     AUTO_FREE char *current = realpath(".", NULL);
     if (!current || text_equal(current, own) || !program_check_is_in_folder(&program, current))
@@ -40,7 +40,7 @@ static void follow_wandb_agent(struct run_request *run_request)
                   own, current);
 }
 
-int run_from_choose(struct run_request *run_request, struct error *err)
+int start_folder_choose(struct run_request *run_request, struct error *err)
 {
     const struct spec *spec = run_request->spec;
     AUTO_FREE char *folder = NULL;
@@ -54,8 +54,8 @@ int run_from_choose(struct run_request *run_request, struct error *err)
     return 0;
 }
 
-int run_from_revise(struct run_request *run_request, const struct run_request *current,
-                    bool reads_code, struct error *err)
+int start_folder_revise(struct run_request *run_request, const struct run_request *current,
+                        bool reads_code, struct error *err)
 {
     const struct spec *spec = run_request->spec;
     const struct spec_volume *storage = spec->capabilities.containers ? NULL : spec->storage.volume;

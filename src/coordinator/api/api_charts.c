@@ -114,7 +114,7 @@ static int describe_metric(struct requested_metric *requested, json_t *answer, s
     json_object_update_new(answer, json_pack("{so so so}", "metric",
                                              json_text(requested->scoring.query.name), "step",
                                              json_text(units[series_unit(&series)]), "source",
-                                             metric_choice_describe(&requested->scoring.choice)));
+                                             run_line_choice_describe(&requested->scoring.choice)));
     return 0;
 }
 

@@ -27,7 +27,7 @@ static int adopt_revision(struct loaded_run *run, struct start_request *start, i
     struct engine *engine = &run->engine;
     bool has_rolling_updates = workload_of(run->revision->spec->kind)->has_rolling_updates;
     engine->gpu_measurement = (struct gpu_measurement){ 0 };
-    reports_close_readers(engine);
+    report_processing_close_readers(engine);
     if (!start->keeps_replicas)
         rollout_begin(engine, now_ms);
     if (revision_apply(run->revision, engine, run->store, err) == 0 &&
@@ -103,7 +103,7 @@ static int apply_update(struct loaded_run *run, struct lifecycle *lifecycle,
         record.autoscaled_workers = run->backend ? engine_parallel(engine) : 0;
     engine->run = record;
     if (!has_rolling_updates && revision_changes_scores(run->revision, start->revision))
-        metric_choice_reset(&engine->run);
+        run_line_choice_reset(&engine->run);
 
     /* The old backend borrows the old spec. */
     if (run->backend)

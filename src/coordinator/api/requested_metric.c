@@ -24,7 +24,7 @@ int requested_metric_load_task(struct requested_metric *requested, struct task_r
     bool had_journal = row->has_journal;
     *out = is_other_metric && !had_journal ? NULL : engine_task(engine, row->id);
     if (*out) {
-        reports_open(engine, *out);
+        report_processing_open(engine, *out);
         return 0;
     }
     if (persist_load_journal(run->store, row, err) < 0)
@@ -38,7 +38,7 @@ int requested_metric_load_task(struct requested_metric *requested, struct task_r
 
 struct line_search {
     struct requested_metric *requested;
-    struct metric_choice_search choice;
+    struct run_line_choice_search choice;
     size_t found;       /* tasks that have the metric */
     struct buf nearest; /* similar names, from a task that lacks it */
     struct error *err;
@@ -53,7 +53,7 @@ static bool search_task(void *context, void *record)
     search->result = requested_metric_load_task(search->requested, record, &task, search->err);
     if (search->result < 0)
         return false;
-    if (metric_choice_search_add(&search->choice, scoring, task))
+    if (run_line_choice_search_add(&search->choice, scoring, task))
         return ++search->found < TASKS_TO_CHOOSE_FROM || !search->choice.is_final;
     if (search->nearest.len == 0)
         summary_add_nearest(&task->journal, scoring->query.name, NEAREST_NAMES, &search->nearest);

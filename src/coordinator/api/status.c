@@ -34,7 +34,7 @@ static double seconds(int64_t duration_ms)
 static int64_t count_total(const struct engine *engine)
 {
     int64_t uncreated =
-        batching_is_open(engine) || !workload_of(engine->rules.spec->kind)->runs_to_completion
+        item_batching_is_open(engine) || !workload_of(engine->rules.spec->kind)->runs_to_completion
             ? TASK_SOURCE_ENDLESS
             : engine_count_uncreated(engine);
     return uncreated > TASK_SOURCE_ENDLESS - engine->run.last_task - 1
@@ -86,8 +86,8 @@ static void describe_running(const struct engine *engine, int64_t now_ms, struct
             .attempt = row->attempts,
             .worker = row->worker,
             .inputs = api_records_first_item(memory, row),
-            .latest = reports_latest(engine, task),
-            .step = reports_step(engine, task),
+            .latest = report_processing_latest(engine, task),
+            .step = report_processing_step(engine, task),
             .elapsed_seconds = seconds(now_ms - row->started_ms),
             .checkpoint_age_seconds = row->latest.id ? seconds(now_ms - row->latest.at_ms) : NAN,
         };
@@ -176,9 +176,9 @@ static struct item_counts count_items(const struct engine *engine)
     if (engine->rules.spec->kind != SPEC_QUEUE)
         return (struct item_counts){ .total = NULL_INT };
     int64_t total;
-    bool known = !batching_is_open(engine) &&
+    bool known = !item_batching_is_open(engine) &&
                  !__builtin_mul_overflow(record->batch.items_known,
-                                         batching_count_grid_points(engine), &total);
+                                         item_batching_count_grid_points(engine), &total);
     return (struct item_counts){
         .present = true,
         .total = known ? total - record->batch.items_returned : NULL_INT,
@@ -202,8 +202,8 @@ static struct metric_status describe_metric(const struct engine *engine,
     };
     if (described.candidates)
         return described;
-    AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_SCORE);
-    json_t *source = field_storage_keep(memory, metric_choice_describe(&choice));
+    AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, FOR_SCORE);
+    json_t *source = field_storage_keep(memory, run_line_choice_describe(&choice));
     json_fields_decode(&metric_source_fields, source, NULL, &described.source);
     return described;
 }

@@ -56,9 +56,9 @@ static void describe_workers(const struct loaded_run *run, int64_t now_ms,
             .gpu_count = worker->row.gpus,
             .tasks = (int64_t)worker->busy,
             .task = replica ? replica->row.id : 0,
-            .ready = !serves                    ? OPTIONAL_NULL
-                     : replica_is_ready(worker) ? OPTIONAL_TRUE
-                                                : OPTIONAL_FALSE,
+            .ready = !serves                          ? OPTIONAL_NULL
+                     : replica_tasks_is_ready(worker) ? OPTIONAL_TRUE
+                                                      : OPTIONAL_FALSE,
             .usage = describe_sample(worker_usage_of(worker, now_ms)),
             .rank = gang_includes(engine, worker) ? worker->rank : NULL_INT,
             .location = location,

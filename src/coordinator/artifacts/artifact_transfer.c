@@ -14,7 +14,7 @@ struct artifact_transfers {
     struct event_loop *loop;
     struct loaded_run *run;
     struct artifact_store *artifacts;
-    struct durability *durability;
+    struct write_ahead *write_ahead;
     struct transfer_job **jobs;
     size_t count;
 };
@@ -34,10 +34,10 @@ struct transfer_job {
 
 struct artifact_transfers *artifact_transfers_new(struct event_loop *loop, struct loaded_run *run,
                                                   struct artifact_store *artifacts,
-                                                  struct durability *durability)
+                                                  struct write_ahead *write_ahead)
 {
     struct artifact_transfers *transfers = xmalloc(sizeof(*transfers));
-    *transfers = (struct artifact_transfers){ loop, run, artifacts, .durability = durability };
+    *transfers = (struct artifact_transfers){ loop, run, artifacts, .write_ahead = write_ahead };
     return transfers;
 }
 
@@ -135,7 +135,7 @@ static bool is_recorded(struct artifact_transfers *transfers, struct folder_id i
     const struct engine *engine = &transfers->run->engine;
     AUTO(task_record_free) struct task_record task = { 0 };
     struct error err;
-    durability_save(transfers->durability);
+    write_ahead_save(transfers->write_ahead);
     if (store_get(transfers->run->store, QUERY_TASK, id.task, &task, &err) < 0)
         return err.kind != ERR_NOT_FOUND;
     if (id.kind == FOLDER_CHECKPOINT)
@@ -164,7 +164,7 @@ static void accept_or_refuse(struct transfer_job *job)
     if (is_checkpoint
             ? worker_events_checkpoint(engine, request, event_loop_now_ms(transfers->loop))
             : is_from_current_attempt(engine, request)) {
-        durability_after_sync(transfers->durability, finish, job);
+        write_ahead_after_sync(transfers->write_ahead, finish, job);
         return;
     }
     if (!is_recorded(transfers, request->folder))
@@ -246,7 +246,7 @@ static struct artifact_upload plan_upload(struct engine *engine, struct transfer
     return (struct artifact_upload){
         .id = request->folder,
         .base_checkpoint = request->base,
-        .drops_set_aside = is_output && resume_check_started_over(task),
+        .drops_set_aside = is_output && skipped_reports_started_over(task),
         .deduplicates = is_output && !task_is_prepare(&task->row) && engine->rules.spec->isolate,
     };
 }

@@ -29,5 +29,5 @@ void feed_free(struct feed *feed)
 int64_t feed_count_needed(const struct feed *feed, int64_t now_ms)
 {
     const struct engine *engine = &feed->run->engine;
-    return batching_count_items_needed(engine, batch_count_startable(engine, now_ms));
+    return item_batching_count_items_needed(engine, batch_count_startable(engine, now_ms));
 }

@@ -24,7 +24,7 @@ struct feed_config {
     struct event_loop *loop;
     struct loaded_run *run;
     struct artifact_store *artifacts;
-    struct durability *durability;
+    struct write_ahead *write_ahead;
     struct status_file *status_file;
 };
 

@@ -27,7 +27,7 @@ struct commit batch_attempt_begin(struct engine *engine, struct task *task,
     task->row.attempt_revision = engine->run.revision;
     null_flags_begin(engine, task);
     return chain_includes(engine, &task->row) ? chain_on_beginning(engine, task)
-                                              : checkpoints_on_beginning(task);
+                                              : checkpoint_retention_on_beginning(task);
 }
 
 struct attempt_inputs batch_attempt_list_inputs(const struct engine *engine,
@@ -71,7 +71,7 @@ static void keep_output(struct engine *engine, struct task *task, const struct e
 static enum task_state count_interruption(struct task *task, int64_t now_ms, struct buf *reason)
 {
     struct task_record *row = &task->row;
-    if (checkpoints_made_by_attempt(task) && now_ms - row->started_ms >= REAL_PROGRESS_MS)
+    if (checkpoint_retention_made_by_attempt(task) && now_ms - row->started_ms >= REAL_PROGRESS_MS)
         row->interruptions = 0;
     if (++row->interruptions < MAX_INTERRUPTIONS)
         return TASK_PENDING;
@@ -154,13 +154,14 @@ static enum exit_class classify_for_retry(struct engine *engine, struct task *ta
     if (reason->len > 0 && ending.commit_failure && *ending.commit_failure)
         buf_addf(reason, "; %s", ending.commit_failure);
 
-    bool excused = !chain_includes(engine, &task->row) &&
-                   checkpoints_on_ending(task, &ending, task->row.failures >= spec->retries);
+    bool excused =
+        !chain_includes(engine, &task->row) &&
+        checkpoint_retention_on_ending(task, &ending, task->row.failures >= spec->retries);
     task->row.may_resume =
         exit_class == EXIT_CLASS_INTERRUPTION || exit_class == EXIT_CLASS_REQUEUE ||
         exit_class == EXIT_CLASS_BLOCKED ||
         (task->row.latest.working_only &&
-         (was_ended_from_outside(&ending) || checkpoints_survive_crash(task, &ending)));
+         (was_ended_from_outside(&ending) || checkpoint_retention_survive_crash(task, &ending)));
     if (!excused || exit_class != EXIT_CLASS_FAILURE)
         return exit_class;
     buf_adds(reason,
@@ -178,10 +179,10 @@ static void drop_spoiled_work(struct engine *engine, struct task *task, bool fro
     struct task_record *row = &task->row;
     row->may_resume = false;
     if (from_its_start)
-        checkpoints_drop_attempts(engine, task);
+        checkpoint_retention_drop_attempts(engine, task);
     if (!row->latest.id || row->reported)
-        reports_truncate(engine, task, (row->falling_back ? row->previous : row->latest).row,
-                         INT64_MAX);
+        report_processing_truncate(
+            engine, task, (row->falling_back ? row->previous : row->latest).row, INT64_MAX);
 }
 
 static void requeue_from_earlier_commit(struct engine *engine, struct task *task, int64_t now_ms)
@@ -191,12 +192,12 @@ static void requeue_from_earlier_commit(struct engine *engine, struct task *task
                      "starts again from the save before, and this is not charged",
                      now_ms);
     keep_output(engine, task, &(struct ending){ 0 });
-    checkpoints_rewind(engine, task);
+    checkpoint_retention_rewind(engine, task);
 
     /* It may resume from files of its own, so its reports stay until it repeats them. */
     task->row.may_resume = true;
     task->row.ended_well = false;
-    trials_update(engine, task);
+    search_sync_update(engine, task);
 }
 
 /* The attempt read a file that still had an earlier attempt's lines, so none of its work counts. */
@@ -207,10 +208,10 @@ static void requeue_without_working_files(struct engine *engine, struct task *ta
                      "starts again without those files, and this is not charged",
                      now_ms);
     keep_output(engine, task, &(struct ending){ 0 });
-    checkpoints_drop_attempts(engine, task);
-    checkpoints_drop_working_only(engine, task);
+    checkpoint_retention_drop_attempts(engine, task);
+    checkpoint_retention_drop_working_only(engine, task);
     drop_spoiled_work(engine, task, true);
-    trials_update(engine, task);
+    search_sync_update(engine, task);
 }
 
 /* What the ending of any task but `prepare` means for the run and for the worker. */
@@ -248,7 +249,7 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
     enum exit_class exit_class = classify_for_retry(engine, task, *ending, now_ms, &reason);
     enum task_state state = next_state(engine, task, exit_class, now_ms, &reason);
     if (should_split(engine, task, exit_class, state)) {
-        batching_split(engine, task, &reason);
+        item_batching_split(engine, task, &reason);
         state = TASK_CANCELLED;
     }
     attempt_conclude(engine, task, state, reason.data, now_ms);
@@ -263,13 +264,13 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
         attempt_record_result(engine, task);
     if (ending->outcome == OUTCOME_BAD_FOLDER)
         drop_spoiled_work(engine, task, ending->code == BAD_FOLDER_LEFTOVER);
-    trials_update(engine, task);
+    search_sync_update(engine, task);
     if (ran_well || row->unscored)
-        checkpoints_finalize(engine, task);
+        checkpoint_retention_finalize(engine, task);
     bool keeps_working_files = row->may_resume && (state == TASK_PENDING || state == TASK_FAILED);
     if (!keeps_working_files && !chain_includes(engine, &task->row) &&
         ending->outcome != OUTCOME_BAD_FOLDER)
-        checkpoints_drop_working_only(engine, task);
+        checkpoint_retention_drop_working_only(engine, task);
     if (task_is_prepare(row))
         prepare_on_ending(engine, task, exit_class);
     else

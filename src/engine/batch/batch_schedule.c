@@ -68,7 +68,7 @@ static struct task *create_task(struct engine *engine)
 {
     struct run_record *run = &engine->run;
     if (engine->rules.spec->kind == SPEC_QUEUE)
-        return batching_create_task(engine);
+        return item_batching_create_task(engine);
     if (!task_source_is_ready(engine->rules.source, run->batch.cursor))
         return NULL;
     json_t *params = task_source_next(engine->rules.source, &run->batch.cursor);
@@ -102,7 +102,7 @@ static void start_task(struct engine *engine, struct task *task, struct worker *
                        int64_t now_ms)
 {
     attempt_begin(engine, task, worker, now_ms);
-    trials_update(engine, task);
+    search_sync_update(engine, task);
 }
 
 static int64_t assign_tasks(struct engine *engine, int64_t now_ms)
@@ -177,7 +177,7 @@ static bool has_more_to_create(const struct engine *engine)
     int64_t cap = engine->rules.spec->run_cap;
     bool has_enough = engine_reached_target(engine) ||
                       (cap && run->last_task - run->counts[TASK_CANCELLED] >= cap);
-    return engine_count_uncreated(engine) > 0 || (batching_is_open(engine) && !has_enough);
+    return engine_count_uncreated(engine) > 0 || (item_batching_is_open(engine) && !has_enough);
 }
 
 bool batch_is_complete(const struct engine *engine)

@@ -18,7 +18,7 @@ static int64_t count_uncreated(const struct engine *engine)
     if (engine_reached_target(engine) || engine_exhausted_budget(engine))
         return 0;
     int64_t left = engine->rules.spec->kind == SPEC_QUEUE
-                       ? batching_count_uncreated(engine)
+                       ? item_batching_count_uncreated(engine)
                        : task_source_remaining(engine->rules.source, engine->run.batch.cursor);
     int64_t cap = engine->rules.spec->run_cap;
     int64_t used = engine->run.last_task - engine->run.counts[TASK_CANCELLED];
@@ -71,7 +71,7 @@ static void drain_idlest_workers(struct engine *engine, int64_t keep, int64_t no
             struct worker *worker = engine->workers[i];
             count += worker_pool_is_staying(engine, worker);
             if (worker_pool_is_staying(engine, worker) &&
-                (!idlest || autoscale_is_idler(engine, worker, idlest, now_ms)))
+                (!idlest || autoscale_driver_is_idler(engine, worker, idlest, now_ms)))
                 idlest = worker;
         }
         if (count <= keep)

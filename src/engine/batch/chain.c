@@ -23,7 +23,7 @@ bool chain_must_wait(const struct engine *engine, const struct task *task)
 
 struct commit chain_on_beginning(struct engine *engine, struct task *task)
 {
-    reports_truncate(engine, task, 0, 0); /* The work of its earlier attempts is lost. */
+    report_processing_truncate(engine, task, 0, 0); /* The work of its earlier attempts is lost. */
     return (struct commit){ .id = engine->run.batch.chain_commit };
 }
 
@@ -31,7 +31,7 @@ void chain_on_ending(struct engine *engine, const struct task *task, int64_t now
 {
     struct run_record *run = &engine->run;
     bool succeeded = task->row.state == TASK_SUCCEEDED;
-    if (succeeded && checkpoints_made_by_attempt(task)) {
+    if (succeeded && checkpoint_retention_made_by_attempt(task)) {
         engine_discard(engine, (struct folder_id){ FOLDER_CHECKPOINT, run->batch.chain_task,
                                                    run->batch.chain_commit });
         run->batch.chain_task = task->row.id;

@@ -14,19 +14,19 @@ static int64_t divide_up(int64_t count, int64_t size)
     return count / size + (count % size > 0);
 }
 
-bool batching_is_open(const struct engine *engine)
+bool item_batching_is_open(const struct engine *engine)
 {
     const struct spec *spec = engine->rules.spec;
     return spec->kind == SPEC_QUEUE &&
            (engine->run.batch.items_known == UNCOUNTED || spec->items.follow);
 }
 
-int64_t batching_count_grid_points(const struct engine *engine)
+int64_t item_batching_count_grid_points(const struct engine *engine)
 {
     return task_source_remaining(engine->rules.source, 0);
 }
 
-int64_t batching_count_uncreated(const struct engine *engine)
+int64_t item_batching_count_uncreated(const struct engine *engine)
 {
     const struct run_record *run = &engine->run;
     int64_t unbatched =
@@ -34,17 +34,18 @@ int64_t batching_count_uncreated(const struct engine *engine)
     int64_t batches =
         divide_up(unbatched, engine->rules.spec->items.batch) + (run->batch.batch_len > 0);
     int64_t tasks;
-    return __builtin_mul_overflow(batches, batching_count_grid_points(engine), &tasks)
+    return __builtin_mul_overflow(batches, item_batching_count_grid_points(engine), &tasks)
                ? TASK_SOURCE_ENDLESS
                : tasks - run->batch.cursor;
 }
 
-int64_t batching_count_items_needed(const struct engine *engine, int64_t tasks)
+int64_t item_batching_count_items_needed(const struct engine *engine, int64_t tasks)
 {
     const struct run_record *run = &engine->run;
     int64_t batch = engine->rules.spec->items.batch;
-    int64_t batches = divide_up(tasks + run->batch.cursor, batching_count_grid_points(engine)) -
-                      (run->batch.batch_len > 0);
+    int64_t batches =
+        divide_up(tasks + run->batch.cursor, item_batching_count_grid_points(engine)) -
+        (run->batch.batch_len > 0);
     int64_t needed =
         run->batch.batch_len + MIN(batches, divide_up(MAX_ITEMS_PER_REFILL, batch)) * batch;
     return MAX(needed - (int64_t)engine->batch.item_buffer.ready.len, 0);
@@ -69,7 +70,7 @@ static int64_t count_fitting(const struct strlist *items, int64_t limit)
     return count;
 }
 
-struct task *batching_create_task(struct engine *engine)
+struct task *item_batching_create_task(struct engine *engine)
 {
     struct run_record *run = &engine->run;
     struct strlist *ready = &engine->batch.item_buffer.ready;
@@ -92,7 +93,7 @@ struct task *batching_create_task(struct engine *engine)
     return task;
 }
 
-void batching_split(struct engine *engine, const struct task *task, struct buf *reason)
+void item_batching_split(struct engine *engine, const struct task *task, struct buf *reason)
 {
     AUTO_JSON json_t *items = json_loads(task->row.items, 0, NULL);
     size_t bounds[] = { 0, (json_array_size(items) + 1) / 2, json_array_size(items) };

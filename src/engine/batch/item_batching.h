@@ -5,20 +5,20 @@
 #include "engine/state.h"
 
 /* True if the run is a queue, and more items may come than are known so far. */
-bool batching_is_open(const struct engine *engine);
+bool item_batching_is_open(const struct engine *engine);
 
 /* Returns how many tasks each batch becomes. */
-int64_t batching_count_grid_points(const struct engine *engine);
+int64_t item_batching_count_grid_points(const struct engine *engine);
 
 /* Returns how many more tasks the known items will become. */
-int64_t batching_count_uncreated(const struct engine *engine);
+int64_t item_batching_count_uncreated(const struct engine *engine);
 
 /* Returns how many items the feed must add to the item buffer for `tasks` new tasks. */
-int64_t batching_count_items_needed(const struct engine *engine, int64_t tasks);
+int64_t item_batching_count_items_needed(const struct engine *engine, int64_t tasks);
 
 /* Creates the next task, or returns NULL if its items are not all in the buffer. */
-struct task *batching_create_task(struct engine *engine);
+struct task *item_batching_create_task(struct engine *engine);
 
 /* Creates a task for each half of a failed batch, and puts them ahead of all other tasks so that a
  * bad item is isolated quickly. Adds their ids to `reason`. */
-void batching_split(struct engine *engine, const struct task *task, struct buf *reason);
+void item_batching_split(struct engine *engine, const struct task *task, struct buf *reason);

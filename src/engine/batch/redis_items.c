@@ -95,7 +95,7 @@ void redis_items_admit(struct engine *engine, int64_t serial, const struct buf *
         row.disposition = DISPOSITION_OPEN;
         row.number = engine->run.batch.items_used + (int64_t)ready->len;
         row.text = xstrdup(text->data);
-        row.open = batching_count_grid_points(engine);
+        row.open = item_batching_count_grid_points(engine);
     }
     engine->run.batch.last_serial = serial;
     mark_dirty(engine, redis_items_add(engine, &row));
@@ -180,7 +180,7 @@ static bool is_unfinished(const struct redis_item *item)
 
 static bool has_a_result(const struct engine *engine, const struct redis_item *item)
 {
-    return item->row.open < batching_count_grid_points(engine);
+    return item->row.open < item_batching_count_grid_points(engine);
 }
 
 static bool is_kept(const struct engine *engine, const struct redis_item *item)

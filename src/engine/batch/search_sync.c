@@ -9,7 +9,7 @@ static bool search_needs_trials(const struct engine *engine)
     return engine->rules.spec->kind == SPEC_SWEEP && task_source_needs_trials(engine->rules.source);
 }
 
-bool trials_need_replay(const struct engine *engine)
+bool search_sync_need_replay(const struct engine *engine)
 {
     return engine->rules.stopper || search_needs_trials(engine);
 }
@@ -53,14 +53,14 @@ static void update(const struct engine *engine, const struct task_record *row)
     task_source_tell(engine->rules.source, &trial);
 }
 
-void trials_update(const struct engine *engine, const struct task *task)
+void search_sync_update(const struct engine *engine, const struct task *task)
 {
     if (!task_is_prepare(&task->row))
         update(engine, &task->row);
 }
 
 /* Format 1 stored only the curve, and not the stopper's state. */
-void trials_replay(const struct engine *engine, const struct task_record *row)
+void search_sync_replay(const struct engine *engine, const struct task_record *row)
 {
     struct stopper *stopper = engine->rules.stopper;
     if (stopper && row->rungs.len > 0) {
@@ -72,7 +72,7 @@ void trials_replay(const struct engine *engine, const struct task_record *row)
     update(engine, row);
 }
 
-void trials_on_series_replaced(const struct engine *engine, struct task *task)
+void search_sync_on_series_replaced(const struct engine *engine, struct task *task)
 {
     buf_free(&task->row.rungs);
     if (!engine->rules.stopper || task_is_prepare(&task->row))
@@ -108,8 +108,8 @@ static bool is_final_report(const struct task *task, const struct journal_row *r
            progress->epoch + (series->reports[0].progress.epoch == 0) >= progress->epoch_total;
 }
 
-void trials_on_report(struct engine *engine, struct task *task, const struct journal_row *row,
-                      bool may_stop)
+void search_sync_on_report(struct engine *engine, struct task *task, const struct journal_row *row,
+                           bool may_stop)
 {
     AUTO(buf_free) struct buf reason = { 0 };
     struct stopper *stopper = engine->rules.stopper;
@@ -118,7 +118,7 @@ void trials_on_report(struct engine *engine, struct task *task, const struct jou
         return;
     stopper_update(stopper, task->row.id, &series->curve, series->is_downsampled);
     if (!may_stop || series_may_have_duplicates(series) ||
-        metric_choice_is_provisional(engine, task))
+        run_line_choice_is_provisional(engine, task))
         return;
     warn_of_missing_step(engine, task, row);
     if (is_final_report(task, row) || !stopper_should_stop(stopper, task->row.id, &reason))
@@ -128,7 +128,7 @@ void trials_on_report(struct engine *engine, struct task *task, const struct jou
     task->cancel_grace_ms = NEVER_MS; /* An earlier cancellation did not ask for the output. */
 }
 
-void trials_on_ending(struct engine *engine, const struct task *task)
+void search_sync_on_ending(struct engine *engine, const struct task *task)
 {
     if (!engine->rules.stopper || !task->row.ended_well || task->series.curve.len != 1 ||
         task->row.assessment.reports < 2 || engine->batch.warned_of_missing_step)

@@ -4,21 +4,21 @@
 #include "engine/state.h"
 
 /* True if the search or early stopping needs to know of earlier tasks. */
-bool trials_need_replay(const struct engine *engine);
+bool search_sync_need_replay(const struct engine *engine);
 
 /* Call whenever a task's state has changed. The task need not belong to the engine. */
-void trials_update(const struct engine *engine, const struct task *task);
+void search_sync_update(const struct engine *engine, const struct task *task);
 
 /* Tells a new search and a new stopper of a stored task. */
-void trials_replay(const struct engine *engine, const struct task_record *row);
+void search_sync_replay(const struct engine *engine, const struct task_record *row);
 
 /* Call when the task's series has been rebuilt, so that its scores at the rungs are too. */
-void trials_on_series_replaced(const struct engine *engine, struct task *task);
+void search_sync_on_series_replaced(const struct engine *engine, struct task *task);
 
 /* Call when a running task has reported the metric in `row`. With `may_stop`, this may mark the
  * task for pruning. */
-void trials_on_report(struct engine *engine, struct task *task, const struct journal_row *row,
-                      bool may_stop);
+void search_sync_on_report(struct engine *engine, struct task *task, const struct journal_row *row,
+                           bool may_stop);
 
 /* Warns the user, once, if early stopping saw only a final value while a file had the curve. */
-void trials_on_ending(struct engine *engine, const struct task *task);
+void search_sync_on_ending(struct engine *engine, const struct task *task);

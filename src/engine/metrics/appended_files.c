@@ -6,7 +6,7 @@ bool appended_files_are_stale(const struct task *task, enum appended appended)
 {
     bool went_on = task->row.epochs.first > task->row.epochs.earliest;
     return appended != APPENDED_NONE &&
-           (resume_check_started_over(task) || (appended == APPENDED_REPEATS && !went_on));
+           (skipped_reports_started_over(task) || (appended == APPENDED_REPEATS && !went_on));
 }
 
 /* A gang runs to its end, since its other ranks would fail and be charged. */

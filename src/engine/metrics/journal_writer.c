@@ -85,7 +85,7 @@ struct metric_reader *journal_writer_reader(const struct engine *engine, struct 
         task->readers[each] =
             metric_reader_new(engine->rules.metric, has_rows ? METRIC_FILE : METRIC_OUTPUT);
         if (state.len > 0)
-            secret_masking_restore_reader(&task->masks, task->readers[each], state);
+            metric_secrets_restore_reader(&task->masks, task->readers[each], state);
     }
     return task->readers[stream];
 }
@@ -106,7 +106,7 @@ bool journal_writer_add(const struct engine *engine, struct task *task, enum str
 {
     const struct spec_metric *metric = &engine->rules.spec->metric;
     AUTO(masked_line_free)
-    struct masked_line *masked = secret_masking_mask_line(&task->masks, metric, line);
+    struct masked_line *masked = metric_secrets_mask_line(&task->masks, metric, line);
     line = masked ? &masked->line : line;
     if (line->count == 0)
         return false;
@@ -125,7 +125,7 @@ void journal_writer_save_readers(struct task *task)
     buf_set_len(&task->row.readers, 0);
     for (int stream = 0; stream < STREAM_COUNT; stream++) {
         AUTO(buf_free) struct buf state = { 0 };
-        secret_masking_save_reader(&task->masks, task->readers[stream], &state);
+        metric_secrets_save_reader(&task->masks, task->readers[stream], &state);
         codec_bytes(&(struct codec){ .out = &task->row.readers },
                     &(struct bytes){ state.data, state.len });
     }

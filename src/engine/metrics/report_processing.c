@@ -33,13 +33,13 @@ static void build_series(const struct engine *engine, struct task *task)
 {
     if (!engine_scores(engine, &task->row))
         return;
-    struct metric_query query = metric_choice_query(engine, FOR_RUNGS);
-    AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_RUNGS);
+    struct metric_query query = run_line_choice_query(engine, FOR_RUNGS);
+    AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, FOR_RUNGS);
     series_build(&task->series, &task->journal, &choice, &query);
     update_last_report(task);
 }
 
-void reports_open(const struct engine *engine, struct task *task)
+void report_processing_open(const struct engine *engine, struct task *task)
 {
     if (task->is_open)
         return;
@@ -48,11 +48,11 @@ void reports_open(const struct engine *engine, struct task *task)
         build_series(engine, task);
 }
 
-void reports_refresh(struct engine *engine, struct task *task)
+void report_processing_refresh(struct engine *engine, struct task *task)
 {
     journal_writer_open(engine, task);
     build_series(engine, task);
-    trials_on_series_replaced(engine, task);
+    search_sync_on_series_replaced(engine, task);
     engine_mark_dirty(engine, task);
 }
 
@@ -61,7 +61,7 @@ static void refresh_the_others(struct engine *engine, const struct task *task)
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *other = engine->tasks[i];
         if (other != task && other->row.attempts > 0 && !task_is_finished(other))
-            reports_refresh(engine, other);
+            report_processing_refresh(engine, other);
     }
 }
 
@@ -79,10 +79,10 @@ static bool may_change_the_choice(const struct engine *engine, const struct task
  * journal. */
 static bool reconsider(struct engine *engine, struct task *task, bool has_ended_well)
 {
-    if (metric_choice_consider(engine, task, has_ended_well))
+    if (run_line_choice_consider(engine, task, has_ended_well))
         refresh_the_others(engine, task);
-    struct metric_query query = metric_choice_query(engine, FOR_RUNGS);
-    AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_RUNGS);
+    struct metric_query query = run_line_choice_query(engine, FOR_RUNGS);
+    AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, FOR_RUNGS);
     struct chosen_fields *known = &task->series.fields;
     struct chosen_fields fields = { 0 };
     line_choice_apply(&choice, &task->journal, &query, &fields);
@@ -96,7 +96,7 @@ static bool reconsider(struct engine *engine, struct task *task, bool has_ended_
     free(known->items);
     *known = fields;
     if (differs)
-        reports_refresh(engine, task);
+        report_processing_refresh(engine, task);
     return differs;
 }
 
@@ -105,15 +105,15 @@ static void on_report(const struct line_context *line_context, const struct jour
     struct engine *engine = line_context->engine;
     struct task *task = line_context->task;
     if (!task->row.reported && !task->series.has_earlier)
-        checkpoints_on_first_report(task, engine->run.accounted_ms);
+        checkpoint_retention_on_first_report(task, engine->run.accounted_ms);
     update_last_report(task);
     task->row.reported = true;
-    resume_check_on_report(engine, task);
+    skipped_reports_on_report(engine, task);
     bool is_slow = engine->run.accounted_ms - task->row.started_ms >= ANNOUNCE_AFTER_MS;
     if (is_slow && task->series.curve.len > 1 && !engine->run.batch.lines.is_announced &&
-        !metric_choice_is_provisional(engine, task))
-        metric_choice_announce(engine);
-    trials_on_report(engine, task, row, line_context->may_prune && !task->row.rewinding);
+        !run_line_choice_is_provisional(engine, task))
+        run_line_choice_announce(engine);
+    search_sync_on_report(engine, task, row, line_context->may_prune && !task->row.rewinding);
 }
 
 static void record_unparsed(struct engine *engine, struct task *task,
@@ -123,7 +123,7 @@ static void record_unparsed(struct engine *engine, struct task *task,
         return;
     struct buf text = { 0 };
     buf_addc(&text, '"');
-    secret_masking_add_printable(&task->masks, line->unparsed, &text);
+    metric_secrets_add_printable(&task->masks, line->unparsed, &text);
     buf_addf(&text, "\" stands for %s but is no number", engine->rules.spec->metric.name);
     task->unread = buf_steal(&text);
     if ((stream != STREAM_METRIC_FILE && task->series.curve.len == 0) ||
@@ -146,7 +146,7 @@ static void on_line(void *context, const struct metric_line *line)
         record_unparsed(engine, task, line, line_context->stream);
     if (!journal_writer_add(engine, task, line_context->stream, line, &entry))
         return;
-    resume_check_track_epoch(task, &entry.row);
+    skipped_reports_track_epoch(task, &entry.row);
     if (engine_scores(engine, &task->row)) {
         bool is_rebuilt =
             may_change_the_choice(engine, task, entry.row.kind) && reconsider(engine, task, false);
@@ -158,7 +158,8 @@ static void on_line(void *context, const struct metric_line *line)
         build_series(engine, task);
 }
 
-void reports_truncate(struct engine *engine, struct task *task, int64_t row, int64_t attempt)
+void report_processing_truncate(struct engine *engine, struct task *task, int64_t row,
+                                int64_t attempt)
 {
     struct task_record *own = &task->row;
     journal_writer_open(engine, task);
@@ -167,23 +168,23 @@ void reports_truncate(struct engine *engine, struct task *task, int64_t row, int
     journal_truncate(&task->journal, row, row > 0 ? attempt : 0);
     if (row == 0)
         own->latest.row = own->previous.row = own->announced.row = own->fallback_attempt = 0;
-    reports_refresh(engine, task);
-    reports_summarize(engine, task);
+    report_processing_refresh(engine, task);
+    report_processing_summarize(engine, task);
 }
 
-void reports_begin(struct engine *engine, struct task *task, const struct commit *start)
+void report_processing_begin(struct engine *engine, struct task *task, const struct commit *start)
 {
-    reports_open(engine, task);
-    resume_check_begin(engine, task, start);
+    report_processing_open(engine, task);
+    skipped_reports_begin(engine, task, start);
     task->row.reported = task->row.ended_well = false;
     xstrset(&task->unread, NULL);
     journal_writer_drop_readers(task);
 }
 
-void reports_read(struct engine *engine, struct task *task, enum stream stream, struct bytes data,
-                  bool after_gap)
+void report_processing_read(struct engine *engine, struct task *task, enum stream stream,
+                            struct bytes data, bool after_gap)
 {
-    reports_open(engine, task);
+    report_processing_open(engine, task);
     struct metric_reader *reader = journal_writer_reader(engine, task, stream);
     struct line_context line_context = { engine, task, stream, .may_prune = true };
     if (after_gap)
@@ -191,20 +192,21 @@ void reports_read(struct engine *engine, struct task *task, enum stream stream, 
     metric_reader_feed(reader, data.data, data.len, (struct metric_sink){ on_line, &line_context });
 }
 
-void reports_summarize(const struct engine *engine, struct task *task)
+void report_processing_summarize(const struct engine *engine, struct task *task)
 {
-    bool has_score = engine_scores(engine, &task->row) && !metric_choice_is_ambiguous(engine, task);
+    bool has_score =
+        engine_scores(engine, &task->row) && !run_line_choice_is_ambiguous(engine, task);
     AUTO(scoring_free)
     struct scoring scoring = has_score ? scoring_of_run(engine) : (struct scoring){ 0 };
     scoring_assess(&scoring, task, &task->row.assessment, &task->row.metrics);
     curve_encode(&task->series.curve, &task->row.curve);
 }
 
-void reports_end(struct engine *engine, struct task *task, const struct ending *ending)
+void report_processing_end(struct engine *engine, struct task *task, const struct ending *ending)
 {
     struct task_record *row = &task->row;
     bool is_whole = ending->outcome == OUTCOME_EXITED;
-    reports_open(engine, task);
+    report_processing_open(engine, task);
     for (enum stream stream = 0; stream < STREAM_COUNT && is_whole; stream++) {
         struct line_context line_context = { engine, task, stream, .may_prune = false };
         if (task->readers[stream] || row->readers.len > 0)
@@ -217,16 +219,16 @@ void reports_end(struct engine *engine, struct task *task, const struct ending *
     /* An attempt that ended before its first report may simply not have read its files yet. */
     if (ending->started_over && (row->reported || row->ended_well)) {
         journal_add_mark(&task->journal, (struct journal_entry){ .type = ENTRY_STARTED_OVER });
-        reports_refresh(engine, task);
+        report_processing_refresh(engine, task);
     }
     if (row->ended_well && engine_scores(engine, &task->row)) {
         reconsider(engine, task, true);
-        metric_choice_announce(engine);
+        run_line_choice_announce(engine);
     }
     if (row->ended_well && !ending->started_over)
-        resume_check_on_success(engine, task);
-    reports_summarize(engine, task);
-    trials_on_ending(engine, task);
+        skipped_reports_on_success(engine, task);
+    report_processing_summarize(engine, task);
+    search_sync_on_ending(engine, task);
     engine->run.batch.lines.needs_scoring |= row->ended_well && journal_writer_is_imported(task);
 }
 
@@ -243,10 +245,10 @@ static void on_peek(void *context, const struct metric_line *line)
             peek->value = line->values[i].value;
 }
 
-double reports_latest(const struct engine *engine, struct task *task)
+double report_processing_latest(const struct engine *engine, struct task *task)
 {
     const struct spec_metric *metric = &engine->rules.spec->metric;
-    reports_open(engine, task);
+    report_processing_open(engine, task);
     struct peek peek = { metric->name, curve_last(&task->series.curve).value };
     for (int stream = 0; stream < STREAM_COUNT && !metric->from_file; stream++)
         if (task->readers[stream])
@@ -254,9 +256,9 @@ double reports_latest(const struct engine *engine, struct task *task)
     return peek.value;
 }
 
-double reports_step(const struct engine *engine, struct task *task)
+double report_processing_step(const struct engine *engine, struct task *task)
 {
-    reports_open(engine, task);
+    report_processing_open(engine, task);
     const struct journal_cursor *end = &task->journal.end;
     double step = NAN;
     for (size_t stream = 0; stream < JOURNAL_STREAMS; stream++)
@@ -265,14 +267,14 @@ double reports_step(const struct engine *engine, struct task *task)
     return step;
 }
 
-void reports_encode(const struct engine *engine, struct task *task)
+void report_processing_encode(const struct engine *engine, struct task *task)
 {
     journal_writer_save_readers(task);
     if (task->is_open && engine->rules.stopper)
         stopper_save(engine->rules.stopper, task->row.id, &task->row.rungs);
 }
 
-void reports_close_readers(struct engine *engine)
+void report_processing_close_readers(struct engine *engine)
 {
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];

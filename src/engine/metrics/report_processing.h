@@ -5,38 +5,39 @@
 #include "engine/state.h"
 
 /* Opens the task's journal and builds its series, unless that has been done. */
-void reports_open(const struct engine *engine, struct task *task);
+void report_processing_open(const struct engine *engine, struct task *task);
 
 /* Rebuilds the series after the journal or the choice of lines has changed. */
-void reports_refresh(struct engine *engine, struct task *task);
+void report_processing_refresh(struct engine *engine, struct task *task);
 
 /* Prepares for a new attempt that starts from the commit `start`. */
-void reports_begin(struct engine *engine, struct task *task, const struct commit *start);
+void report_processing_begin(struct engine *engine, struct task *task, const struct commit *start);
 
 /* Parses new output of the current attempt. `after_gap` says that output before it was lost. */
-void reports_read(struct engine *engine, struct task *task, enum stream stream, struct bytes data,
-                  bool after_gap);
+void report_processing_read(struct engine *engine, struct task *task, enum stream stream,
+                            struct bytes data, bool after_gap);
 
 /* Finishes the current attempt. A last line without a newline counts only if the command exited by
  * itself. */
-void reports_end(struct engine *engine, struct task *task, const struct ending *ending);
+void report_processing_end(struct engine *engine, struct task *task, const struct ending *ending);
 
 /* Drops the journal after `row`, or from the start of `attempt`. If `row` is 0, the task's commits
  * no longer account for any report. */
-void reports_truncate(struct engine *engine, struct task *task, int64_t row, int64_t attempt);
+void report_processing_truncate(struct engine *engine, struct task *task, int64_t row,
+                                int64_t attempt);
 
 /* Updates the score, the last values and the curve in the task's record. */
-void reports_summarize(const struct engine *engine, struct task *task);
+void report_processing_summarize(const struct engine *engine, struct task *task);
 
 /* Returns the metric's newest value, even from an unfinished progress bar, or NaN. */
-double reports_latest(const struct engine *engine, struct task *task);
+double report_processing_latest(const struct engine *engine, struct task *task);
 
 /* Returns the newest value of `metric.step`, or NaN. */
-double reports_step(const struct engine *engine, struct task *task);
+double report_processing_step(const struct engine *engine, struct task *task);
 
 /* Saves the state of the readers and of early stopping in the task's record. */
-void reports_encode(const struct engine *engine, struct task *task);
+void report_processing_encode(const struct engine *engine, struct task *task);
 
 /* Saves and frees the readers of all tasks. Call this before the engine's metric rules are
  * replaced, since the readers borrow them. */
-void reports_close_readers(struct engine *engine);
+void report_processing_close_readers(struct engine *engine);

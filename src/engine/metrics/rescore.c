@@ -123,7 +123,7 @@ static int consider_task(struct rescoring *rescoring, struct task *task, struct 
         if (rescore_read_log(engine, rescoring->store, task, err) < 0)
             return -1;
     }
-    metric_choice_consider(engine, task, task->row.ended_well);
+    run_line_choice_consider(engine, task, task->row.ended_well);
     return 0;
 }
 
@@ -168,14 +168,14 @@ static int score_task(struct rescoring *rescoring, struct task *task, struct err
     if (has_unchosen_reports(engine, task) &&
         rescore_read_log(engine, rescoring->store, task, err) < 0)
         return -1;
-    reports_refresh(engine, task);
-    reports_summarize(engine, task);
+    report_processing_refresh(engine, task);
+    report_processing_summarize(engine, task);
     if (may_change_state(engine->rules.spec, row))
         classify_again(rescoring, task);
     row->value = NAN;
     if (row->state == TASK_SUCCEEDED || row->state == TASK_PRUNED)
         attempt_record_result(engine, task);
-    trials_update(engine, task);
+    search_sync_update(engine, task);
     return 0;
 }
 
@@ -241,7 +241,7 @@ int rescore_if_due(struct engine *engine, struct store *store, struct error *err
     run->batch.lines.needs_choosing = run->batch.lines.needs_scoring = false;
     engine->dirty = true;
     if (run->batch.lines.is_final)
-        metric_choice_announce(engine);
+        run_line_choice_announce(engine);
     if (rescoring.recovered > 0)
         engine_notice(engine, run->accounted_ms, "scored %" PRId64 " task%s without training again",
                       rescoring.recovered, text_plural(rescoring.recovered));

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "metric/parse/vocabulary.h"
 
-struct metric_query metric_choice_query(const struct engine *engine, enum choice_purpose purpose)
+struct metric_query run_line_choice_query(const struct engine *engine, enum choice_purpose purpose)
 {
     const struct spec *spec = engine->rules.spec;
     const struct spec_metric *metric = &spec->metric;
@@ -20,7 +20,7 @@ struct metric_query metric_choice_query(const struct engine *engine, enum choice
     };
 }
 
-struct line_choice metric_choice_get(const struct engine *engine, enum choice_purpose purpose)
+struct line_choice run_line_choice_get(const struct engine *engine, enum choice_purpose purpose)
 {
     const struct line_choice_record *chosen = &engine->run.batch.lines;
     const struct buf *stored = purpose == FOR_SCORE ? &chosen->for_score : &chosen->for_rungs;
@@ -84,7 +84,7 @@ static bool store_choice(struct engine *engine, enum choice_purpose purpose,
 {
     struct line_choice_record *chosen = &engine->run.batch.lines;
     struct buf *stored = purpose == FOR_SCORE ? &chosen->for_score : &chosen->for_rungs;
-    AUTO(line_choice_free) struct line_choice earlier = metric_choice_get(engine, purpose);
+    AUTO(line_choice_free) struct line_choice earlier = run_line_choice_get(engine, purpose);
     buf_set_len(stored, 0);
     line_choice_code(&(struct codec){ .out = stored }, choice);
     return !line_choice_equal(&earlier, choice);
@@ -104,13 +104,13 @@ static bool has_finished_tasks(const struct run_record *run)
     return run->last_task > run->counts[TASK_RUNNING] + run->counts[TASK_PENDING];
 }
 
-bool metric_choice_consider(struct engine *engine, const struct task *task, bool has_ended_well)
+bool run_line_choice_consider(struct engine *engine, const struct task *task, bool has_ended_well)
 {
     struct line_choice_record *chosen = &engine->run.batch.lines;
     if (!engine_scores(engine, &task->row) || (chosen->is_final && !has_ended_well))
         return false;
-    struct metric_query query = metric_choice_query(engine, FOR_SCORE);
-    AUTO(line_choice_free) struct line_choice current = metric_choice_get(engine, FOR_SCORE);
+    struct metric_query query = run_line_choice_query(engine, FOR_SCORE);
+    AUTO(line_choice_free) struct line_choice current = run_line_choice_get(engine, FOR_SCORE);
     AUTO(line_choice_free) struct line_choice own = { 0 };
     AUTO(line_choice_free) struct line_choice for_rungs = { 0 };
     AUTO(ambiguous_lines_free) struct ambiguous_lines ambiguous = { 0 };
@@ -135,8 +135,8 @@ bool metric_choice_consider(struct engine *engine, const struct task *task, bool
     return has_changed;
 }
 
-bool metric_choice_search_add(struct metric_choice_search *search, struct scoring *scoring,
-                              const struct task *task)
+bool run_line_choice_search_add(struct run_line_choice_search *search, struct scoring *scoring,
+                                const struct task *task)
 {
     AUTO(line_choice_free) struct line_choice own = { 0 };
     AUTO(ambiguous_lines_free) struct ambiguous_lines ambiguous = { 0 };
@@ -153,7 +153,7 @@ bool metric_choice_search_add(struct metric_choice_search *search, struct scorin
     ambiguous_lines_free(&search->ambiguous);
     choose_for_rungs(task, scoring->query, &own, &scoring->fallback);
     scoring->choice = own;
-    *search = (struct metric_choice_search){ task->row.id, has_ended_well, ambiguous };
+    *search = (struct run_line_choice_search){ task->row.id, has_ended_well, ambiguous };
     own = (struct line_choice){ 0 };
     ambiguous = (struct ambiguous_lines){ 0 };
     return true;
@@ -161,41 +161,41 @@ bool metric_choice_search_add(struct metric_choice_search *search, struct scorin
 
 /* Lines for whole epochs would have appeared by the third epoch, but validation may start at any
  * time. */
-bool metric_choice_is_provisional(const struct engine *engine, const struct task *task)
+bool run_line_choice_is_provisional(const struct engine *engine, const struct task *task)
 {
     const struct series *series = &task->series;
     if (engine->run.batch.lines.is_final || series->curve.len == 0)
         return engine->run.batch.lines.ambiguous_lines != NULL;
-    AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_RUNGS);
+    AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, FOR_RUNGS);
     double epochs =
         series->reports[series->curve.len - 1].progress.epoch - series->reports[0].progress.epoch;
     if (choice.origin == FROM_FOUND_FILE && !choice.has_step)
         return true;
     const struct spec_metric *metric = &engine->rules.spec->metric;
-    bool is_asked_for = metric->line || (words_roles(span_of(metric->name)) & WORD_TRAIN);
+    bool is_asked_for = metric->line || (vocabulary_roles(span_of(metric->name)) & WORD_TRAIN);
     bool awaits_better =
         !is_asked_for && ((choice.roles & (WORD_TRAIN | WORD_BATCH)) || epochs < 2);
     return choice.origin == FROM_OUTPUT &&
            (choice.is_tied || (choice.is_provisional && awaits_better));
 }
 
-bool metric_choice_is_ambiguous(const struct engine *engine, const struct task *task)
+bool run_line_choice_is_ambiguous(const struct engine *engine, const struct task *task)
 {
     if (!engine->run.batch.lines.ambiguous_lines || task_is_prepare(&task->row))
         return false;
-    struct metric_query query = metric_choice_query(engine, FOR_SCORE);
+    struct metric_query query = run_line_choice_query(engine, FOR_SCORE);
     AUTO(line_choice_free) struct line_choice unused = { 0 };
     AUTO(ambiguous_lines_free) struct ambiguous_lines ambiguous = { 0 };
     return line_choice_make(&task->journal, &query, &unused, &ambiguous) &&
            ambiguous.samples.len > 0;
 }
 
-void metric_choice_announce(struct engine *engine)
+void run_line_choice_announce(struct engine *engine)
 {
     struct line_choice_record *chosen = &engine->run.batch.lines;
     if (chosen->is_announced || chosen->ambiguous_lines)
         return;
-    AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_SCORE);
+    AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, FOR_SCORE);
     if (!choice.name)
         return;
     static const char *const places[METRIC_ORIGIN_COUNT] = {
@@ -212,7 +212,7 @@ void metric_choice_announce(struct engine *engine)
                   places[choice.origin], choice.sample);
 }
 
-void metric_choice_reset(struct run_record *run)
+void run_line_choice_reset(struct run_record *run)
 {
     buf_free(&run->batch.lines.for_score);
     buf_free(&run->batch.lines.for_rungs);
@@ -221,7 +221,7 @@ void metric_choice_reset(struct run_record *run)
     run->batch.first_counter = run->batch.last_counter = NAN;
 }
 
-json_t *metric_choice_describe(const struct line_choice *choice)
+json_t *run_line_choice_describe(const struct line_choice *choice)
 {
     if (!choice->name)
         return json_null();

@@ -13,17 +13,17 @@ enum choice_purpose {
 };
 
 /* Returns the query for the run's metric. It borrows from the spec. */
-struct metric_query metric_choice_query(const struct engine *engine, enum choice_purpose purpose);
+struct metric_query run_line_choice_query(const struct engine *engine, enum choice_purpose purpose);
 
 /* Returns a copy of the run's choice, which the caller frees. */
-struct line_choice metric_choice_get(const struct engine *engine, enum choice_purpose purpose);
+struct line_choice run_line_choice_get(const struct engine *engine, enum choice_purpose purpose);
 
 /* Compares the task's best lines with the run's choice. Returns true if that changed the choice. */
-bool metric_choice_consider(struct engine *engine, const struct task *task, bool has_ended_well);
+bool run_line_choice_consider(struct engine *engine, const struct task *task, bool has_ended_well);
 
 /* Chooses the lines for a metric other than the run's, from one task after another, without
  * changing the run. Start one zeroed, and free `ambiguous` at the end. */
-struct metric_choice_search {
+struct run_line_choice_search {
     int64_t task;                     /* that the choice is from, or 0 */
     bool is_final;                    /* that task exited with 0 */
     struct ambiguous_lines ambiguous; /* in that task */
@@ -31,20 +31,20 @@ struct metric_choice_search {
 
 /* Replaces the choices in `scoring` if the task has better lines for its query. Returns false if
  * the task has no such lines at all. */
-bool metric_choice_search_add(struct metric_choice_search *search, struct scoring *scoring,
-                              const struct task *task);
+bool run_line_choice_search_add(struct run_line_choice_search *search, struct scoring *scoring,
+                                const struct task *task);
 
 /* True if better lines than those chosen for the rungs may be about to appear. */
-bool metric_choice_is_provisional(const struct engine *engine, const struct task *task);
+bool run_line_choice_is_provisional(const struct engine *engine, const struct task *task);
 
 /* True if the run waits for the user to choose the lines, and this task's lines are ambiguous. */
-bool metric_choice_is_ambiguous(const struct engine *engine, const struct task *task);
+bool run_line_choice_is_ambiguous(const struct engine *engine, const struct task *task);
 
 /* Tells the user about the choice, once. */
-void metric_choice_announce(struct engine *engine);
+void run_line_choice_announce(struct engine *engine);
 
 /* Forgets the choice after the metric has changed, and asks for the tasks to be scored again. */
-void metric_choice_reset(struct run_record *run);
+void run_line_choice_reset(struct run_record *run);
 
 /* Returns a new JSON object for `status` that says where a choice reads from, or JSON null. */
-json_t *metric_choice_describe(const struct line_choice *choice);
+json_t *run_line_choice_describe(const struct line_choice *choice);

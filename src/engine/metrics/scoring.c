@@ -18,9 +18,9 @@ struct scoring scoring_of_run(const struct engine *engine)
     const struct spec_metric *metric = &engine->rules.spec->metric;
     if (!metric->name)
         return (struct scoring){ 0 };
-    return (struct scoring){ metric_choice_query(engine, FOR_SCORE),
-                             metric_choice_get(engine, FOR_SCORE),
-                             metric_choice_get(engine, FOR_RUNGS), metric->maximize,
+    return (struct scoring){ run_line_choice_query(engine, FOR_SCORE),
+                             run_line_choice_get(engine, FOR_SCORE),
+                             run_line_choice_get(engine, FOR_RUNGS), metric->maximize,
                              metric->use_last };
 }
 
@@ -114,7 +114,7 @@ static bool add_names(const struct task *task, struct buf *out)
 
 static bool has_other_lines(const struct engine *engine, const struct task *task)
 {
-    struct metric_query query = metric_choice_query(engine, FOR_SCORE);
+    struct metric_query query = run_line_choice_query(engine, FOR_SCORE);
     AUTO(line_choice_free) struct line_choice unused = { 0 };
     query.line = NULL;
     return line_choice_make(&task->journal, &query, &unused, NULL);
@@ -135,7 +135,7 @@ static const char *find_echo(const struct journal *journal, const char *name)
 void scoring_explain_missing(const struct engine *engine, const struct task *task, struct buf *out)
 {
     const struct spec_metric *metric = &engine->rules.spec->metric;
-    AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_SCORE);
+    AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, FOR_SCORE);
     AUTO(buf_free) struct buf nearest = { 0 };
     bool has_nearest = summary_add_nearest(&task->journal, metric->name, NEAREST_NAMES, &nearest);
     if (has_other_lines(engine, task)) {

@@ -17,12 +17,12 @@ static void track_fallback(struct engine *engine, struct task *task)
     if (row->falling_back && !row->fallback_attempt) {
         row->fallback_attempt = row->attempts;
     } else if (!row->falling_back && row->fallback_attempt) {
-        reports_truncate(engine, task, INT64_MAX, row->fallback_attempt);
+        report_processing_truncate(engine, task, INT64_MAX, row->fallback_attempt);
         row->fallback_attempt = 0;
     }
 }
 
-void resume_check_begin(struct engine *engine, struct task *task, const struct commit *start)
+void skipped_reports_begin(struct engine *engine, struct task *task, const struct commit *start)
 {
     struct task_record *row = &task->row;
     struct journal_entry mark = {
@@ -35,7 +35,7 @@ void resume_check_begin(struct engine *engine, struct task *task, const struct c
     };
     track_fallback(engine, task);
     if (mark.restart.from_scratch && !row->latest.id)
-        reports_truncate(engine, task, 0, 0);
+        report_processing_truncate(engine, task, 0, 0);
     if (task->journal.bytes.len > 0) {
         mark = journal_add_mark(&task->journal, mark);
         series_add_entry(&task->series, &task->journal, &mark);
@@ -45,7 +45,7 @@ void resume_check_begin(struct engine *engine, struct task *task, const struct c
     epochs->first = epochs->latest = NAN;
 }
 
-void resume_check_track_epoch(struct task *task, const struct journal_row *row)
+void skipped_reports_track_epoch(struct task *task, const struct journal_row *row)
 {
     struct epochs *epochs = &task->row.epochs;
     double epoch = row->progress.epoch;
@@ -56,7 +56,7 @@ void resume_check_track_epoch(struct task *task, const struct journal_row *row)
     epochs->latest = epoch;
 }
 
-bool resume_check_started_over(const struct task *task)
+bool skipped_reports_started_over(const struct task *task)
 {
     const struct epochs *epochs = &task->row.epochs;
     return task->row.restored_working_only && !task->row.epochs_go_back &&
@@ -101,7 +101,7 @@ static void rewind_attempt(struct engine *engine, struct task *task)
     if (!row->restored || row->rewinding || engine->rules.spec->chain)
         return;
     int64_t spent_ms = row->spent_ms + engine->run.accounted_ms - row->started_ms;
-    row->rewinding = checkpoints_can_rewind(task) || spent_ms <= MAX_REDONE_MS;
+    row->rewinding = checkpoint_retention_can_rewind(task) || spent_ms <= MAX_REDONE_MS;
     if (!row->rewinding)
         engine_notice(
             engine, engine->run.accounted_ms,
@@ -129,7 +129,7 @@ static bool has_skipped(const struct run_record *run, const struct task *task)
     return index == series->resumed_at && stride >= 2 * find_stride(series, index);
 }
 
-void resume_check_on_report(struct engine *engine, struct task *task)
+void skipped_reports_on_report(struct engine *engine, struct task *task)
 {
     const struct series *series = &task->series;
     size_t index = series->curve.len - 1;
@@ -150,7 +150,7 @@ static double find_end(const struct run_record *run, const struct series *series
                                                                     : run->batch.last_counter;
 }
 
-void resume_check_on_success(struct engine *engine, struct task *task)
+void skipped_reports_on_success(struct engine *engine, struct task *task)
 {
     const struct series *series = &task->series;
     size_t len = series->curve.len;
@@ -165,7 +165,8 @@ void resume_check_on_success(struct engine *engine, struct task *task)
     if (task->row.reported || !task->row.restored_unreported)
         return;
     double end = len > 0 ? find_end(&engine->run, series) : NAN;
-    bool may_lack_one = last < end || (!isnan(last) && isnan(end) && checkpoints_can_rewind(task));
+    bool may_lack_one =
+        last < end || (!isnan(last) && isnan(end) && checkpoint_retention_can_rewind(task));
     if (len == 0 ? engine->run.batch.lines.is_final : may_lack_one)
         rewind_attempt(engine, task);
 }

@@ -44,8 +44,8 @@ static double load_of(const struct engine *engine, const struct worker *worker, 
                                : fmin(reading.values[AUTOSCALE_CONNECTIONS], INFINITY);
 }
 
-bool autoscale_is_idler(const struct engine *engine, const struct worker *a, const struct worker *b,
-                        int64_t now_ms)
+bool autoscale_driver_is_idler(const struct engine *engine, const struct worker *a,
+                               const struct worker *b, int64_t now_ms)
 {
     double first = load_of(engine, a, now_ms);
     double second = load_of(engine, b, now_ms);
@@ -100,7 +100,7 @@ static void decide(struct engine *engine, int64_t ceiling, int64_t now_ms)
     xstrset(&autoscaler->hold_reason, !changes && reason.len > 0 ? reason.data : NULL);
 }
 
-int64_t autoscale_run(struct engine *engine, int64_t now_ms)
+int64_t autoscale_driver_run(struct engine *engine, int64_t now_ms)
 {
     const struct spec_autoscale *spec = &engine->rules.spec->autoscale;
     struct autoscaler *autoscaler = &engine->autoscaler;

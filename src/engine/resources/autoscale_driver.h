@@ -4,8 +4,8 @@
 #include "engine/state.h"
 
 /* Does nothing without `autoscale`. Returns when it next needs a call. */
-int64_t autoscale_run(struct engine *engine, int64_t now_ms);
+int64_t autoscale_driver_run(struct engine *engine, int64_t now_ms);
 
 /* True if `a` is the better one to remove: it is not working yet, or has less load than `b`. */
-bool autoscale_is_idler(const struct engine *engine, const struct worker *a, const struct worker *b,
-                        int64_t now_ms);
+bool autoscale_driver_is_idler(const struct engine *engine, const struct worker *a,
+                               const struct worker *b, int64_t now_ms);

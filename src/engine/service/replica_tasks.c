@@ -13,7 +13,7 @@ static bool keeps_its_replica(const struct engine *engine, const struct worker *
     return worker && worker->row.state == WORKER_ACTIVE && !engine_is_halting(engine);
 }
 
-int64_t replica_start_due(struct engine *engine, int64_t now_ms)
+int64_t replica_tasks_start_due(struct engine *engine, int64_t now_ms)
 {
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
@@ -46,8 +46,8 @@ static void set_port(struct engine *engine, struct worker *worker, int64_t port,
     engine_set_worker_state(engine, worker, worker->row.state);
 }
 
-void replica_on_readiness(struct engine *engine, struct worker *worker,
-                          const struct readiness *readiness, int64_t now_ms)
+void replica_tasks_on_readiness(struct engine *engine, struct worker *worker,
+                                const struct readiness *readiness, int64_t now_ms)
 {
     struct run_record *run = &engine->run;
     if (readiness->ready && !worker->row.port &&
@@ -63,7 +63,7 @@ void replica_on_readiness(struct engine *engine, struct worker *worker,
 static bool any_is_ready(const struct engine *engine)
 {
     for (size_t i = 0; i < engine->worker_count; i++)
-        if (replica_is_ready(engine->workers[i]))
+        if (replica_tasks_is_ready(engine->workers[i]))
             return true;
     return false;
 }
@@ -88,8 +88,8 @@ static enum task_state count_crash(struct engine *engine, struct task *task, con
     return TASK_FAILED;
 }
 
-void replica_end(struct engine *engine, struct task *task, const struct ending *ending,
-                 int64_t now_ms)
+void replica_tasks_end(struct engine *engine, struct task *task, const struct ending *ending,
+                       int64_t now_ms)
 {
     struct worker *worker = engine_worker(engine, task->row.worker);
     AUTO(buf_free) struct buf reason = { 0 };
@@ -101,7 +101,7 @@ void replica_end(struct engine *engine, struct task *task, const struct ending *
     xstrset(&worker->replica.not_ready_reason, NULL);
 
     const char *why = buf_str(&reason);
-    if (was_ended && !engine_is_halting(engine) && replica_is_unwanted(engine, worker))
+    if (was_ended && !engine_is_halting(engine) && replica_tasks_is_unwanted(engine, worker))
         why = worker->replica.is_surplus &&
                       worker->row.revision == engine->run.service.replica_revision
                   ? "no longer needed"
@@ -112,12 +112,12 @@ void replica_end(struct engine *engine, struct task *task, const struct ending *
                      now_ms);
 }
 
-bool replica_is_ready(const struct worker *worker)
+bool replica_tasks_is_ready(const struct worker *worker)
 {
     return worker->row.state == WORKER_ACTIVE && worker->row.port;
 }
 
-bool replica_is_unwanted(const struct engine *engine, const struct worker *worker)
+bool replica_tasks_is_unwanted(const struct engine *engine, const struct worker *worker)
 {
     return worker->replica.is_surplus ||
            worker->row.revision != engine->run.service.replica_revision;

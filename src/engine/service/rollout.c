@@ -22,11 +22,11 @@ struct replica_counts rollout_count_replicas(const struct engine *engine)
             counts.old_draining = counts.old_draining || !is_updated(engine, worker);
         } else if (is_updated(engine, worker)) {
             counts.updated++;
-            counts.updated_ready += replica_is_ready(worker);
+            counts.updated_ready += replica_tasks_is_ready(worker);
             counts.is_stalled = counts.is_stalled || worker->is_stalled;
         } else {
             counts.old++;
-            counts.old_ready += replica_is_ready(worker);
+            counts.old_ready += replica_tasks_is_ready(worker);
         }
     }
     return counts;
@@ -46,7 +46,7 @@ static void remove_idlest(struct engine *engine, bool updated, int64_t count, in
         for (size_t i = 0; i < engine->worker_count; i++) {
             struct worker *worker = engine->workers[i];
             if (worker_pool_is_staying(engine, worker) && is_updated(engine, worker) == updated &&
-                (!idlest || autoscale_is_idler(engine, worker, idlest, now_ms)))
+                (!idlest || autoscale_driver_is_idler(engine, worker, idlest, now_ms)))
                 idlest = worker;
         }
         if (idlest)
@@ -60,7 +60,7 @@ static void remove_abandoned(struct engine *engine)
     for (size_t i = 0; i < engine->worker_count; i++) {
         struct worker *worker = engine->workers[i];
         if (worker_pool_is_staying(engine, worker) && !is_updated(engine, worker) &&
-            !replica_is_ready(worker) &&
+            !replica_tasks_is_ready(worker) &&
             worker->row.revision != engine->run.service.served_revision)
             mark_surplus(engine, worker);
     }
@@ -222,7 +222,7 @@ bool rollout_explain(const struct engine *engine, struct buf *out)
     }
     for (size_t i = 0; i < engine->worker_count && out->len == 0; i++)
         if (worker_pool_is_staying(engine, engine->workers[i]) &&
-            !replica_is_ready(engine->workers[i]))
+            !replica_tasks_is_ready(engine->workers[i]))
             explain_replica(engine, engine->workers[i], out);
     return out->len > 0;
 }

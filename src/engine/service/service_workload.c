@@ -27,7 +27,7 @@ static void finish(struct engine *engine)
 static int64_t schedule(struct engine *engine, int64_t now_ms)
 {
     int64_t rollout_ms = rollout_run(engine, now_ms);
-    int64_t restart_ms = replica_start_due(engine, now_ms);
+    int64_t restart_ms = replica_tasks_start_due(engine, now_ms);
     schedule_cancel_attempts(engine);
     if (engine_is_halting(engine) && engine->worker_count == 0)
         finish(engine);
@@ -120,7 +120,7 @@ const struct workload_ops service_workload_ops = {
     .is_complete = is_complete,
     .begin_attempt = begin_attempt,
     .list_inputs = list_inputs,
-    .end_attempt = replica_end,
+    .end_attempt = replica_tasks_end,
     .count_task = count_task,
     .stop_grace_ms = stop_grace_ms,
     .is_working = is_working,

@@ -16,7 +16,7 @@ static bool is_short(struct span line)
 {
     size_t words = 0;
     for (struct span rest = line, part;
-         words <= MAX_HEADING_WORDS && words_take_part(&rest, &part);)
+         words <= MAX_HEADING_WORDS && vocabulary_take_part(&rest, &part);)
         words += !is_digit(*part.at);
     return words > 0 && words <= MAX_HEADING_WORDS && span_len(line) <= MAX_HEADING_LEN;
 }
@@ -40,7 +40,7 @@ static void set_text(struct buf *buf, const char *text)
 static bool starts_block(struct heading *heading, const char *name)
 {
     struct span text = span_of_buf(&heading->text);
-    if (words_last_split(text) & WORD_TRAIN)
+    if (vocabulary_last_split(text) & WORD_TRAIN)
         set_text(&heading->training_name, name);
     return is_marked(text) || text_equal(name, buf_str(&heading->training_name));
 }
@@ -50,7 +50,7 @@ static const char *first_metric(const struct line_values *values, bool *has_coun
     const char *first = NULL;
     for (size_t i = 0; i < values->count; i++) {
         const struct metric_value *value = &values->items[i];
-        if (words_counter(span_of(value->name)) & (WORD_EPOCH | WORD_STEP))
+        if (vocabulary_counter(span_of(value->name)) & (WORD_EPOCH | WORD_STEP))
             *has_counter = true;
         else if (!first && !(value->form & VALUE_UNNAMED))
             first = value->name;
@@ -65,7 +65,7 @@ struct span heading_update(struct heading *heading, struct span line,
         return span_of("");
     struct span rest = line;
     struct span part;
-    if (!words_take_part(&rest, &part) && heading->separators + 1 < TERMINAL_CONTEXT_LINES) {
+    if (!vocabulary_take_part(&rest, &part) && heading->separators + 1 < TERMINAL_CONTEXT_LINES) {
         heading->separators++;
         return span_of("");
     }
@@ -82,7 +82,7 @@ struct span heading_update(struct heading *heading, struct span line,
     }
     if (name)
         return span_of_buf(&heading->text);
-    if (is_short(line) && (is_marked(line) || words_last_split(line)))
+    if (is_short(line) && (is_marked(line) || vocabulary_last_split(line)))
         buf_add(&heading->text, line.at, span_len(line));
     return span_of("");
 }

@@ -29,11 +29,11 @@ static enum gap take_gap(struct span *text)
 /* The name under which to report a counter that is written `name`; empty if it is none. */
 static struct span counter_name(struct span before, struct span name, struct wanted_names wanted)
 {
-    if (label_is(before, wanted.step, true))
+    if (number_label_is(before, wanted.step, true))
         return span_of(wanted.step);
     if (span_equals_any_case(name, span_of("epoch")) && !span_equals(name, wanted.metric))
         return span_of("epoch");
-    return words_counter(name) ? name : span_of("");
+    return vocabulary_counter(name) ? name : span_of("");
 }
 
 /* The total of an epoch or fold counter is kept with it. Any other total is the length of a pass,
@@ -47,7 +47,7 @@ static void add_counter(struct line_values *values, struct span name, struct spa
     added->form = form;
     added->text = text;
     const char *slash = memrchr(text.at, '/', span_len(text));
-    if (numeral.total > 0 && (words_counter(name) & (WORD_EPOCH | WORD_FOLD)))
+    if (numeral.total > 0 && (vocabulary_counter(name) & (WORD_EPOCH | WORD_FOLD)))
         batch_progress_add_total(values, numeral.total);
     else if (numeral.total > 0 && slash)
         added->text.end = slash;
@@ -57,9 +57,9 @@ static void add_counter(struct line_values *values, struct span name, struct spa
 static bool scan_counter(struct span before, enum gap gap, struct span *rest,
                          struct line_values *values)
 {
-    struct span written = label_word(before);
+    struct span written = number_label_word(before);
     if (span_len(written) == 0 && span_len(before) > 0 && before.end[-1] == ')')
-        written = label_head(before); /* Epoch(val) [3] */
+        written = number_label_head(before); /* Epoch(val) [3] */
     struct span name = counter_name(before, written, values->wanted);
     struct numeral numeral;
     if (span_len(name) == 0 || !numeral_take_count(rest, &numeral))
@@ -78,20 +78,20 @@ static bool holds_counter(struct span name, const struct line_values *values)
     for (; last > values->items && (last[-1].form & VALUE_TOTAL); last--)
         continue;
     return last > values->items && last[-1].text.at > name.at &&
-           words_counter(span_of(last[-1].name));
+           vocabulary_counter(span_of(last[-1].name));
 }
 
 static struct span find_name(struct span before, enum gap gap, struct span head,
                              const struct line_values *values)
 {
     struct wanted_names wanted = values->wanted;
-    if (wanted.metric_is_unusual && label_is(before, wanted.metric, false))
+    if (wanted.metric_is_unusual && number_label_is(before, wanted.metric, false))
         return (struct span){ before.end - strlen(wanted.metric), before.end };
-    struct span name =
-        gap == GAP_BLANK && span_len(head) == 0 ? label_word(before) : label_name(before);
-    unsigned role = words_role(name);
+    struct span name = gap == GAP_BLANK && span_len(head) == 0 ? number_label_word(before)
+                                                               : number_label_name(before);
+    unsigned role = vocabulary_role(name);
     if (role & WORD_FILLER)
-        return label_name(span_trim_end((struct span){ before.at, name.at }));
+        return number_label_name(span_trim_end((struct span){ before.at, name.at }));
     if (gap == GAP_BLANK && (role & WORD_NOISE) && !span_equals(name, wanted.metric))
         return span_of("");
     bool is_nameless = span_len(name) == 0 && gap == GAP_CLEAR; /* loss after epoch 3: 0.5 */
@@ -135,9 +135,9 @@ static void scan_pair(struct span before, enum gap gap, struct span *rest,
     if (gap == GAP_BLANK && is_number && starts_with_a_decimal(after))
         return; /* It is the first of a row of numbers. */
     bool follows_brackets = span_len(before) > 0 && before.end[-1] == ')';
-    bool has_sign =
-        gap != GAP_BLANK || follows_brackets || (words_role(label_word(before)) & WORD_FILLER);
-    struct span head = has_sign ? label_head(before) : span_of("");
+    bool has_sign = gap != GAP_BLANK || follows_brackets ||
+                    (vocabulary_role(number_label_word(before)) & WORD_FILLER);
+    struct span head = has_sign ? number_label_head(before) : span_of("");
     struct span name = find_name(before, gap, head, values);
     if (!is_number) {
         after.end = after.at + MIN(span_len(after), METRIC_MAX_NAME);
@@ -146,7 +146,8 @@ static void scan_pair(struct span before, enum gap gap, struct span *rest,
         return;
     }
     bool is_fraction = is_digit(*rest->at) && memchr(rest->at, '/', (size_t)(after.at - rest->at));
-    if (is_fraction && (words_role(name) & WORD_SPLIT) && !span_equals(name, values->wanted.metric))
+    if (is_fraction && (vocabulary_role(name) & WORD_SPLIT) &&
+        !span_equals(name, values->wanted.metric))
         return; /* Validation: 10/100 */
     struct metric_value *added = line_values_add(values, name, numeral.value);
     if (!added)
@@ -184,7 +185,7 @@ static void scan_leading_value(struct span *rest, struct line_values *values)
     struct span name = { text.at, text.at };
     name.end += span_skip(&text, is_word);
     span_skip(&text, is_blank);
-    if (!is_alpha(span_peek(name, 0)) || words_role(name) ||
+    if (!is_alpha(span_peek(name, 0)) || vocabulary_role(name) ||
         (text.at < text.end && !is_alpha(*text.at)))
         return;
     struct metric_value *added = line_values_add(values, name, numeral.value);

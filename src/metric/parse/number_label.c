@@ -26,10 +26,10 @@ static size_t last_name_char(struct span text)
         return span_len(text) > 1 && is_word(text.end[-2]); /* not an ellipsis */
     if ((unsigned char)last < 0x80)
         return is_word(last) || last == '/' || last == '-' || last == '@';
-    return words_last_letter(text);
+    return vocabulary_last_letter(text);
 }
 
-bool label_is(struct span before, const char *name, bool any_case)
+bool number_label_is(struct span before, const char *name, bool any_case)
 {
     size_t len = name ? strlen(name) : 0;
     if (len == 0 || len > span_len(before))
@@ -40,7 +40,7 @@ bool label_is(struct span before, const char *name, bool any_case)
     return equal && last_name_char(before) == 0;
 }
 
-struct span label_word(struct span before)
+struct span number_label_word(struct span before)
 {
     struct span word = empty_at_end(before);
     struct span rest = before;
@@ -72,26 +72,26 @@ static struct span word_before_brackets(struct span before)
         rest.end -= span_len(rest) > 0 && rest.end[-1] == '@';
         rest = span_trim_end(rest);
     }
-    return rest.end < before.end ? label_word(rest) : empty_at_end(before);
+    return rest.end < before.end ? number_label_word(rest) : empty_at_end(before);
 }
 
-struct span label_name(struct span before)
+struct span number_label_name(struct span before)
 {
     if (span_len(before) > 0 && is_quote(before.end[-1])) {
         const char *open = before_opening(before, before.end[-1]).end;
         return open < before.end ? (struct span){ open + 1, before.end - 1 } : empty_at_end(before);
     }
     struct span word = word_before_brackets(before);
-    return span_len(word) > 0 ? (struct span){ word.at, before.end } : label_word(before);
+    return span_len(word) > 0 ? (struct span){ word.at, before.end } : number_label_word(before);
 }
 
-struct span label_head(struct span before)
+struct span number_label_head(struct span before)
 {
     struct span head = word_before_brackets(before);
-    if (label_is(before, "value", true) || label_is(before, "score", true)) {
-        struct span word =
-            label_word(span_trim_end((struct span){ before.at, label_word(before).at }));
-        head = words_role(word) ? head : word;
+    if (number_label_is(before, "value", true) || number_label_is(before, "score", true)) {
+        struct span word = number_label_word(
+            span_trim_end((struct span){ before.at, number_label_word(before).at }));
+        head = vocabulary_role(word) ? head : word;
     }
     struct span rest = span_len(head) > 0 ? (struct span){ before.at, head.end } : before;
     const char *limit = last_bytes(before, MAX_CLAUSE_LEN).at;
@@ -99,8 +99,8 @@ struct span label_head(struct span before)
     for (; rest.end > limit && !is_one_of(rest.end[-1], ",;:=|\t]"); rest.end--) {
         if (rest.end[-1] != ' ')
             continue;
-        if (words_role((struct span){ rest.end, word_end }) & WORD_PREPOSITION) {
-            struct span word = label_word((struct span){ rest.at, rest.end - 1 });
+        if (vocabulary_role((struct span){ rest.end, word_end }) & WORD_PREPOSITION) {
+            struct span word = number_label_word((struct span){ rest.at, rest.end - 1 });
             head = span_len(word) > 0 ? word : head;
         }
         word_end = rest.end - 1;
@@ -108,10 +108,10 @@ struct span label_head(struct span before)
     return head;
 }
 
-bool label_is_plain(const char *name)
+bool number_label_is_plain(const char *name)
 {
     struct span rest = span_of(name);
-    for (struct span word; span_len(word = label_word(rest)) > 0;) {
+    for (struct span word; span_len(word = number_label_word(rest)) > 0;) {
         if (word.at == rest.at)
             return true;
         rest.end = word.at - (word.at[-1] == ' ');

@@ -5,17 +5,18 @@
 #include "base/span.h"
 
 /* True if `before` ends with `name`, and that is not the end of a longer name. */
-bool label_is(struct span before, const char *name, bool any_case);
+bool number_label_is(struct span before, const char *name, bool any_case);
 
 /* Returns the last word, unless it looks like a time, a path, an option or a part of a URL. */
-struct span label_word(struct span before);
+struct span number_label_word(struct span before);
 
-/* Like label_word(), but also accepts a quoted key, and a word with brackets: "acc (top 1)". */
-struct span label_name(struct span before);
+/* Like number_label_word(), but also accepts a quoted key, and a word with brackets: "acc (top 1)".
+ */
+struct span number_label_name(struct span before);
 
 /* Returns the subject of the last clause if it is not the last word: "loss" in "mean loss on the
  * test set", "loss (test)" and "loss value". */
-struct span label_head(struct span before);
+struct span number_label_head(struct span before);
 
-/* True if label_word() would find every word of `name`. */
-bool label_is_plain(const char *name);
+/* True if number_label_word() would find every word of `name`. */
+bool number_label_is_plain(const char *name);

@@ -70,7 +70,7 @@ static void add_cell(struct span name, struct span cell, struct line_values *val
 {
     struct span rest = cell;
     struct numeral numeral = { 0 };
-    bool is_counter = words_counter(name) || span_equals(name, values->wanted.step);
+    bool is_counter = vocabulary_counter(name) || span_equals(name, values->wanted.step);
     if (!(is_counter ? numeral_take_count(&rest, &numeral) : numeral_parse(cell, &numeral.value)))
         return;
     struct metric_value *added = line_values_add(values, name, numeral.value);
@@ -141,7 +141,7 @@ static bool may_be_a_row(struct span line)
         numbers += !in_token && is_digit(*at);
         in_token = is_word(*at) || (in_token && !is_blank(*at) && *at != '|');
     }
-    return numbers > 0 && (words < numbers || !words_first_letter(line) || words <= 2);
+    return numbers > 0 && (words < numbers || !vocabulary_first_letter(line) || words <= 2);
 }
 
 bool printed_table_scan(struct printed_table *table, struct span line, struct line_values *values)
@@ -165,10 +165,10 @@ void printed_table_track_header(struct printed_table *table, struct span line,
 {
     bool has_values = false;
     for (size_t i = 0; i < values->count; i++)
-        has_values = has_values || words_counter(span_of(values->items[i].name)) != WORD_FOLD;
+        has_values = has_values || vocabulary_counter(span_of(values->items[i].name)) != WORD_FOLD;
     struct span rest = without_bar(line);
     struct span part;
-    bool is_separator = !words_take_part(&rest, &part);
+    bool is_separator = !vocabulary_take_part(&rest, &part);
     if (is_separator && table->separators + 1 < TERMINAL_CONTEXT_LINES) {
         table->separators++;
         return;

@@ -46,7 +46,7 @@ int metric_rules_new(const char *name, const char *step, const char *pattern,
     AUTO(metric_rules_free) struct metric_rules *rules = xcalloc(1, sizeof *rules);
     xstrset(&rules->name, name);
     xstrset(&rules->step, step);
-    rules->name_is_unusual = name && !label_is_plain(name);
+    rules->name_is_unusual = name && !number_label_is_plain(name);
     if (pattern && metric_pattern_new(pattern, &rules->pattern, err) < 0)
         return -1;
     *out = STEAL(rules);

@@ -8,7 +8,7 @@
 static size_t token_char(struct span text)
 {
     char c = *text.at;
-    return is_word(c) || is_one_of(c, "-./\\'@%+~") ? 1 : words_first_letter(text);
+    return is_word(c) || is_one_of(c, "-./\\'@%+~") ? 1 : vocabulary_first_letter(text);
 }
 
 static bool is_a_key(struct span token, const char *line_end)
@@ -23,17 +23,18 @@ static struct span word_of(struct span token)
 {
     struct span none = { token.at, token.at };
     struct span first;
-    if (!words_take_part(&token, &first) || is_digit(*first.at))
+    if (!vocabulary_take_part(&token, &first) || is_digit(*first.at))
         return none;
     struct span word = first;
     size_t digits = 0;
-    for (struct span part; words_take_part(&token, &part); word.end = part.end) {
+    for (struct span part; vocabulary_take_part(&token, &part); word.end = part.end) {
         if (is_one_of(part.at[-1], "./\\"))
-            return span_equals(part, "py") && (words_role(word) & WORD_EVALUATION) ? word : none;
+            return span_equals(part, "py") && (vocabulary_role(word) & WORD_EVALUATION) ? word
+                                                                                        : none;
         if (is_digit(*part.at))
             digits += digits ? MAX_DIGITS_IN_WORD : span_len(part);
     }
-    unsigned role = digits ? words_role(first) : 0;
+    unsigned role = digits ? vocabulary_role(first) : 0;
     if (role & WORD_SPLIT)
         return first; /* valid_0 */
     bool is_path = first.at > none.at && first.at[-1] == '/';

@@ -28,7 +28,7 @@ static bool ends_with(struct span word, const char *end)
 /* Where the arguments end that this word introduces, as in Namespace(...); or NULL. */
 static const char *find_end_of_echo(struct span word, const char *line_end)
 {
-    if (!(words_role(word) & WORD_ARGUMENTS) && !ends_with(word, "Arguments") &&
+    if (!(vocabulary_role(word) & WORD_ARGUMENTS) && !ends_with(word, "Arguments") &&
         !ends_with(word, "Args") && !ends_with(word, "Config"))
         return NULL;
     struct span rest = { word.end, line_end };
@@ -59,7 +59,7 @@ static const struct metric_value *next_named(const struct tokens *tokens)
     const struct metric_line *line = tokens->line;
     for (size_t i = tokens->next_value; i < line->count; i++) {
         if (!(line->values[i].form & VALUE_UNNAMED) &&
-            !words_counter(span_of(line->values[i].name)))
+            !vocabulary_counter(span_of(line->values[i].name)))
             return &line->values[i];
     }
     return NULL;
@@ -77,7 +77,7 @@ static void read_word(struct scan *scan, const struct tokens *tokens, struct spa
 {
     const struct metric_line *line = scan->line;
     size_t done = tokens->next_value;
-    unsigned roles = words_roles(word);
+    unsigned roles = vocabulary_roles(word);
     const char *value_end = done > 0 ? line->values[done - 1].text.end : NULL;
     if (done > 0 && span_len(line->values[done - 1].text) > 0 && value_end < word.at &&
         only_blanks(value_end + (*value_end == '`'), word.at))
@@ -107,7 +107,7 @@ static void read_value(struct scan *scan, const struct metric_value *value)
 {
     struct value_roles *out = &scan->out[value - scan->line->values];
     struct span name = span_of(value->name);
-    unsigned own = words_roles(name);
+    unsigned own = vocabulary_roles(name);
     bool is_placed = span_len(value->text) > 0;
     *out = (struct value_roles){ .is_echo = is_placed && value->text.at < scan->echo_end };
     if (is_placed && only_blanks(scan->label.end, value->text.at))
@@ -115,15 +115,15 @@ static void read_value(struct scan *scan, const struct metric_value *value)
 
     /* "Finished training, accuracy: 0.9" is not the accuracy in training. */
     unsigned around = scan->roles;
-    if ((around & WORD_FINAL) && !(words_roles(out->label) & WORD_TRAIN))
+    if ((around & WORD_FINAL) && !(vocabulary_roles(out->label) & WORD_TRAIN))
         around &= ~(unsigned)WORD_TRAIN;
     out->roles = (around & ~(unsigned)WORD_SPLIT) | (own & (WORD_MEAN | WORD_BEST | WORD_REPEAT)) |
                  one_split(own & WORD_SPLIT ? own : around);
 
-    if (words_role(name) & WORD_SPLIT) /* Train: 3 [50/100] */
+    if (vocabulary_role(name) & WORD_SPLIT) /* Train: 3 [50/100] */
         scan->roles = (scan->roles & ~(unsigned)WORD_SPLIT) | own;
-    out->refers_to_best = scan->has_best || (words_roles(out->label) & WORD_BEST);
-    if (!words_counter(name) && !(value->form & VALUE_UNNAMED)) {
+    out->refers_to_best = scan->has_best || (vocabulary_roles(out->label) & WORD_BEST);
+    if (!vocabulary_counter(name) && !(value->form & VALUE_UNNAMED)) {
         scan->has_best |= (out->roles & WORD_BEST) != 0;
         scan->roles &= LINE_WIDE_ROLES;
     }
@@ -135,7 +135,7 @@ static bool has_evaluation_counterpart(const struct metric_line *line,
 {
     for (size_t i = 0; i < line->count; i++) {
         if ((roles[i].roles & WORD_EVALUATION) &&
-            words_are_in(span_of(line->values[index].name), span_of(line->values[i].name)))
+            vocabulary_are_in(span_of(line->values[index].name), span_of(line->values[i].name)))
             return true;
     }
     return false;
@@ -155,9 +155,9 @@ void value_roles_find(const struct metric_line *line, struct value_roles *out)
         if (!(out[i].roles & WORD_SPLIT) && has_evaluation_counterpart(line, out, i))
             out[i].roles |= WORD_TRAIN;
     }
-    unsigned outer =
-        (words_last_split(line->heading) & WORD_EVALUATION) | words_last_split(line->file);
-    unsigned aside = words_roles(line->file) & WORD_AUXILIARY;
+    unsigned outer = (vocabulary_last_split(line->heading) & WORD_EVALUATION) |
+                     vocabulary_last_split(line->file);
+    unsigned aside = vocabulary_roles(line->file) & WORD_AUXILIARY;
     for (size_t i = 0; i < line->count; i++)
         out[i].roles |= aside | (out[i].roles & WORD_SPLIT ? 0 : outer);
 }

@@ -193,7 +193,7 @@ static int compare(const void *word, const void *entry)
     return strcmp(word, ((const struct entry *)entry)->word);
 }
 
-unsigned words_role(struct span word)
+unsigned vocabulary_role(struct span word)
 {
     char lower[MAX_WORD_LEN + 1] = "";
     if (span_len(word) > MAX_WORD_LEN)
@@ -205,27 +205,27 @@ unsigned words_role(struct span word)
     return entry ? entry->role : 0;
 }
 
-unsigned words_roles(struct span name)
+unsigned vocabulary_roles(struct span name)
 {
     unsigned roles = 0;
-    for (struct span part; words_take_part(&name, &part);)
-        roles |= words_role(part);
+    for (struct span part; vocabulary_take_part(&name, &part);)
+        roles |= vocabulary_role(part);
     return roles;
 }
 
-unsigned words_last_split(struct span text)
+unsigned vocabulary_last_split(struct span text)
 {
     unsigned split = 0;
-    for (struct span part; words_take_part(&text, &part);)
-        split = words_role(part) & WORD_SPLIT ? words_role(part) & WORD_SPLIT : split;
+    for (struct span part; vocabulary_take_part(&text, &part);)
+        split = vocabulary_role(part) & WORD_SPLIT ? vocabulary_role(part) & WORD_SPLIT : split;
     return split;
 }
 
-unsigned words_counter(struct span name)
+unsigned vocabulary_counter(struct span name)
 {
     const char *slash = memrchr(name.at, '/', span_len(name));
     name.at = slash ? slash + 1 : name.at;
-    return words_role(name) & WORD_COUNTER;
+    return vocabulary_role(name) & WORD_COUNTER;
 }
 
 /* Roughly, the alphabets and ideographs, without the symbols that bars are drawn with. */
@@ -235,7 +235,7 @@ static bool is_foreign_letter(uint32_t code_point)
            (code_point >= 0x3040 && code_point < 0xd800);
 }
 
-size_t words_first_letter(struct span text)
+size_t vocabulary_first_letter(struct span text)
 {
     if ((unsigned char)span_peek(text, 0) < 0x80)
         return is_alpha(span_peek(text, 0));
@@ -244,23 +244,24 @@ size_t words_first_letter(struct span text)
     return size > 0 && is_foreign_letter(code_point) ? size : 0;
 }
 
-size_t words_last_letter(struct span text)
+size_t vocabulary_last_letter(struct span text)
 {
     for (size_t size = 1; size <= MIN(span_len(text), 3); size++) {
         if ((text.end[-(ptrdiff_t)size] & 0xc0) != 0x80)
-            return words_first_letter((struct span){ text.end - size, text.end }) == size ? size
-                                                                                          : 0;
+            return vocabulary_first_letter((struct span){ text.end - size, text.end }) == size
+                       ? size
+                       : 0;
     }
     return 0;
 }
 
-bool words_take_part(struct span *text, struct span *part)
+bool vocabulary_take_part(struct span *text, struct span *part)
 {
-    while (text->at < text->end && !is_digit(*text->at) && !words_first_letter(*text))
+    while (text->at < text->end && !is_digit(*text->at) && !vocabulary_first_letter(*text))
         text->at++;
     part->at = text->at;
     if (span_skip(text, is_digit) == 0) {
-        for (size_t size; (size = words_first_letter(*text)) > 0;)
+        for (size_t size; (size = vocabulary_first_letter(*text)) > 0;)
             text->at += size;
     }
     part->end = text->at;
@@ -269,16 +270,16 @@ bool words_take_part(struct span *text, struct span *part)
 
 static bool has_part(struct span text, struct span wanted)
 {
-    for (struct span part; words_take_part(&text, &part);) {
+    for (struct span part; vocabulary_take_part(&text, &part);) {
         if (span_equals_any_case(part, wanted))
             return true;
     }
     return false;
 }
 
-bool words_are_in(struct span name, struct span text)
+bool vocabulary_are_in(struct span name, struct span text)
 {
-    for (struct span part; words_take_part(&name, &part);) {
+    for (struct span part; vocabulary_take_part(&name, &part);) {
         if (!has_part(text, part))
             return false;
     }

@@ -33,24 +33,24 @@ enum word_role {
 #define WORD_COUNTER (WORD_EPOCH | WORD_STEP | WORD_FOLD | WORD_BATCH)
 
 /* Returns the roles of one word, ignoring case, or 0 if it is not in the vocabulary. */
-unsigned words_role(struct span word);
+unsigned vocabulary_role(struct span word);
 
 /* Returns the roles of all the parts of a name such as best_val_loss. */
-unsigned words_roles(struct span name);
+unsigned vocabulary_roles(struct span name);
 
 /* Returns the WORD_SPLIT bit of the last word in the text that has one, or 0. */
-unsigned words_last_split(struct span text);
+unsigned vocabulary_last_split(struct span text);
 
 /* Returns the WORD_COUNTER bit for what a value with this name counts, or 0. */
-unsigned words_counter(struct span name);
+unsigned vocabulary_counter(struct span name);
 
 /* Return the size in bytes of the letter, in any alphabet, that starts or ends `text`, or 0. */
-size_t words_first_letter(struct span text);
-size_t words_last_letter(struct span text);
+size_t vocabulary_first_letter(struct span text);
+size_t vocabulary_last_letter(struct span text);
 
 /* Consumes `text` up to the end of the next run of letters or of digits, and sets `part` to that
  * run. Returns false if there is none. */
-bool words_take_part(struct span *text, struct span *part);
+bool vocabulary_take_part(struct span *text, struct span *part);
 
 /* True if each part of `name` is a part of `text`, ignoring case. */
-bool words_are_in(struct span name, struct span text);
+bool vocabulary_are_in(struct span name, struct span text);

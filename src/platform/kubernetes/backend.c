@@ -23,7 +23,7 @@
 struct kubernetes {
     struct backend backend;
     const struct spec *spec;
-    const struct in_cluster *in_cluster;
+    const struct coordinator_in_pod *in_pod;
     char *address;
     char *agent_address;
     struct pod_plan plan;
@@ -85,7 +85,7 @@ int kubernetes_backend_check(const struct backend_config *config, struct capacit
 static void ensure_reconciler(struct kubernetes *self)
 {
     struct error err;
-    if (self->reconciler || reconciler_start(&self->cache, self->in_cluster->kube, &self->plan,
+    if (self->reconciler || reconciler_start(&self->cache, self->in_pod->kube, &self->plan,
                                              self->agent_address, &self->reconciler, &err) == 0)
         return;
     WITH_CACHE_LOCKED(&self->cache);
@@ -104,7 +104,8 @@ static void add_worker(struct backend *backend, const struct worker_record *work
     cached->for_prepare = worker->for_prepare;
     cached->memory_bytes = worker->memory_bytes;
     cached->requires_spot =
-        !worker->for_prepare && spot_is_required(&self->fallback, self->spec, cached->added_ms);
+        !worker->for_prepare &&
+        spot_fallback_requires_spot(&self->fallback, self->spec, cached->added_ms);
     cached->adopted = adopted;
     cached->awaits_pod_list = adopted;
     cached->needs_job = !adopted;
@@ -156,7 +157,7 @@ static void release_worker(struct kubernetes *self, struct cached_worker *cached
         return;
     }
     /* The watch may not have shown its Job yet. */
-    AUTO_FREE char *job = names_worker(&self->in_cluster->run, cached->id);
+    AUTO_FREE char *job = names_worker(&self->in_pod->run, cached->id);
     if (!cached->job.object && !cached->needs_job)
         worker_cache_add_orphan(&self->cache, &kube_jobs, job);
     worker_cache_drop(&self->cache, cached);
@@ -168,8 +169,8 @@ static struct worker_observation observe_pending(struct kubernetes *self,
     const char *api_error = cached->create_error ? cached->create_error : self->cache.watch_error;
     struct pod_evidence evidence = cached_worker_evidence(cached, self->spec, clock_steady_ms());
     if (cached->requires_spot &&
-        spot_should_fall_back(&self->fallback, &evidence, &cached->unschedulable_since_ms,
-                              clock_steady_ms(), &self->text)) {
+        spot_fallback_is_due(&self->fallback, &evidence, &cached->unschedulable_since_ms,
+                             clock_steady_ms(), &self->text)) {
         release_worker(self, cached);
         return (struct worker_observation){ OBSERVED_GONE, buf_str(&self->text),
                                             .disrupted = true };
@@ -298,9 +299,8 @@ static void kubernetes_describe_service(struct backend *backend, json_t *entry)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
     WITH_CACHE_LOCKED(&self->cache);
-    service_status_describe(&self->cache, &self->in_cluster->run,
-                            kube_target(self->in_cluster->kube)->namespace, clock_steady_ms(),
-                            entry);
+    service_status_describe(&self->cache, &self->in_pod->run,
+                            kube_target(self->in_pod->kube)->namespace, clock_steady_ms(), entry);
 }
 
 /* The reconciler deletes every Job and pod that belongs to no worker. */
@@ -342,20 +342,19 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
                             struct backend **out, struct error *err)
 {
     (void)warnings;
-    struct in_cluster *in_cluster = (struct in_cluster *)config->host;
-    if (config->environment && in_cluster_find_service(in_cluster, err) < 0)
+    struct coordinator_in_pod *in_pod = (struct coordinator_in_pod *)config->host;
+    if (config->environment && coordinator_in_pod_find_service(in_pod, err) < 0)
         return -1;
     struct kubernetes *self = xmalloc(sizeof(*self));
     *self =
         (struct kubernetes){ .spec = config->spec,
-                             .in_cluster = in_cluster,
+                             .in_pod = in_pod,
                              .fallback.wait_ms = test_override_int("SPOT_WAIT_MS", SPOT_WAIT_MS),
                              .address = xasprintf(":%d", POD_AGENT_PORT) };
-    const char *agent_address = in_cluster->agent_address;
+    const char *agent_address = in_pod->agent_address;
     self->agent_address = xstrdup(agent_address ? agent_address : "");
-    self->plan =
-        (struct pod_plan){ &in_cluster->run, config->spec, .revision = config->revision,
-                           .secrets_version = names_secrets_version(&in_cluster->variables) };
+    self->plan = (struct pod_plan){ &in_pod->run, config->spec, .revision = config->revision,
+                                    .secrets_version = names_secrets_version(&in_pod->variables) };
     worker_cache_init(&self->cache);
     if (config->image)
         strlist_add(&self->cache.images, config->image);
@@ -366,7 +365,7 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
         .ops = &kubernetes_ops,
         .work_dir = POD_WORK_DIR,
         .address = self->address,
-        .token = in_cluster->token,
+        .token = in_pod->token,
         .slots = test_override_int("SLOTS", 1),
         .makes_replicas = is_service,
         .settle_ms = test_override_int("SETTLE_MS", REPLICA_SETTLE_MS),

@@ -31,59 +31,59 @@ static void add_command(const struct cluster_run *run, const char *agent, const 
     strlist_add(argv, "boot");
     strlist_addf(argv, "127.0.0.1:%d", POD_CONTROL_PORT);
     strlist_add(argv, program_dir);
-    strlist_add(argv, in_cluster_mode.name);
+    strlist_add(argv, coordinator_in_pod_mode.name);
     strlist_add(argv, run->name);
     strlist_add(argv, run->id);
 }
 
-void in_cluster_add_command(const struct cluster_run *run, struct strlist *argv)
+void coordinator_in_pod_add_command(const struct cluster_run *run, struct strlist *argv)
 {
     add_command(run, POD_AGENT_DIR "/" POD_AGENT_FILE, POD_STATE_DIR "/program", argv);
     strlist_add(argv, run->root_uid);
 }
 
-void in_cluster_add_rendered_command(const struct cluster_run *run, struct strlist *argv)
+void coordinator_in_pod_add_rendered_command(const struct cluster_run *run, struct strlist *argv)
 {
     add_command(run, IMAGE_PATHS_AGENT, IMAGE_PATHS_PROGRAM_DIR, argv);
     strlist_add(argv, IN_CLUSTER_RENDERED);
 }
 
 /* Agents get the IP address, so that they do not depend on DNS in the image or the cluster. */
-int in_cluster_find_service(struct in_cluster *in_cluster, struct error *err)
+int coordinator_in_pod_find_service(struct coordinator_in_pod *in_pod, struct error *err)
 {
-    AUTO_FREE char *name = names_base(&in_cluster->run);
+    AUTO_FREE char *name = names_base(&in_pod->run);
     AUTO_JSON json_t *service = NULL;
-    if (kube_get(in_cluster->kube, &kube_services, name, &service, err) < 0) {
+    if (kube_get(in_pod->kube, &kube_services, name, &service, err) < 0) {
         diagnose_denied(err);
         return error_wrap(err, "find the run's Service");
     }
     const char *ip = json_text_at(service, "spec.clusterIP");
     if (!ip)
         return error_set(err, ERR_SYSTEM, "the Service %s has no cluster IP", name);
-    free(in_cluster->agent_address);
-    in_cluster->agent_address = xasprintf("%s:%d", ip, POD_AGENT_PORT);
+    free(in_pod->agent_address);
+    in_pod->agent_address = xasprintf("%s:%d", ip, POD_AGENT_PORT);
     return 0;
 }
 
-static int read_secret(struct in_cluster *in_cluster, struct error *err)
+static int read_secret(struct coordinator_in_pod *in_pod, struct error *err)
 {
     const char *token = getenv(AGENT_TOKEN_VARIABLE);
     const char *variables = getenv(VARIABLES_VARIABLE);
     if (!token || !*token || !variables)
         return error_set(err, ERR_INVALID, "this pod was not given the run's Secret");
-    in_cluster->token = xstrdup(token);
-    json_read_texts(variables, &in_cluster->variables);
-    test_override_import(&in_cluster->variables);
+    in_pod->token = xstrdup(token);
+    json_read_texts(variables, &in_pod->variables);
+    test_override_import(&in_pod->variables);
     return 0;
 }
 
-static int bootstrap_with_retries(struct in_cluster *in_cluster, struct error *err)
+static int bootstrap_with_retries(struct coordinator_in_pod *in_pod, struct error *err)
 {
     int64_t deadline_ms = clock_steady_ms() + BOOTSTRAP_TIMEOUT_MS;
     for (;; clock_sleep_ms(BOOTSTRAP_RETRY_MS)) {
-        bool succeeded = bootstrap_rendered_run(in_cluster, err) == 0;
+        bool succeeded = rendered_run_setup(in_pod, err) == 0;
         bool is_late = clock_steady_ms() >= deadline_ms;
-        if (succeeded && (is_late || rendered_is_for_this_pod(in_cluster->submission_map)))
+        if (succeeded && (is_late || rendered_is_for_this_pod(in_pod->submission_map)))
             return 0;
         if (!succeeded && (is_late || err->kind == ERR_INVALID))
             return error_wrap(err, "load the run's manifests");
@@ -92,20 +92,20 @@ static int bootstrap_with_retries(struct in_cluster *in_cluster, struct error *e
 
 static void host_merge_variables(struct coordinator_host *host, struct strlist *variables)
 {
-    struct in_cluster *in_cluster = (struct in_cluster *)host;
+    struct coordinator_in_pod *in_pod = (struct coordinator_in_pod *)host;
     for (size_t i = 0; i < variables->len; i++)
-        strlist_putenv(&in_cluster->variables, variables->items[i]);
+        strlist_putenv(&in_pod->variables, variables->items[i]);
     strlist_free(variables);
-    strlist_add_all(variables, &in_cluster->variables);
+    strlist_add_all(variables, &in_pod->variables);
 }
 
 /* Takes the reference to `data`. */
 static int patch_root(const struct coordinator_host *host, json_t *data, struct error *err)
 {
-    const struct in_cluster *in_cluster = (const struct in_cluster *)host;
-    AUTO_FREE char *name = names_base(&in_cluster->run);
+    const struct coordinator_in_pod *in_pod = (const struct coordinator_in_pod *)host;
+    AUTO_FREE char *name = names_base(&in_pod->run);
     AUTO_JSON json_t *patch = json_pack("{so}", "data", data);
-    return kube_patch(in_cluster->kube, &kube_config_maps, name, patch, NULL, err);
+    return kube_patch(in_pod->kube, &kube_config_maps, name, patch, NULL, err);
 }
 
 static int host_publish_status(const struct coordinator_host *host, const char *status,
@@ -123,7 +123,7 @@ static int host_publish_damage(const struct coordinator_host *host, const char *
 static int host_read_manifests(const struct coordinator_host *host, struct submission *out,
                                struct error *err)
 {
-    const json_t *submission_map = ((const struct in_cluster *)host)->submission_map;
+    const json_t *submission_map = ((const struct coordinator_in_pod *)host)->submission_map;
     if (!rendered_is_for_this_pod(submission_map))
         return error_set(err, ERR_INVALID,
                          "the run's ConfigMap and its Deployment are from different renderings; "
@@ -134,15 +134,15 @@ static int host_read_manifests(const struct coordinator_host *host, struct submi
 static int host_record_volume_dir(const struct coordinator_host *host, const char *run_id,
                                   struct error *err)
 {
-    const json_t *submission_map = ((const struct in_cluster *)host)->submission_map;
+    const json_t *submission_map = ((const struct coordinator_in_pod *)host)->submission_map;
     const char *profile =
         json_get_text(json_object_get(submission_map, "data"), ROOT_VOLUME_PROFILE);
     return patch_root(
         host, json_pack("{ss ss*}", ROOT_VOLUME_DIR_ID, run_id, ROOT_VOLUME_PROFILE, profile), err);
 }
 
-int in_cluster_scale(struct kube *kube, const struct cluster_run *run, int replicas,
-                     struct error *err)
+int coordinator_in_pod_scale(struct kube *kube, const struct cluster_run *run, int replicas,
+                             struct error *err)
 {
     AUTO_FREE char *base = names_base(run);
     AUTO_FREE char *name = xasprintf("%s/scale", base);
@@ -152,8 +152,8 @@ int in_cluster_scale(struct kube *kube, const struct cluster_run *run, int repli
 
 static int host_scale_to_zero(const struct coordinator_host *host, struct error *err)
 {
-    const struct in_cluster *in_cluster = (const struct in_cluster *)host;
-    if (in_cluster_scale(in_cluster->kube, &in_cluster->run, 0, err) < 0)
+    const struct coordinator_in_pod *in_pod = (const struct coordinator_in_pod *)host;
+    if (coordinator_in_pod_scale(in_pod->kube, &in_pod->run, 0, err) < 0)
         return error_wrap(err, "scale the idle coordinator to zero");
     clock_sleep_ms(DELETION_WAIT_MS);
     return 0;
@@ -161,17 +161,17 @@ static int host_scale_to_zero(const struct coordinator_host *host, struct error 
 
 static void host_free(struct coordinator_host *host)
 {
-    struct in_cluster *in_cluster = (struct in_cluster *)host;
-    kube_close(in_cluster->kube);
-    json_decref(in_cluster->root);
-    json_decref(in_cluster->submission_map);
-    free(in_cluster->token);
-    free(in_cluster->pod);
-    free(in_cluster->location);
-    free(in_cluster->control_address);
-    free(in_cluster->agent_address);
-    strlist_free(&in_cluster->variables);
-    free(in_cluster);
+    struct coordinator_in_pod *in_pod = (struct coordinator_in_pod *)host;
+    kube_close(in_pod->kube);
+    json_decref(in_pod->root);
+    json_decref(in_pod->submission_map);
+    free(in_pod->token);
+    free(in_pod->pod);
+    free(in_pod->location);
+    free(in_pod->control_address);
+    free(in_pod->agent_address);
+    strlist_free(&in_pod->variables);
+    free(in_pod);
 }
 
 static const struct coordinator_host_ops host_ops = {
@@ -184,24 +184,24 @@ static const struct coordinator_host_ops host_ops = {
     .free = host_free,
 };
 
-static struct in_cluster *in_cluster_new(struct cluster_run run)
+static struct coordinator_in_pod *in_cluster_new(struct cluster_run run)
 {
     char hostname[HOST_NAME_MAX + 1] = "";
     gethostname(hostname, sizeof(hostname) - 1);
     AUTO_FREE char *deployment = names_base(&run);
     bool is_rendered = text_equal(run.root_uid, IN_CLUSTER_RENDERED);
-    struct in_cluster *in_cluster = xmalloc(sizeof(*in_cluster));
-    *in_cluster = (struct in_cluster){
+    struct coordinator_in_pod *in_pod = xmalloc(sizeof(*in_pod));
+    *in_pod = (struct coordinator_in_pod){
         .run = run,
         .pod = xstrdup(hostname),
         .location = xasprintf("the pod of deployment/%s", deployment),
         .control_address = xasprintf("127.0.0.1:%d", POD_CONTROL_PORT),
     };
-    in_cluster->host = (struct coordinator_host){
+    in_pod->host = (struct coordinator_host){
         .ops = &host_ops,
-        .mode = &in_cluster_mode,
+        .mode = &coordinator_in_pod_mode,
         .run_dir = RUN_DIR,
-        .control_address = in_cluster->control_address,
+        .control_address = in_pod->control_address,
         .client_fd = -1,
         .is_supervised = true,
         .is_remote = true,
@@ -209,31 +209,31 @@ static struct in_cluster *in_cluster_new(struct cluster_run run)
         .run_name = run.name,
         /* Rendered runs of one name have the same id, but must not share a folder on a volume. */
         .run_id = is_rendered ? NULL : run.id,
-        .location = in_cluster->location,
-        .pod = in_cluster->pod,
+        .location = in_pod->location,
+        .pod = in_pod->pod,
         .volume_dir = POD_VOLUME_DIR,
         .disk_remedy = "resume with a larger --set storage.size=SIZE",
     };
-    return in_cluster;
+    return in_pod;
 }
 
 static int open_host(char **args, struct coordinator_host **out, struct error *err)
 {
     /* Everything is committed before it is acted on, so exiting at any moment is safe. */
     proc_exit_on_sigterm();
-    struct in_cluster *in_cluster =
+    struct coordinator_in_pod *in_pod =
         in_cluster_new((struct cluster_run){ args[0], args[1], args[2] });
-    AUTO(coordinator_host_free) struct coordinator_host *host = &in_cluster->host;
-    if ((!host->has_manifests && read_secret(in_cluster, err) < 0) ||
-        kube_open_in_cluster(&in_cluster->kube, err) < 0 ||
-        (host->has_manifests && bootstrap_with_retries(in_cluster, err) < 0) ||
+    AUTO(coordinator_host_free) struct coordinator_host *host = &in_pod->host;
+    if ((!host->has_manifests && read_secret(in_pod, err) < 0) ||
+        kube_open_in_cluster(&in_pod->kube, err) < 0 ||
+        (host->has_manifests && bootstrap_with_retries(in_pod, err) < 0) ||
         fs_make_dirs(RUN_DIR, 0770, err) < 0)
         return -1;
     *out = STEAL(host);
     return 0;
 }
 
-const struct coordinator_mode in_cluster_mode = {
+const struct coordinator_mode coordinator_in_pod_mode = {
     .name = "resident",
     .arg_count = 3,
     .open_host = open_host,

@@ -7,9 +7,9 @@
 
 /* Its arguments are the run's name, its id, and the uid of its root ConfigMap. A rendered run has
  * the word "rendered" in place of the uid. */
-extern const struct coordinator_mode in_cluster_mode;
+extern const struct coordinator_mode coordinator_in_pod_mode;
 
-struct in_cluster {
+struct coordinator_in_pod {
     struct coordinator_host host;
     struct kube *kube;
     struct cluster_run run;
@@ -27,12 +27,13 @@ struct in_cluster {
 };
 
 /* Appends the command of a coordinator's pod. */
-void in_cluster_add_command(const struct cluster_run *run, struct strlist *argv);
-void in_cluster_add_rendered_command(const struct cluster_run *run, struct strlist *argv);
+void coordinator_in_pod_add_command(const struct cluster_run *run, struct strlist *argv);
+void coordinator_in_pod_add_rendered_command(const struct cluster_run *run, struct strlist *argv);
 
 /* Looks up the run's Service, and sets `agent_address`. */
-MUST_CHECK int in_cluster_find_service(struct in_cluster *in_cluster, struct error *err);
+MUST_CHECK int coordinator_in_pod_find_service(struct coordinator_in_pod *in_pod,
+                                               struct error *err);
 
 /* Sets the number of replicas of the coordinator's Deployment. */
-MUST_CHECK int in_cluster_scale(struct kube *kube, const struct cluster_run *run, int replicas,
-                                struct error *err);
+MUST_CHECK int coordinator_in_pod_scale(struct kube *kube, const struct cluster_run *run,
+                                        int replicas, struct error *err);

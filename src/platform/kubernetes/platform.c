@@ -40,7 +40,7 @@ const struct platform kubernetes_platform = {
                           "a NetworkPolicy must let the run's pods talk to each other",
                       .cluster_keys = true },
     .runs = &cluster_runs,
-    .coordinator = &in_cluster_mode,
+    .coordinator = &coordinator_in_pod_mode,
     .check = kubernetes_backend_check,
     .open_backend = kubernetes_backend_open,
     .doctor = kubernetes_doctor,

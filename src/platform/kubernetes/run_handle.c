@@ -210,11 +210,11 @@ static const char *id_of(const json_t *root)
 /* The folder under DROVER_HOME that refers to the run, or NULL. */
 static char *find_local_dir(const json_t *root)
 {
-    AUTO(remote_ref_free) struct remote_ref known = { 0 };
+    AUTO(run_location_file_free) struct run_location_file known = { 0 };
     AUTO_FREE char *dir = NULL;
     struct error err;
     if (!home_is_name(name_of(root)) || home_run_dir(name_of(root), &dir, &err) < 0 ||
-        remote_ref_read(dir, &known, &err) < 0 || !text_equal(known.id, id_of(root)))
+        run_location_file_read(dir, &known, &err) < 0 || !text_equal(known.id, id_of(root)))
         return NULL;
     return STEAL(dir);
 }
@@ -277,7 +277,7 @@ static int reserve_run(const struct spec *spec, const struct new_run *run, struc
         return -1;
 
     if (cluster_service_check_name(kube, spec, reserved.name, err) < 0 ||
-        remote_ref_write(reserved.dir, kube_target(kube), id, err) < 0) {
+        run_location_file_write(reserved.dir, kube_target(kube), id, err) < 0) {
         fs_discard(reserved.dir);
         return -1;
     }
@@ -292,9 +292,10 @@ static int reserve_run(const struct spec *spec, const struct new_run *run, struc
 
 static int open_run(const char *name, const char *dir, struct run_handle **out, struct error *err)
 {
-    AUTO(remote_ref_free) struct remote_ref ref = { 0 };
+    AUTO(run_location_file_free) struct run_location_file ref = { 0 };
     struct kube *kube;
-    if (remote_ref_read(dir, &ref, err) < 0 || remote_ref_connect(&ref, &kube, err) < 0)
+    if (run_location_file_read(dir, &ref, err) < 0 ||
+        run_location_file_connect(&ref, &kube, err) < 0)
         return -1;
     *out = &cluster_new(kube, name, ref.id, dir)->handle;
     return 0;
@@ -311,8 +312,9 @@ static char *save_remote_ref(const struct kube *kube, const json_t *root,
     bool is_new = !reserved.dir;
     if (is_new && run_names_reserve_exactly(name_of(root), &reserved, &err) < 0)
         return NULL;
-    bool is_written = (!is_new || run_origin_write(reserved.dir, origin, &err) == 0) &&
-                      remote_ref_write(reserved.dir, kube_target(kube), id_of(root), &err) == 0;
+    bool is_written =
+        (!is_new || run_origin_write(reserved.dir, origin, &err) == 0) &&
+        run_location_file_write(reserved.dir, kube_target(kube), id_of(root), &err) == 0;
     if (is_written || !is_new)
         return STEAL(reserved.dir);
     fs_discard(reserved.dir);
@@ -379,7 +381,7 @@ static int visit_runs(const struct spec *profile, run_handle_visit_fn *visit, vo
 const struct run_locator cluster_runs = {
     .reserve = reserve_run,
     .open = open_run,
-    .owns = remote_ref_exists,
+    .owns = run_location_file_exists,
     .find = find_run,
     .each = visit_runs,
 };

@@ -14,8 +14,8 @@ static void describe_serving(const struct spec *spec, struct buf *out)
 
 const struct platform local_platform = {
     .name = SPEC_LOCAL,
-    .runs = &process_runs,
-    .coordinator = &process_host_mode,
+    .runs = &home_folder_runs,
+    .coordinator = &coordinator_process_mode,
     .check = local_backend_check,
     .open_backend = local_backend_open,
     .doctor = local_doctor,

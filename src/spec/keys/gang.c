@@ -10,9 +10,10 @@ static int check_resources(struct spec *spec, const char *key, struct error *err
     struct spec_resources *resources = &spec->resources;
     const struct node *gpu = node_find(spec->document, "resources.gpu");
     const struct node *max_memory = node_find(spec->document, "resources.max_memory");
-    if ((resources->gpu_auto || resources->tasks_per_gpu > 1) && !layers_is_from_profile(spec, gpu))
+    if ((resources->gpu_auto || resources->tasks_per_gpu > 1) &&
+        !document_layers_is_from_profile(spec, gpu))
         return node_error(err, gpu, "tasks with `%s` cannot share a GPU; ask for 1 or more", key);
-    if (max_memory && !layers_is_from_profile(spec, max_memory))
+    if (max_memory && !document_layers_is_from_profile(spec, max_memory))
         return node_key_error(
             err, max_memory, "workers do not grow with `%s`; remove it, and raise resources.memory",
             key);

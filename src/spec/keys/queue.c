@@ -186,7 +186,7 @@ static int resolve_chain(struct spec *spec, struct error *err)
         return node_key_error(err, chain,
                               "a chain has one line of checkpoints, so it takes no `parameters`; "
                               "start a run for each setting");
-    if (spec->parallel > 1 && !layers_is_from_profile(spec, parallel))
+    if (spec->parallel > 1 && !document_layers_is_from_profile(spec, parallel))
         return node_error(err, parallel,
                           "a chain runs one task at a time; remove `parallel`, or `chain`");
     spec->parallel = 1;

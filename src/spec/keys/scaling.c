@@ -61,7 +61,7 @@ static int resolve_gpu_sharing(struct spec *spec, struct error *err)
     resources->tasks_per_gpu = 1;
     resources->gpu_auto = false;
     const struct node *gpu = node_find(spec->document, "resources.gpu");
-    if (layers_is_from_profile(spec, gpu))
+    if (document_layers_is_from_profile(spec, gpu))
         return 0;
     if (spec->kind == SPEC_SERVICE)
         return node_error(err, gpu,
@@ -81,7 +81,7 @@ static int resolve_max_memory(struct spec *spec, struct error *err)
     if (!max_memory || spec->nodes || (fits && spec->kind != SPEC_SERVICE))
         return 0;
     resources->max_memory_bytes = 0;
-    if (layers_is_from_profile(spec, max_memory))
+    if (document_layers_is_from_profile(spec, max_memory))
         return 0;
     if (spec->kind == SPEC_SERVICE)
         return node_key_error(

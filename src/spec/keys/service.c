@@ -70,7 +70,7 @@ int service_reject_unusable_keys(struct spec *spec, struct error *err)
         struct node *node = node_member(spec->document, unusable[i].key);
         if (!node || node->kind == NODE_NULL)
             continue;
-        if (!layers_is_from_profile(spec, node))
+        if (!document_layers_is_from_profile(spec, node))
             return node_key_error(err, node, "cannot be used with `serve`: %s",
                                   unusable[i].why_not);
         node_replace(node, NULL);

@@ -62,7 +62,7 @@ static void add_wandb_variables(const struct spec *spec, struct strlist *env)
 
 static int build_env(struct filler *filler, struct strlist *env, struct error *err)
 {
-    if (fill_env(filler, env, err) < 0)
+    if (template_fill_env(filler, env, err) < 0)
         return -1;
     build_extend_env(filler->from.spec, env);
     if (!filler->from.spec->capabilities.stores_secrets && add_secrets(filler->from, env, err) < 0)
@@ -72,8 +72,8 @@ static int build_env(struct filler *filler, struct strlist *env, struct error *e
     if (!strlist_getenv(env, "PYTHONUNBUFFERED") && !is_inherited(filler->from, "PYTHONUNBUFFERED"))
         strlist_add(env, "PYTHONUNBUFFERED=1");
     for (const struct placeholder *variable = placeholder_variables; variable->name; variable++)
-        fill_variable(filler, variable, env);
-    fill_param_variables(filler, env);
+        template_fill_variable(filler, variable, env);
+    template_fill_param_variables(filler, env);
     if (filler->from.spec->wandb && !filler->from.context->prepare)
         add_wandb_variables(filler->from.spec, env);
     return 0;
@@ -110,21 +110,21 @@ static int build_task(struct filler *filler, struct launch *launch, struct error
     const struct template *resume_args = context->restored ? spec->resume_args : NULL;
     if (spec->kind == SPEC_QUEUE && !context->items)
         return spec_refuse(spec, "items", err, "this task has none; start a new run to use them");
-    if (fill_words(filler, spec->command, &launch->argv, err) < 0)
+    if (template_fill_words(filler, spec->command, &launch->argv, err) < 0)
         return -1;
     /* After `sh -c SCRIPT`, the next word is $0 and the rest are "$@". */
     if (resume_args && spec->script)
         strlist_add(&launch->argv, "sh");
     if (template_uses(resume_args) & USE_LATEST_CHECKPOINT)
         strlist_addf(&launch->env, AGENT_PATHS_RESUME_ARGS_VARIABLE "=%zu", launch->argv.len);
-    if (fill_words(filler, resume_args, &launch->argv, err) < 0)
+    if (template_fill_words(filler, resume_args, &launch->argv, err) < 0)
         return -1;
     if (launch->argv.len == 0)
         return node_error(err, spec->command->node, "has no words; start it with a program");
 
     if (spec->metric_file) {
         AUTO(buf_free) struct buf path = { 0 };
-        if (fill_text(filler, spec->metric_file, &path, err) < 0)
+        if (template_fill_text(filler, spec->metric_file, &path, err) < 0)
             return -1;
         launch->metric_file = buf_steal(&path);
     }
@@ -142,7 +142,7 @@ int launch_build(const struct spec *spec, const struct launch_context *context, 
 {
     struct filler filler = { .from = { spec, context } };
     AUTO(launch_free) struct launch launch = { 0 };
-    int result = context->prepare ? fill_words(&filler, spec->prepare, &launch.argv, err)
+    int result = context->prepare ? template_fill_words(&filler, spec->prepare, &launch.argv, err)
                                   : build_task(&filler, &launch, err);
     if (result < 0 || build_env(&filler, &launch.env, err) < 0)
         return -1;
@@ -166,7 +166,7 @@ void launch_list_null_flags(const struct spec *spec, const json_t *params,
     /* Words for a shell need no variable's value. */
     struct filler filler = { .from = { spec, &context }, .for_shell = true, .null_flags = out };
     struct error ignored;
-    if (fill_words(&filler, spec->command, &words, &ignored) < 0)
+    if (template_fill_words(&filler, spec->command, &words, &ignored) < 0)
         strlist_free(out);
 }
 
@@ -175,7 +175,7 @@ int launch_add_items_path(const struct spec *spec, const struct launch_context *
 {
     struct filler filler = { .from = { spec, context },
                              .for_glob = spec->items.from == ITEMS_GLOB };
-    return fill_text(&filler, spec->items_path, out, err);
+    return template_fill_text(&filler, spec->items_path, out, err);
 }
 
 bool launch_lists_prepared(const struct spec *spec)

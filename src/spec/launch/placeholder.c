@@ -193,7 +193,7 @@ void placeholder_add_args(struct strlist *out, struct args_style style, struct f
         if (hydra)
             hydra_add_value(&word, value);
         else if (!is_switch)
-            spelling_add_value(&word, from.spec, name, value);
+            value_spelling_add_value(&word, from.spec, name, value);
         strlist_push(out, buf_steal(&word));
     }
 }

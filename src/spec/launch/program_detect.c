@@ -82,7 +82,7 @@ static void find_argument(const struct spec *spec, const struct template *before
     }
 }
 
-struct program program_of(const struct spec *spec)
+struct program program_detect(const struct spec *spec)
 {
     const struct template *first = spec->script ? NULL : skip_env(spec, spec->command);
     const char *name = first ? text_of(spec, first) : NULL;

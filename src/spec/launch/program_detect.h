@@ -13,4 +13,4 @@ struct program {
 };
 
 /* For a spec with a `script`, every field is NULL. */
-struct program program_of(const struct spec *spec);
+struct program program_detect(const struct spec *spec);

@@ -44,12 +44,12 @@ static unsigned add_variables(const struct filler *filler, struct strlist *words
     unsigned uses = 0;
     for (const struct placeholder *variable = placeholder_variables; variable->name; variable++) {
         if (needs_variable(spec, variable)) {
-            fill_variable(filler, variable, words);
+            template_fill_variable(filler, variable, words);
             uses |= variable->uses;
         }
     }
     if (needs_param_variables(spec))
-        fill_param_variables(filler, words);
+        template_fill_param_variables(filler, words);
     return uses;
 }
 
@@ -155,13 +155,13 @@ int launch_add_reproduction(const struct spec *spec, const char *run, int64_t ta
     struct filler filler = { .from = { spec, &context }, .for_shell = true };
 
     AUTO(strlist_free) struct strlist words = { 0 };
-    if (fill_env(&filler, &words, err) < 0)
+    if (template_fill_env(&filler, &words, err) < 0)
         return -1;
     unsigned uses = add_variables(&filler, &words);
     if (spec->script) {
         shell_add_typed_words(&words, spec->script);
         strlist_push(&words, quote_script(spec->script));
-    } else if (fill_words(&filler, spec->command, &words, err) < 0) {
+    } else if (template_fill_words(&filler, spec->command, &words, err) < 0) {
         return -1;
     }
 

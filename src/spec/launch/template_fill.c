@@ -74,7 +74,7 @@ static int add_part(const struct filler *filler, const struct template *template
                               "this task was made before the file had the parameter %s; start a "
                               "new run to use it",
                               part->text);
-        spelling_add_value(out, from.spec, part->text, value);
+        value_spelling_add_value(out, from.spec, part->text, value);
         break;
     case TEMPLATE_PART_PLACEHOLDER:
         assert(part->placeholder);
@@ -101,8 +101,8 @@ static int add_escaped_part(const struct filler *filler, const struct template *
     return 0;
 }
 
-int fill_text(struct filler *filler, const struct template *template, struct buf *out,
-              struct error *err)
+int template_fill_text(struct filler *filler, const struct template *template, struct buf *out,
+                       struct error *err)
 {
     size_t start = out->len;
     AUTO(buf_free) struct buf text = { 0 };
@@ -149,7 +149,7 @@ static int fill_word(struct filler *filler, const struct template *template, str
     if (first && first->placeholder && !first->placeholder->add)
         return fill_args(filler, template, out, err);
     AUTO(buf_free) struct buf word = { 0 };
-    if (fill_text(filler, template, &word, err) < 0)
+    if (template_fill_text(filler, template, &word, err) < 0)
         return -1;
     strlist_push(out, buf_steal(&word));
     return 0;
@@ -216,8 +216,8 @@ static void add_parameter_word(const struct filler *filler, const char *word, st
     strlist_add(out, word);
 }
 
-int fill_words(struct filler *filler, const struct template *list, struct strlist *out,
-               struct error *err)
+int template_fill_words(struct filler *filler, const struct template *list, struct strlist *out,
+                        struct error *err)
 {
     for (; list; list = list->next) {
         AUTO(strlist_free) struct strlist words = { 0 };
@@ -230,7 +230,7 @@ int fill_words(struct filler *filler, const struct template *list, struct strlis
     return 0;
 }
 
-int fill_env(struct filler *filler, struct strlist *out, struct error *err)
+int template_fill_env(struct filler *filler, struct strlist *out, struct error *err)
 {
     for (const struct template *value = filler->from.spec->env; value; value = value->next) {
         if (filler->from.context->prepare &&
@@ -240,7 +240,7 @@ int fill_env(struct filler *filler, struct strlist *out, struct error *err)
             continue;
         AUTO(buf_free) struct buf entry = { 0 };
         buf_addf(&entry, "%s=", value->node->key);
-        if (fill_text(filler, value, &entry, err) < 0)
+        if (template_fill_text(filler, value, &entry, err) < 0)
             return -1;
         strlist_push(out, buf_steal(&entry));
     }
@@ -256,8 +256,8 @@ static void add_entry(const struct filler *filler, const char *name, const char 
     strlist_push(out, buf_steal(&entry));
 }
 
-void fill_variable(const struct filler *filler, const struct placeholder *variable,
-                   struct strlist *out)
+void template_fill_variable(const struct filler *filler, const struct placeholder *variable,
+                            struct strlist *out)
 {
     const struct launch_context *context = filler->from.context;
     if (((variable->uses & USE_PREPARED_DIR) && !context->prepared_dir) ||
@@ -292,13 +292,13 @@ static void apply_spellings(struct fill_source from, json_t *variables)
     for (size_t i = 0; i < from.spec->space.len; i++) {
         const struct parameter *parameter = from.spec->space.parameters[i];
         const json_t *value = json_object_get(variables, parameter->variable);
-        json_t *typed = spelling_find(from.spec, parameter->name, value);
+        json_t *typed = value_spelling_find(from.spec, parameter->name, value);
         if (typed)
             json_object_set(variables, parameter->variable, typed);
     }
 }
 
-void fill_param_variables(const struct filler *filler, struct strlist *out)
+void template_fill_param_variables(const struct filler *filler, struct strlist *out)
 {
     AUTO_JSON json_t *variables = json_object();
     AUTO(buf_free) struct buf prefix = { 0 };

@@ -14,20 +14,20 @@ struct filler {
 };
 
 /* Adds one template's text. */
-MUST_CHECK int fill_text(struct filler *filler, const struct template *template, struct buf *out,
-                         struct error *err);
+MUST_CHECK int template_fill_text(struct filler *filler, const struct template *template,
+                                  struct buf *out, struct error *err);
 
 /* Appends the words of a command. It leaves out those that pass an inactive parameter, and those
  * that pass None with one of the context's `omitted_flags`. */
-MUST_CHECK int fill_words(struct filler *filler, const struct template *list, struct strlist *out,
-                          struct error *err);
+MUST_CHECK int template_fill_words(struct filler *filler, const struct template *list,
+                                   struct strlist *out, struct error *err);
 
 /* Appends NAME=VALUE for each entry of the file's `env` that applies. */
-MUST_CHECK int fill_env(struct filler *filler, struct strlist *out, struct error *err);
+MUST_CHECK int template_fill_env(struct filler *filler, struct strlist *out, struct error *err);
 
 /* Appends NAME=VALUE for a row of placeholder_variables, if it has a value. */
-void fill_variable(const struct filler *filler, const struct placeholder *variable,
-                   struct strlist *out);
+void template_fill_variable(const struct filler *filler, const struct placeholder *variable,
+                            struct strlist *out);
 
 /* Appends DROVER_PARAM_<NAME>=VALUE for each parameter, and for each member of a map. */
-void fill_param_variables(const struct filler *filler, struct strlist *out);
+void template_fill_param_variables(const struct filler *filler, struct strlist *out);

@@ -108,7 +108,7 @@ static void record_group(struct spec *spec, const char *prefix, const struct nod
     }
 }
 
-void spelling_record(struct spec *spec)
+void value_spelling_record(struct spec *spec)
 {
     if (spec->python_spelling)
         return;
@@ -116,7 +116,7 @@ void spelling_record(struct spec *spec)
     record_group(spec, "", spec->document);
 }
 
-json_t *spelling_find(const struct spec *spec, const char *name, const json_t *value)
+json_t *value_spelling_find(const struct spec *spec, const char *name, const json_t *value)
 {
     if (json_object_size(spec->spellings) == 0)
         return NULL;
@@ -124,9 +124,9 @@ json_t *spelling_find(const struct spec *spec, const char *name, const json_t *v
     return json_object_get(spec->spellings, key);
 }
 
-void spelling_add_value(struct buf *out, const struct spec *spec, const char *name,
-                        const json_t *value)
+void value_spelling_add_value(struct buf *out, const struct spec *spec, const char *name,
+                              const json_t *value)
 {
-    const json_t *typed = spelling_find(spec, name, value);
+    const json_t *typed = value_spelling_find(spec, name, value);
     python_repr_add_str(out, typed ? typed : value);
 }

@@ -7,11 +7,11 @@
 /* Call this before `parameters` is read. A number from the command line whose spelling matters,
  * such as 007, or 3.10 beside 3.9, becomes text. The spelling of other values is recorded. Such a
  * number in a file only gets a warning. */
-void spelling_record(struct spec *spec);
+void value_spelling_record(struct spec *spec);
 
 /* Returns how this value of the named parameter was typed, as a borrowed JSON string, or NULL. */
-json_t *spelling_find(const struct spec *spec, const char *name, const json_t *value);
+json_t *value_spelling_find(const struct spec *spec, const char *name, const json_t *value);
 
 /* Adds the value as it was typed, or else as Python's str() prints it. */
-void spelling_add_value(struct buf *out, const struct spec *spec, const char *name,
-                        const json_t *value);
+void value_spelling_add_value(struct buf *out, const struct spec *spec, const char *name,
+                              const json_t *value);

@@ -87,7 +87,7 @@ static bool is_subtracted(const char *name)
     return name[strspn(name, "10. (")] == '-';
 }
 
-bool goal_maximizes(const char *name)
+bool goal_guess_maximizes(const char *name)
 {
     if (strcasestr(name, "loss") || strcasestr(name, "err") || strcasestr(name, "neg") ||
         is_subtracted(name) || find_last_word(name, opposing_words) > 0)

@@ -5,4 +5,4 @@
 
 /* True for a name such as val_acc, mAP50 or eval/rougeL. False for a name with `loss`, `err` or
  * `neg` in it, and for one that does not tell, such as `score`. */
-bool goal_maximizes(const char *name);
+bool goal_guess_maximizes(const char *name);

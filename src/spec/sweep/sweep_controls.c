@@ -155,7 +155,7 @@ static int resolve_budget(struct spec *spec, struct error *err)
     const struct node *gpu_hours = node_find(budget, "gpu_hours");
     if (budget && spec->kind != SPEC_SWEEP) {
         spec->budget = (struct spec_budget){ 0 };
-        return layers_is_from_profile(spec, budget)
+        return document_layers_is_from_profile(spec, budget)
                    ? 0
                    : node_key_error(err, budget,
                                     "only a sweep has one; remove it, and bound each task with "
@@ -164,7 +164,7 @@ static int resolve_budget(struct spec *spec, struct error *err)
     if (!gpu_hours || spec->resources.gpus > 0)
         return 0;
     spec->budget.gpu_hours = 0;
-    return layers_is_from_profile(spec, gpu_hours)
+    return document_layers_is_from_profile(spec, gpu_hours)
                ? 0
                : node_key_error(err, gpu_hours,
                                 "no GPU is asked for; set resources.gpu, or use budget.time");

@@ -74,7 +74,7 @@ static int resolve_queue(struct spec *spec, struct error *err)
     return resolve_grid(spec, err);
 }
 
-int sweep_resolve(struct spec *spec, struct error *err)
+int sweep_rules_resolve(struct spec *spec, struct error *err)
 {
     if (check_metric(spec, err) < 0 || sweep_controls_resolve(spec, err) < 0)
         return -1;

@@ -5,4 +5,4 @@
 
 /* Chooses a method if the file has none, and adds warnings. Call it after command_resolve(). Fails
  * with ERR_INVALID if the keys conflict. */
-MUST_CHECK int sweep_resolve(struct spec *spec, struct error *err);
+MUST_CHECK int sweep_rules_resolve(struct spec *spec, struct error *err);

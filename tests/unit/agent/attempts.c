@@ -118,9 +118,9 @@ TEST(a_restarted_container_installs_again_in_fresh_code)
     put_file("work/installed", "");
     put_file("work/snapshot-2/built", "");
     put_file("work/prepared/data", "kept");
-    assert_false(install_is_due(&files));
-    install_reset("work");
-    assert_true(install_is_due(&files));
+    assert_false(install_script_is_due(&files));
+    install_script_reset("work");
+    assert_true(install_script_is_due(&files));
     assert_int_equal(access("work/snapshot-2", F_OK), -1);
     assert_file("work/prepared/data", "kept");
 }

@@ -87,7 +87,7 @@ static void feed_listed_items(struct fixture *fixture)
     const struct strlist *list = &fixture->spec->items.list;
     engine->run.batch.items_known = (int64_t)list->len;
     int64_t lack =
-        batching_count_items_needed(engine, batch_count_startable(engine, fixture->now_ms));
+        item_batching_count_items_needed(engine, batch_count_startable(engine, fixture->now_ms));
     for (size_t next = (size_t)engine->run.batch.items_used + engine->batch.item_buffer.ready.len;
          lack > 0 && next < list->len; next++, lack--)
         strlist_add(&engine->batch.item_buffer.ready, list->items[next]);

@@ -87,7 +87,7 @@ TEST(a_line_being_drawn_is_shown_but_is_no_report)
 {
     AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
     fake_print(fixture, 1, "loss=3\nloss=1 acc=2\r");
-    assert_true(reports_latest(&fixture->engine, fake_running_task(fixture, 1)) == 1);
+    assert_true(report_processing_latest(&fixture->engine, fake_running_task(fixture, 1)) == 1);
     assert_true(best_so_far(fixture) == 3);
 }
 

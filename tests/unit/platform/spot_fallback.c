@@ -16,7 +16,7 @@ static bool falls_back(struct spot_fallback *fallback, const char *pod_text,
     AUTO_JSON json_t *events = loose_json(events_text);
     AUTO(buf_free) struct buf why = { 0 };
     struct pod_evidence evidence = { .pod = pod, .events = events };
-    bool result = spot_should_fall_back(fallback, &evidence, &unschedulable_since_ms, now_ms, &why);
+    bool result = spot_fallback_is_due(fallback, &evidence, &unschedulable_since_ms, now_ms, &why);
     assert_int_equal(result, why.len > 0);
     return result;
 }
@@ -56,13 +56,13 @@ TEST(the_fallback_applies_to_all_workers_for_a_while)
     AUTO(spec_free) struct spec *prefers = cluster_spec("resources: {spot: prefer}");
     AUTO(spec_free) struct spec *requires = cluster_spec("resources: {spot: true}");
     struct spot_fallback fallback = { .wait_ms = 10 };
-    assert_false(spot_is_required(&fallback, requires, 0));
-    assert_true(spot_is_required(&fallback, prefers, 0));
+    assert_false(spot_fallback_requires_spot(&fallback, requires, 0));
+    assert_true(spot_fallback_requires_spot(&fallback, prefers, 0));
 
     assert_true(falls_back(&fallback, UNSCHEDULABLE, "[]", 0, 10));
     assert_true(falls_back(&fallback, UNSCHEDULABLE, "[]", NEVER_MS, 20));
-    assert_false(spot_is_required(&fallback, prefers, 9 + SPOT_FALLBACK_MS));
-    assert_true(spot_is_required(&fallback, prefers, 10 + SPOT_FALLBACK_MS));
+    assert_false(spot_fallback_requires_spot(&fallback, prefers, 9 + SPOT_FALLBACK_MS));
+    assert_true(spot_fallback_requires_spot(&fallback, prefers, 10 + SPOT_FALLBACK_MS));
     assert_false(falls_back(&fallback, UNSCHEDULABLE, "[]", NEVER_MS, 10 + SPOT_FALLBACK_MS));
 }
 

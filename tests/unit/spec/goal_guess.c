@@ -8,7 +8,7 @@ static void assert_all(const char *names, bool maximizes)
     AUTO_FREE char *copy = xstrdup(names);
     char *rest = copy;
     for (const char *name; (name = strsep(&rest, ","));)
-        if (goal_maximizes(name) != maximizes)
+        if (goal_guess_maximizes(name) != maximizes)
             fail_msg("\"%s\" should be %s", name, maximizes ? "maximized" : "minimized");
 }
 

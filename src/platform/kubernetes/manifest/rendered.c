@@ -119,7 +119,7 @@ static json_t *coordinator_of(const struct cluster_run *run, const struct spec *
     AUTO(strlist_free) struct strlist argv = { 0 };
     AUTO(strlist_free) struct strlist user_secret_keys = { 0 };
     AUTO(strlist_free) struct strlist env = { 0 };
-    in_cluster_add_rendered_command(run, &argv);
+    coordinator_in_pod_add_rendered_command(run, &argv);
     rendered_list_secret_keys(spec, &user_secret_keys);
     strlist_addf(&env, STAMP_VARIABLE "=%s", stamp);
     test_override_export(&env);

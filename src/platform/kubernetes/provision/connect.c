@@ -101,7 +101,7 @@ static int scale_up(struct connect_state *state, struct error *err)
         return err->kind == ERR_NOT_FOUND ? recreate_deployment(cluster, err) : -1;
     if (json_integer_value(json_at(state->deployment, "spec.replicas")) > 0)
         return 0;
-    return in_cluster_scale(cluster->kube, &cluster->run, 1, err);
+    return coordinator_in_pod_scale(cluster->kube, &cluster->run, 1, err);
 }
 
 static enum start_state diagnose(struct connect_state *state)

@@ -52,7 +52,7 @@ static json_t *coordinator_manifest(const struct cluster_handle *cluster, const 
 {
     AUTO_FREE char *own_account = names_base(&cluster->run);
     AUTO(strlist_free) struct strlist argv = { 0 };
-    in_cluster_add_command(&cluster->run, &argv);
+    coordinator_in_pod_add_command(&cluster->run, &argv);
     return manifest(&(struct pod_plan){
         .run = &cluster->run,
         .spec = spec,

@@ -17,70 +17,71 @@ static void list_user_secrets(struct strlist *environment)
 }
 
 /* Existing keys stay, since pods of an earlier revision may still refer to them. */
-static int apply_secret(struct in_cluster *in_cluster, const struct spec *spec, struct error *err)
+static int apply_secret(struct coordinator_in_pod *in_pod, const struct spec *spec,
+                        struct error *err)
 {
-    AUTO_FREE char *name = names_base(&in_cluster->run);
+    AUTO_FREE char *name = names_base(&in_pod->run);
     AUTO_JSON json_t *found = NULL;
     AUTO_JSON json_t *applied = NULL;
     AUTO(strlist_free) struct strlist user_secrets = { 0 };
     AUTO(strlist_free) struct strlist data = { 0 };
-    if (kube_get(in_cluster->kube, &kube_secrets, name, &found, err) < 0 &&
+    if (kube_get(in_pod->kube, &kube_secrets, name, &found, err) < 0 &&
         (err->kind != ERR_NOT_FOUND || secret_data_add_token(&data, err) < 0))
         return -1;
     list_user_secrets(&user_secrets);
-    strlist_free(&in_cluster->variables);
-    secret_data_read_variables(json_object_get(found, "data"), &in_cluster->variables);
-    secret_data_add_values(spec, &user_secrets, &in_cluster->variables, &data);
-    AUTO_JSON json_t *secret = manifest_secret(&in_cluster->run, &data);
-    if (found ? kube_patch(in_cluster->kube, &kube_secrets, name, secret, &applied, err) < 0
-              : kube_apply(in_cluster->kube, secret, &applied, err) < 0)
+    strlist_free(&in_pod->variables);
+    secret_data_read_variables(json_object_get(found, "data"), &in_pod->variables);
+    secret_data_add_values(spec, &user_secrets, &in_pod->variables, &data);
+    AUTO_JSON json_t *secret = manifest_secret(&in_pod->run, &data);
+    if (found ? kube_patch(in_pod->kube, &kube_secrets, name, secret, &applied, err) < 0
+              : kube_apply(in_pod->kube, secret, &applied, err) < 0)
         return -1;
 
     AUTO(buf_free) struct buf token = { 0 };
     if (!secret_data_read(json_object_get(applied, "data"), SECRET_TOKEN, &token) || token.len == 0)
         return error_set(err, ERR_INVALID, "the Secret %s has no token; delete it", name);
-    xstrset(&in_cluster->token, token.data);
+    xstrset(&in_pod->token, token.data);
     return 0;
 }
 
 /* The ConfigMap is mutable, since a later image may bring another agent. */
-static int apply_agent(const struct in_cluster *in_cluster, struct error *err)
+static int apply_agent(const struct coordinator_in_pod *in_pod, struct error *err)
 {
-    AUTO_JSON json_t *agent = manifest_agent(&in_cluster->run, agent_binary_bytes());
+    AUTO_JSON json_t *agent = manifest_agent(&in_pod->run, agent_binary_bytes());
     json_object_del(agent, "immutable");
-    return kube_apply(in_cluster->kube, agent, NULL, err);
+    return kube_apply(in_pod->kube, agent, NULL, err);
 }
 
-static int set_owners(const struct in_cluster *in_cluster, const struct spec *spec,
+static int set_owners(const struct coordinator_in_pod *in_pod, const struct spec *spec,
                       const struct submission *submission, struct error *err)
 {
-    AUTO_JSON json_t *objects = rendered_objects(&in_cluster->run, spec, submission, "");
-    AUTO_JSON json_t *patch = manifest_owner_patch(&in_cluster->run);
+    AUTO_JSON json_t *objects = rendered_objects(&in_pod->run, spec, submission, "");
+    AUTO_JSON json_t *patch = manifest_owner_patch(&in_pod->run);
     for (size_t i = 1; i < json_array_size(objects); i++) {
         const json_t *object = json_array_get(objects, i);
-        if (kube_patch(in_cluster->kube, kube_kind_named(json_get_text(object, "kind")),
+        if (kube_patch(in_pod->kube, kube_kind_named(json_get_text(object, "kind")),
                        json_text_at(object, "metadata.name"), patch, NULL, err) < 0)
             return -1;
     }
     return 0;
 }
 
-int bootstrap_rendered_run(struct in_cluster *in_cluster, struct error *err)
+int rendered_run_setup(struct coordinator_in_pod *in_pod, struct error *err)
 {
-    AUTO_FREE char *name = names_base(&in_cluster->run);
-    AUTO_FREE char *submission_name = names_submission(&in_cluster->run);
+    AUTO_FREE char *name = names_base(&in_pod->run);
+    AUTO_FREE char *submission_name = names_submission(&in_pod->run);
     AUTO(submission_free) struct submission submission = { 0 };
     AUTO(spec_free) struct spec *spec = NULL;
-    json_decref(STEAL(in_cluster->root));
-    json_decref(STEAL(in_cluster->submission_map));
-    if (kube_get(in_cluster->kube, &kube_config_maps, name, &in_cluster->root, err) < 0 ||
-        kube_get(in_cluster->kube, &kube_config_maps, submission_name, &in_cluster->submission_map,
-                 err) < 0 ||
-        rendered_read_submission(in_cluster->submission_map, &submission, err) < 0 ||
+    json_decref(STEAL(in_pod->root));
+    json_decref(STEAL(in_pod->submission_map));
+    if (kube_get(in_pod->kube, &kube_config_maps, name, &in_pod->root, err) < 0 ||
+        kube_get(in_pod->kube, &kube_config_maps, submission_name, &in_pod->submission_map, err) <
+            0 ||
+        rendered_read_submission(in_pod->submission_map, &submission, err) < 0 ||
         platform_parse_submission(&submission, &spec, err) < 0)
         return -1;
-    in_cluster->run.root_uid = json_text_at(in_cluster->root, "metadata.uid");
-    if (apply_secret(in_cluster, spec, err) < 0 || apply_agent(in_cluster, err) < 0)
+    in_pod->run.root_uid = json_text_at(in_pod->root, "metadata.uid");
+    if (apply_secret(in_pod, spec, err) < 0 || apply_agent(in_pod, err) < 0)
         return -1;
-    return set_owners(in_cluster, spec, &submission, err);
+    return set_owners(in_pod, spec, &submission, err);
 }

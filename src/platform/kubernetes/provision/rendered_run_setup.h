@@ -6,4 +6,4 @@
 /* Reads the submission, creates the token if there is none, stores the agent and the user's secrets
  * where workers find them, and makes the root ConfigMap the owner of all applied objects. It sets
  * `root`, `submission_map`, `token`, `variables` and `run.root_uid`. It may be called again. */
-MUST_CHECK int bootstrap_rendered_run(struct in_cluster *in_cluster, struct error *err);
+MUST_CHECK int rendered_run_setup(struct coordinator_in_pod *in_pod, struct error *err);

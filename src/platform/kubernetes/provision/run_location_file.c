@@ -9,14 +9,14 @@
 
 #define REMOTE_REF_FORMAT 1
 
-bool remote_ref_exists(const char *dir)
+bool run_location_file_exists(const char *dir)
 {
     AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_REMOTE_REF);
     return access(path, F_OK) == 0;
 }
 
-int remote_ref_write(const char *dir, const struct kube_target *target, const char *id,
-                     struct error *err)
+int run_location_file_write(const char *dir, const struct kube_target *target, const char *id,
+                            struct error *err)
 {
     AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_REMOTE_REF);
     AUTO_JSON json_t *document =
@@ -27,7 +27,7 @@ int remote_ref_write(const char *dir, const struct kube_target *target, const ch
     return fs_replace(path, text, strlen(text), err);
 }
 
-int remote_ref_read(const char *dir, struct remote_ref *ref, struct error *err)
+int run_location_file_read(const char *dir, struct run_location_file *ref, struct error *err)
 {
     AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_REMOTE_REF);
     struct kube_target *target = &ref->target;
@@ -60,14 +60,15 @@ static int open_from(const char *files, const struct kube_target *recorded, stru
     return 0;
 }
 
-int remote_ref_connect(const struct remote_ref *ref, struct kube **out, struct error *err)
+int run_location_file_connect(const struct run_location_file *ref, struct kube **out,
+                              struct error *err)
 {
     if (open_from(NULL, &ref->target, out, err) == 0)
         return 0;
     return *ref->target.files ? open_from(ref->target.files, &ref->target, out, err) : -1;
 }
 
-void remote_ref_free(struct remote_ref *ref)
+void run_location_file_free(struct run_location_file *ref)
 {
     json_decref(ref->document);
 }

@@ -4,7 +4,8 @@
 #include "platform/kubernetes/diagnose/pod_status.h"
 #include "platform/kubernetes/diagnose/scheduling.h"
 
-bool spot_is_required(const struct spot_fallback *fallback, const struct spec *spec, int64_t now_ms)
+bool spot_fallback_requires_spot(const struct spot_fallback *fallback, const struct spec *spec,
+                                 int64_t now_ms)
 {
     return spec->resources.spot == SPOT_PREFERRED && now_ms >= fallback->active_until_ms;
 }
@@ -16,8 +17,8 @@ static bool lacks_a_node(const json_t *pod)
                          "Unschedulable");
 }
 
-bool spot_should_fall_back(struct spot_fallback *fallback, const struct pod_evidence *evidence,
-                           int64_t *unschedulable_since_ms, int64_t now_ms, struct buf *out)
+bool spot_fallback_is_due(struct spot_fallback *fallback, const struct pod_evidence *evidence,
+                          int64_t *unschedulable_since_ms, int64_t now_ms, struct buf *out)
 {
     if (!lacks_a_node(evidence->pod))
         return false;

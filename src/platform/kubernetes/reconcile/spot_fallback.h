@@ -17,11 +17,11 @@ struct spot_fallback {
 };
 
 /* True if a worker that starts now should require a spot node. */
-bool spot_is_required(const struct spot_fallback *fallback, const struct spec *spec,
-                      int64_t now_ms);
+bool spot_fallback_requires_spot(const struct spot_fallback *fallback, const struct spec *spec,
+                                 int64_t now_ms);
 
 /* Decides whether a pending worker that requires a spot node should be replaced. If so, it starts
  * the fallback, appends the text that follows "worker 3 ", and returns true.
  * `*unschedulable_since_ms` belongs to the worker, and starts as NEVER_MS. */
-bool spot_should_fall_back(struct spot_fallback *fallback, const struct pod_evidence *evidence,
-                           int64_t *unschedulable_since_ms, int64_t now_ms, struct buf *out);
+bool spot_fallback_is_due(struct spot_fallback *fallback, const struct pod_evidence *evidence,
+                          int64_t *unschedulable_since_ms, int64_t now_ms, struct buf *out);
