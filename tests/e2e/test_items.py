@@ -202,3 +202,41 @@ def test_an_item_that_a_shell_would_read_as_code_draws_a_warning(project):
         project.write("q.yaml", {"command": command, "items": {"list": ["a"]}})
         warnings = project.drover("plan", "q.yaml", "--json").json["warnings"]
         assert sum("run as code" in warning for warning in warnings) == count
+
+
+@pytest.mark.parametrize(
+    ("kept", "cause"),
+    [(None, "No such file"), (13, "list is damaged"), (16, "list is damaged")],
+    ids=["missing", "cut between items", "cut within the last item"],
+)
+@pytest.mark.local_only
+def test_a_damaged_list_of_items_stops_the_run_until_it_is_restored(project, gates, kept, cause):
+    items = ["first", "second", "third"]
+    project.write("items.txt", "\n".join(items))
+    run = project.start(queue({"lines": "items.txt"}, 'hold; note "$DROVER_ITEM"', parallel=1))
+    gates.wait("1.1")
+    run.do("stop")
+    project.wait_until_idle()
+    (stored,) = run.folder.rglob("list")
+    whole = stored.read_bytes()
+    stored.unlink()
+    if kept:
+        stored.write_bytes(whole[:kept])
+    gates.open("all")
+    assert cause in run.do("resume", code=1).err
+    stored.write_bytes(whole)
+    run.do("resume")
+    assert gates.notes() == items
+
+
+@pytest.mark.local_only
+def test_a_list_of_items_that_is_emptied_under_a_run_stops_it(project, gates):
+    """The list is longer than what the coordinator has read ahead."""
+    project.write("items.txt", "\n".join(f"{n:04000}" for n in range(100)))
+    run = project.follow(queue({"lines": "items.txt"}, "hold", parallel=1))
+    gates.wait("1.1")
+    (stored,) = run.folder.rglob("list")
+    stored.write_bytes(b"")
+    gates.open("all")
+    assert "the list of items is cut short" in run.client.wait(code=1).err
+    assert {len(item) for item in run.column("item")} == {4000}

@@ -138,6 +138,22 @@ def test_a_program_that_cannot_start_fails_with_a_remedy(project, command, remed
     assert remedy in run.client.err
 
 
+@pytest.mark.parametrize(
+    ("text", "remedy"),
+    [
+        ("#!/no/such/interpreter\n", "the interpreter in its #! line does not exist"),
+        ("print(1)\n", "give it a #! line"),
+        (None, "there is no such file"),
+    ],
+)
+@pytest.mark.local_only
+def test_a_file_that_is_no_program_fails_with_its_cause(project, text, remedy):
+    if text:
+        project.write("train", text).chmod(0o755)
+    run = project.finish({"command": "./train", "retries": 0}, code=1)
+    assert remedy in run.results()[0]["reason"]
+
+
 @pytest.mark.local_only
 def test_a_secret_reaches_tasks_but_is_never_stored_or_shown(project, gates):
     secret = {"TOKEN": "hunter2-xyzzy"}

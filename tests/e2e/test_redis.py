@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import socket
 import time
 from collections import Counter
 from pathlib import Path
@@ -510,3 +511,30 @@ def test_each_item_has_one_result_though_anything_is_killed(project, redis, seed
     assert {task["state"] for task in results} == {"succeeded"}
     assert run.pull() == {f"{t['task']}/{t['attempts']}": f"{t['item']}\n" for t in results}
     assert redis.contents() == {}
+
+
+@pytest.mark.parametrize(
+    ("reply", "keys", "cause"),
+    [
+        (b"HTTP/1.1 400 Bad Request\r\n\r\n", {}, "is not Redis; check the port"),
+        (b"+OK\r\n", {}, "is not Redis"),
+        (b"*3\r\n:0\r\n:0\r\n:1\r\n", {}, "is not Redis"),
+        (b"*4\r\n:0\r\n:0\r\n:1\r\n$-1\r\n", {}, "is not Redis"),
+        (b"-ERR unknown command 'EVAL'\r\n", {}, "it says \"ERR unknown command 'EVAL'\""),
+        (f"-ERR no AUTH {PASSWORD}\r\n".encode(), {"password": "SECRET"}, "refuses the login"),
+    ],
+    ids=["HTTP", "no array", "half an entry", "null item", "unknown error", "echoed password"],
+)
+def test_an_odd_reply_stops_the_run_with_its_cause(project, reply, keys, cause):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(30)
+        items = {"redis": f"redis://127.0.0.1:{server.getsockname()[1]}", "key": "work", **keys}
+        run = project.follow({"items": items, "command": "true"}, env={"SECRET": PASSWORD})
+        with server.accept()[0] as connection:
+            connection.recv(65536)
+            connection.sendall(reply)
+            message = run.client.wait(code=1).err
+    assert cause in message
+    assert PASSWORD not in message
+    assert run.results() == []
+    project.drover("rm", "--yes", "--force", run.name)

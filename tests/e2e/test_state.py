@@ -1,6 +1,10 @@
 """The state folder: where it is, what is in it, and a disk that fills up."""
 
+import contextlib
 import os
+import socket
+import sqlite3
+import struct
 from pathlib import Path
 
 import pytest
@@ -213,3 +217,47 @@ def test_state_goes_where_the_variables_say(project, env, place):
     env = {name: value and value.format(project.root) for name, value in env.items()}
     project.finish({"script": 'touch "$DROVER_OUTPUT_DIR/model"', "isolate": True}, env=env)
     assert project.run("trial").pull() == {"1/model": ""}
+
+
+def test_a_stored_file_that_is_cut_short_is_reported_and_the_outputs_stay(project):
+    run = project.finish({"script": SAVE})
+    project.wait_until_idle()
+    with contextlib.closing(sqlite3.connect(run.folder / "state.db")) as database, database:
+        database.execute("UPDATE revision SET submission = substr(submission, 1, 10)")
+    assert "the run's file is damaged" in run.do("results", code=1).err
+    assert (run.folder / "outputs/1-1/m").read_text() == "model\n"
+    run.do("rm", "--yes")
+    assert project.names() == []
+
+
+def sized(data):
+    return struct.pack("<I", len(data)) + data
+
+
+def call_frame(request, version=1):
+    """A MESSAGE_CALL, as src/wire/message.c encodes it."""
+    return sized(bytes([13, version]) + sized(request + b"\0") + sized(b""))
+
+
+def test_a_bad_control_call_is_refused_and_the_run_goes_on(project, gates):
+    refusals = {
+        call_frame(b'{"call": "scale", "parallel": 0}'): b"parallel must be from 1 to",
+        call_frame(b'{"call": "quit"}'): b"the run is going again",
+        call_frame(b'{"call": "resume"}'): b"the call lacks its environment",
+        call_frame(b'{"call": '): b"knows no such call",
+        call_frame(b"{}", version=2): b"another version of drover",
+        sized(b"\xff"): b"a malformed message",
+        b"\xff" * 4: b"is too large",
+        sized(b"\x04"): b"",  # A heartbeat is no call, so the connection is closed.
+    }
+    run = project.start({"command": "hold", "retries": 0})
+    gates.wait("1.1")
+    for frame, refusal in refusals.items():
+        with socket.socket(socket.AF_UNIX) as client, contextlib.chdir(run.folder):
+            client.settimeout(30)
+            client.connect("control.sock")
+            client.sendall(frame)
+            reply = client.recv(65536)
+        assert refusal in reply if refusal else reply == b""
+    gates.open("all")
+    assert run.wait().outcomes() == [("succeeded", 1)]

@@ -85,6 +85,15 @@ TEST(only_links_that_name_the_root_become_relative)
         assert_string_equal(tree_find(&tree, links[i][0])->target, links[i][2]);
 }
 
+TEST(a_copy_names_the_end_that_is_missing)
+{
+    put_file("from/file", "text");
+    AUTO(tree_free) struct tree from = scan("from", (struct tree_filter){ 0 });
+    assert_fails(tree_copy("from", "to", from.entries, &err), ERR_NOT_FOUND, "create to/file");
+    assert_int_equal(mkdir("to", 0700) | unlink("from/file"), 0);
+    assert_fails(tree_copy("from", "to", from.entries, &err), ERR_NOT_FOUND, "copy from/file");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -93,6 +102,7 @@ int main(void)
         SCRATCH_TEST(a_replaced_file_differs_though_its_contents_do_not),
         SCRATCH_TEST(a_copy_keeps_the_time_and_a_hard_link_the_inode),
         SCRATCH_TEST(only_links_that_name_the_root_become_relative),
+        SCRATCH_TEST(a_copy_names_the_end_that_is_missing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

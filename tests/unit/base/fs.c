@@ -65,6 +65,24 @@ TEST(a_program_is_a_file_that_can_be_run)
                          cases[i].found);
 }
 
+TEST(a_file_in_place_of_a_folder_is_named_and_kept)
+{
+    AUTO(strlist_free) struct strlist names = { 0 };
+    put_file("file", "kept");
+    assert_fails(fs_make_dirs("file/a/b", 0700, &err), ERR_SYSTEM, "create the folder file/a/b");
+    assert_fails(fs_list("file", &names, &err), ERR_SYSTEM, "open the folder file");
+    assert_fails(fs_sync("file/a", &err), ERR_SYSTEM, "write file/a to the disk");
+    assert_fails(fs_remove("file/a", &err), ERR_SYSTEM, "remove file/a");
+    assert_file("file", "kept");
+}
+
+TEST(no_folder_is_made_through_a_broken_link)
+{
+    assert_int_equal(symlink("nowhere", "link"), 0);
+    assert_fails(fs_make_dirs("link/a/b", 0700, &err), ERR_NOT_FOUND, "create the folder link/a");
+    assert_int_equal(access("nowhere", F_OK), -1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -73,6 +91,8 @@ int main(void)
         SCRATCH_TEST(removal_takes_read_only_parts_and_follows_no_link),
         SCRATCH_TEST(a_file_in_memory_is_read_from_its_start),
         SCRATCH_TEST(a_program_is_a_file_that_can_be_run),
+        SCRATCH_TEST(a_file_in_place_of_a_folder_is_named_and_kept),
+        SCRATCH_TEST(no_folder_is_made_through_a_broken_link),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

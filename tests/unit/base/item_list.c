@@ -1,5 +1,6 @@
 #include "../scratch.h"
 
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/item_list.h"
@@ -146,6 +147,18 @@ TEST(a_bad_line_is_named)
                  "not a regular file");
 }
 
+TEST(a_path_that_cannot_be_read_is_an_error_and_gives_no_items)
+{
+    AUTO(buf_free) struct buf found = { 0 };
+    AUTO_FREE char *long_name = xasprintf("%0*d/*", NAME_MAX + 1, 0);
+    AUTO_FREE char *long_path = xasprintf("%0*d", PATH_MAX, 0);
+    assert_fails(item_list_glob(".", long_name, collect, &found, &err), ERR_INVALID,
+                 "File name too long; mend that, or narrow the pattern");
+    assert_fails(item_list_glob(".", long_path, collect, &found, &err), ERR_INVALID,
+                 "longer than any path");
+    assert_int_equal(found.len, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -155,6 +168,7 @@ int main(void)
         SCRATCH_TEST(a_glob_without_usable_matches_is_an_error),
         SCRATCH_TEST(lines_are_read_as_people_save_them),
         SCRATCH_TEST(a_bad_line_is_named),
+        SCRATCH_TEST(a_path_that_cannot_be_read_is_an_error_and_gives_no_items),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -282,6 +282,26 @@ TEST(one_coordinator_at_a_time_holds_the_lock)
     assert_ok(run_paths_lock(".", &second, &err));
 }
 
+TEST(a_file_that_goes_or_shrinks_under_an_open_store_is_damage)
+{
+    store_close(open_store(true));
+    AUTO(store_close) struct store *store = open_store(false);
+    assert_ok(store_check_file(store, &err));
+    assert_int_equal(truncate("state.db", 4096), 0);
+    assert_fails(store_check_file(store, &err), ERR_DAMAGED, "state.db is cut short");
+    assert_int_equal(unlink("state.db"), 0);
+    assert_fails(store_check_file(store, &err), ERR_DAMAGED, "state.db is missing");
+}
+
+TEST(a_run_folder_that_is_gone_can_be_neither_locked_nor_stored_in)
+{
+    AUTO_FD int lock = -1;
+    struct store *store = NULL;
+    assert_fails(run_paths_lock("gone", &lock, &err), ERR_NOT_FOUND, "lock gone/");
+    assert_fails(store_open("gone/state.db", true, &store, &err), ERR_SYSTEM, "open gone/state.db");
+    assert_null(store);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -296,6 +316,8 @@ int main(void)
         SCRATCH_TEST(a_failed_commit_leaves_nothing_and_the_next_one_works),
         SCRATCH_TEST(commits_reach_the_file_only_once_the_store_is_writable),
         SCRATCH_TEST(one_coordinator_at_a_time_holds_the_lock),
+        SCRATCH_TEST(a_file_that_goes_or_shrinks_under_an_open_store_is_damage),
+        SCRATCH_TEST(a_run_folder_that_is_gone_can_be_neither_locked_nor_stored_in),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,7 @@
 #include "../unit.h"
 
+#include <unistd.h>
+
 #include "wire/connection.h"
 
 struct pair {
@@ -82,6 +84,27 @@ TEST(silence_and_a_closed_peer_are_transient)
     assert_int_equal(connection_queued_bytes(&pair.receiver), 0);
 }
 
+TEST(a_message_of_another_type_than_expected_is_refused)
+{
+    AUTO(pair_close) struct pair pair = pair_open();
+    assert_ok(connection_send(&pair.sender, TEXT("first"), &err));
+    assert_ok(connection_send(&pair.sender, TEXT("second"), &err));
+    assert_fails(connection_expect(&pair.receiver, MESSAGE_DATA, &err), ERR_INVALID, "out of turn");
+    assert_receives(&pair.receiver, "second");
+}
+
+TEST(a_frame_that_is_cut_anywhere_is_a_lost_connection)
+{
+    AUTO(buf_free) struct buf frame = { 0 };
+    message_encode(TEXT("whole"), &frame);
+    for (size_t len = 1; len < frame.len; len++) {
+        AUTO(pair_close) struct pair pair = pair_open();
+        assert_int_equal(write(connection_pollfd(&pair.sender).fd, frame.data, len), len);
+        connection_close(&pair.sender);
+        assert_fails(connection_receive(&pair.receiver, &err), ERR_TRANSIENT, "was lost");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -89,6 +112,8 @@ int main(void)
         cmocka_unit_test(a_blocking_receive_leaves_the_next_message_to_be_polled),
         cmocka_unit_test(a_message_over_the_limit_is_not_queued),
         cmocka_unit_test(silence_and_a_closed_peer_are_transient),
+        cmocka_unit_test(a_message_of_another_type_than_expected_is_refused),
+        cmocka_unit_test(a_frame_that_is_cut_anywhere_is_a_lost_connection),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

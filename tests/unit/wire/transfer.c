@@ -2,10 +2,13 @@
 
 #include <limits.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "wire/dir_sync.h"
 #include "wire/transfer.h"
+#include "wire/volume_helper.h"
 
 /* A receiver in a thread of its own, and the connection that leads to it. */
 struct rig {
@@ -214,6 +217,140 @@ TEST(more_data_than_was_announced_is_refused)
     assert_fails(rig_finish(&rig, &err), ERR_INVALID, "wrong size");
 }
 
+static void rig_close(struct rig *rig)
+{
+    connection_close(&rig->sender);
+    connection_close(&rig->receiver);
+}
+DEFINE_AUTO_STRUCT(struct rig, rig_close)
+
+/* Returns a rig with no thread, whose receiver finds these messages and then the end. */
+static struct rig rig_with(const struct message *messages, size_t count)
+{
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    struct rig rig = { .sender = connection_of(ends[0]), .receiver = connection_of(ends[1]) };
+    for (size_t i = 0; i < count; i++)
+        rig_send(&rig, messages[i]);
+    assert_int_equal(shutdown(ends[0], SHUT_WR), 0);
+    return rig;
+}
+
+#define FILE_ENTRY(...)                                                                            \
+    {                                                                                              \
+        MESSAGE_ENTRY, .entry = { __VA_ARGS__, .kind = TREE_FILE, .size = 1 }                      \
+    }
+#define ONE_BYTE                                                                                   \
+    {                                                                                              \
+        MESSAGE_DATA, .data = { "x", 1 }                                                           \
+    }
+
+TEST(an_entry_that_cannot_be_taken_leaves_the_target_as_it_was)
+{
+    static const struct {
+        struct message messages[2];
+        const char *base;
+        enum error_kind kind;
+        const char *text;
+    } cases[] = {
+        { { ONE_BYTE }, NULL, ERR_INVALID, "out of turn" },
+        { { FILE_ENTRY("file", .in_base = true) }, NULL, ERR_INVALID, "out of turn" },
+        { { FILE_ENTRY("file", "../outside", .in_base = true) },
+          "base",
+          ERR_INVALID,
+          "outside its folder" },
+        { { FILE_ENTRY("file", "link", .in_base = true) },
+          "base",
+          ERR_INVALID,
+          "outside its folder" },
+        { { FILE_ENTRY("file"), FILE_ENTRY("next") }, NULL, ERR_INVALID, "wrong size" },
+        { { FILE_ENTRY("folder"), ONE_BYTE }, NULL, ERR_SYSTEM, "create to/folder" },
+    };
+    put_file("outside", "other");
+    put_file("to/file", "old");
+    put_file("to/folder/inner", "old");
+    assert_int_equal(mkdir("base", 0700) | symlink("../outside", "base/link"), 0);
+    AUTO(tree_free) struct tree before = scan("to");
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO(rig_close)
+        struct rig rig = rig_with(cases[i].messages, cases[i].messages[1].type ? 2 : 1);
+        struct transfer_target target = { "to", cases[i].base, .atomic_files = true };
+        assert_fails(transfer_receive(&rig.receiver, &target, &err), cases[i].kind, cases[i].text);
+        AUTO(tree_free) struct tree after = scan("to");
+        assert_true(tree_equal(&before, &after));
+    }
+}
+
+TEST(a_source_that_cannot_be_read_is_named)
+{
+    AUTO(rig_close) struct rig rig = rig_with(NULL, 0);
+    AUTO(dir_sync_source_free) struct dir_sync_source source = { 0 };
+    put_file("from/file", "text");
+    AUTO(tree_free) struct tree tree = scan("from");
+    assert_int_equal(
+        rename("from/file", "moved") | symlink("../moved", "from/file") | mkfifo("pipe", 0600), 0);
+    assert_fails(transfer_send(&rig.receiver, "from", &tree, NULL, &err), ERR_SYSTEM,
+                 "read from/file");
+    assert_fails(transfer_send_program(&rig.receiver, "gone", "name", &err), ERR_NOT_FOUND,
+                 "read gone");
+    assert_fails(dir_sync_scan("pipe", true, &source, &err), ERR_INVALID, "neither a file nor");
+    assert_false(connection_is_readable(&rig.sender, 0));
+}
+
+TEST(a_malformed_listing_makes_no_folder)
+{
+    static const struct message listings[][2] = {
+        { FILE_ENTRY("file"), FILE_ENTRY("second") },
+        { { MESSAGE_ENTRY, .entry = { "", .kind = TREE_FOLDER } }, ONE_BYTE },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(listings); i++) {
+        AUTO(rig_close) struct rig rig = rig_with(listings[i], 2);
+        struct dir_sync_progress progress = { 0 };
+        assert_fails(dir_sync_receive(&rig.receiver, "to/", &progress, &err), ERR_INVALID,
+                     "malformed listing");
+        assert_int_equal(access("to", F_OK), -1);
+    }
+}
+
+TEST(a_listing_leaves_out_partial_files_and_needs_an_answer_for_each_entry)
+{
+    AUTO(rig_close) struct rig rig = rig_with(&(struct message)ONE_BYTE, 1);
+    AUTO(dir_sync_source_free) struct dir_sync_source source = { 0 };
+    struct dir_sync_progress progress = { 0 };
+    put_file("from/a", "");
+    put_file("from/b", "");
+    put_file("from/.c" TRANSFER_PARTIAL_SUFFIX, "");
+    put_file("from/lost+found/d", "");
+    assert_ok(dir_sync_scan("from", true, &source, &err));
+    assert_paths(&source.tree, "a b");
+    assert_fails(dir_sync_send(&rig.receiver, &source, &progress, &err), ERR_INVALID,
+                 "malformed answer");
+}
+
+TEST(a_volume_helper_reports_a_removal_that_it_refuses)
+{
+    static const struct {
+        const char *top, *path;
+        enum error_kind kind;
+        const char *text;
+    } cases[] = {
+        { "top", "", ERR_INVALID, "the whole volume" },
+        { "top", ".//.", ERR_INVALID, "the whole volume" },
+        { "top", "../top", ERR_INVALID, "leads out of the volume" },
+        { "top", "file/inner", ERR_SYSTEM, "Not a directory" },
+        { "unmounted", "file", ERR_NOT_FOUND, "open unmounted" },
+    };
+    put_file("top/file", "kept");
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct message op = { MESSAGE_VOLUME_OP, .volume_op = { VOLUME_OP_REMOVE, cases[i].path } };
+        AUTO(rig_close) struct rig rig = rig_with(&op, 1);
+        volume_helper_serve(&rig.receiver, cases[i].top);
+        assert_ok(connection_expect(&rig.sender, MESSAGE_REPLY, &err));
+        assert_fails(connection_receive(&rig.sender, &err), cases[i].kind, cases[i].text);
+        assert_file("top/file", "kept");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -226,6 +363,11 @@ int main(void)
         SCRATCH_TEST(a_file_that_grew_since_it_was_listed_arrives_at_its_listed_size),
         SCRATCH_TEST(the_senders_reply_of_failure_is_the_receivers_error),
         SCRATCH_TEST(more_data_than_was_announced_is_refused),
+        SCRATCH_TEST(an_entry_that_cannot_be_taken_leaves_the_target_as_it_was),
+        SCRATCH_TEST(a_source_that_cannot_be_read_is_named),
+        SCRATCH_TEST(a_malformed_listing_makes_no_folder),
+        SCRATCH_TEST(a_listing_leaves_out_partial_files_and_needs_an_answer_for_each_entry),
+        SCRATCH_TEST(a_volume_helper_reports_a_removal_that_it_refuses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
