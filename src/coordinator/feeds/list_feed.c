@@ -11,9 +11,11 @@ struct list_feed {
     size_t item_cap;
 };
 
+/* An item that lacks its zero byte was cut short, and does not count. */
 static bool read_item(struct list_feed *self)
 {
-    return getdelim(&self->item, &self->item_cap, '\0', self->file) > 0;
+    ssize_t len = getdelim(&self->item, &self->item_cap, '\0', self->file);
+    return len > 0 && self->item[len - 1] == '\0';
 }
 
 static int open_list(struct list_feed *self, struct error *err)
@@ -51,7 +53,9 @@ static int add_items(struct list_feed *self, int64_t now_ms, struct error *err)
     int64_t end = MIN(next + feed_count_needed(&self->feed, now_ms), engine->run.batch.items_known);
     for (; next < end; next++) {
         if (self->file && !read_item(self))
-            return error_errno(err, errno, "read the list of items");
+            return ferror(self->file)
+                       ? error_errno(err, errno, "read the list of items")
+                       : error_set(err, ERR_SYSTEM, "the list of items is cut short");
         strlist_add(ready, self->file ? self->item : spec->items.list.items[next]);
     }
     return 0;
