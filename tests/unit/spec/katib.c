@@ -24,6 +24,13 @@
 #define COUNT "maxTrialCount: 12"
 #define RANGE "double, feasibleSpace: {min: '0.1', max: '0.5'}"
 #define WORD "'--lr=${trialParameters.rate}'"
+#define MAX_BOUND "'0.5'"
+#define IMAGE "image: pets"
+#define HYPERBAND(resource)                                                                        \
+    "hyperband, algorithmSettings: [{name: r_l, value: '9'}, {name: resource_name, "               \
+    "value: " resource "}]}"
+#define FILE_COLLECTOR(keys)                                                                       \
+    "metricsCollectorSpec: {collector: {kind: File}, source: {fileSystemPath: {" keys "}}}"
 
 /* The Experiment with one text put in place of another, and a part of what that should give. */
 struct edit {
@@ -89,6 +96,27 @@ TEST(each_part_becomes_its_nearest_key)
         { "image: pets", "image: pets, resources: {limits: {nvidia.com/gpu: 2}}", "gpu: 2" },
         { "restartPolicy: Never", "nodeSelector: {disk: fast}", "disk: fast" },
         { COUNT, "metricsCollectorSpec: {collector: {kind: File}}", "/var/log/katib/metrics.log" },
+        { COUNT, "maxFailedTrialCount: 0", "failures: 1" },
+        { COUNT, "earlyStopping: {algorithmName: other}", "and uses medianstop" },
+        { COUNT,
+          "metricsCollectorSpec: {source: {filter: {metricsFormat: ['(a)=(1)', '(b)=(2)']}}}",
+          "(?:(a)=(1))|(?:(b)=(2))" },
+        { "tpe}", "tpe, algorithmSettings: [{name: gamma, value: '1'}]}", "no setting gamma" },
+        { "tpe}", HYPERBAND("lr"), "type: hyperband max_iter: 9 s: 2 parameters: lr: value: 9" },
+        { MAX_BOUND, "'0.1'", "lr: value: 0.1" },
+        { MAX_BOUND, "'0.5', step: '0.1'", "q_uniform q: 0.1 min: 0.1 max: 0.5" },
+        { MAX_BOUND, "'0.5', step: '0.15'", "- 0.1 - 0.25 - 0.4 p" },
+        { MAX_BOUND, "'0.7', distribution: normal", "normal mu: 0.4 sigma: 0.1 " },
+        { MAX_BOUND, "'1', distribution: logNormal", "log_normal mu: -1.15129" },
+        { "reference: lr", "reference: '${trialSpec.Kind}'", "--lr=Job" },
+        { "reference: lr", "reference: '${trialSpec.Namespace}'", "--lr=default" },
+        { IMAGE, IMAGE ", livenessProbe: {}", "livenessProbe: is ignored" },
+        { IMAGE, IMAGE ", workingDir: /app", "workdir: /app" },
+        { IMAGE, IMAGE ", resources: {limits: {amd.com/gpu: 1, ephemeral-storage: 1Gi}}",
+          "gpu_resource: amd.com/gpu gpu: 1 disk: 1Gi" },
+        { IMAGE, IMAGE ", resources: {limits: {cpu: 2}, requests: {cpu: 1}}", "requests: cpu: 1" },
+        { "restartPolicy: Never", "imagePullSecrets: [{name: key}]", "pull_secrets: - key" },
+        { "restartPolicy: Never", "activeDeadlineSeconds: 60", "timeout: 60" },
     };
     for (size_t i = 0; i < ARRAY_LEN(edits); i++) {
         AUTO_FREE char *text = apply(edits[i]);
@@ -115,6 +143,41 @@ TEST(what_cannot_run_is_refused_by_name_at_its_place)
         { "tpe}", "grid}", "a grid needs a `step`" },
         { "image: pets", "image: '${trialParameters.rate}'", "one pod runs many trials" },
         { "command:", "args:", "has no `command`" },
+        { MAX_BOUND, "'0.5', step: '0.000007'",
+          "feasibleSpace: has over 10000 steps; use a larger" },
+        { MAX_BOUND, "'0.5', step: '0'", "step: expected a step above 0" },
+        { MAX_BOUND, "big",
+          "f.yaml:9:72: spec.parameters[0].feasibleSpace.max: expected a number" },
+        { MAX_BOUND, "'0.5', distribution: beta", "distribution: expected uniform, logUniform," },
+        { "'0.1'", "'0', distribution: logUniform",
+          "min: expected more than 0, for a logarithmic" },
+        { "double", "int", "min: 0.1 is not an int; round it" },
+        { "double", "float", "parameterType: expected int, double, discrete or categorical" },
+        { RANGE, "categorical, feasibleSpace: {list: a}", "list: expected a list, such as" },
+        { RANGE, "double", "f.yaml:9:5: spec.parameters[0]: has no `feasibleSpace`; add it" },
+        { RANGE, "double, feasibleSpace: 1", "feasibleSpace: expected a map" },
+        { "tpe}", "hyperband}",
+          "spec.algorithm: hyperband needs the settings resource_name and r_l" },
+        { "tpe}", HYPERBAND("epochs"), "value: there is no parameter epochs; name one of" },
+        { "goal: 0.9", "metricStrategies: [{name: acc, value: min}]", "use max or latest" },
+        { COUNT, "metricsCollectorSpec: {source: {filter: {metricsFormat: a}}}",
+          "metricsFormat: expected a list of regular expressions" },
+        { COUNT, FILE_COLLECTOR("path: log"), "path: expected the absolute path of a file" },
+        { COUNT, FILE_COLLECTOR("format: CSV"), "format: expected TEXT or JSON" },
+        { IMAGE, IMAGE ", args: a", "args: expected a list of words" },
+        { IMAGE, IMAGE ", env: a", "env: expected a list of maps, each with a `name`" },
+        { IMAGE, IMAGE ", env: [{name: A}, {name: A}]", "env[1].name: A is in this list twice" },
+        { IMAGE, IMAGE ", resources: {limits: {cpu: '${trialParameters.rate}'}}",
+          "cpu: one pod runs many trials, so its resources cannot vary" },
+        { WORD "]", "-c, 'f($(A))'], env: [{name: A, valueFrom: {}}]",
+          "command[2]: only the pod knows the value" },
+        { "{template:", "{parallelism: 2, template:",
+          "parallelism: drover runs a trial in one pod" },
+        { "trialSpec:", "primaryContainerName: other\n    trialSpec:", "no container named other" },
+        { "reference: lr", "reference: '${trialSpec.Labels[a]}'",
+          "nor a field that the trial has" },
+        { "restartPolicy: Never", "imagePullSecrets: a",
+          "imagePullSecrets: expected a list of maps" },
     };
     for (size_t i = 0; i < ARRAY_LEN(edits); i++) {
         AUTO_FREE char *text = apply(edits[i]);
