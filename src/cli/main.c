@@ -100,8 +100,9 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "");
     struct error err;
     int status = dispatch(argv + (argc > 0), &err);
-    if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
-        status = error_errno(&err, errno, "write the output");
+    terminal_flush(stdout);
+    if (status >= 0 && ferror(stdout))
+        status = error_errno(&err, terminal_stdout_errno(), "write the output");
     if (status >= 0)
         return status;
     terminal_print_notice(STYLE_RED, "drover: ", "%s", err.message);

@@ -1,5 +1,6 @@
 #include "term/terminal.h"
 
+#include <errno.h>
 #include <langinfo.h>
 #include <stdarg.h>
 #include <string.h>
@@ -10,6 +11,8 @@
 #include "base/text.h"
 
 #define RESET "\x1b[0m"
+
+static int stdout_errno;
 
 __attribute__((format(printf, 3, 0))) static void add_styled(struct buf *out, enum style style,
                                                              const char *format, va_list args)
@@ -46,6 +49,18 @@ bool terminal_has_color(FILE *stream)
     return terminal_is_live(stream) && !(no_color && *no_color);
 }
 
+void terminal_flush(FILE *stream)
+{
+    fflush(stream);
+    if (stream == stdout && ferror(stream) && !stdout_errno)
+        stdout_errno = errno;
+}
+
+int terminal_stdout_errno(void)
+{
+    return stdout_errno;
+}
+
 void terminal_write(FILE *stream, const struct buf *text)
 {
     bool colored = terminal_has_color(stream);
@@ -57,7 +72,7 @@ void terminal_write(FILE *stream, const struct buf *text)
         rest += skipped + len;
     }
     fputs(buf_str(colored ? text : &plain), stream);
-    fflush(stream);
+    terminal_flush(stream);
 }
 
 void terminal_print_notice(enum style style, const char *label, const char *format, ...)

@@ -24,6 +24,11 @@ enum style {
 /* Adds the formatted text, made printable, in a style. */
 PRINTF(3) void terminal_add(struct buf *out, enum style style, const char *format, ...);
 
+/* Flushes the stream. Keeps the cause of stdout's first failure for terminal_stdout_errno(), since
+ * stdio remembers only that a write failed. */
+void terminal_flush(FILE *stream);
+int terminal_stdout_errno(void);
+
 /* Writes and flushes built text, without its styles unless terminal_has_color(). */
 void terminal_write(FILE *stream, const struct buf *text);
 

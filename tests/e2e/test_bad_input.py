@@ -198,3 +198,11 @@ def test_an_unusable_state_folder_is_named(project):
     file = project.write("ok.yaml", {"command": "true"})
     client = project.drover("run", "ok.yaml", code=1, env={"DROVER_HOME": str(file)})
     assert f"{file}/runs: Not a directory" in client.err
+
+
+@pytest.mark.local_only
+def test_output_that_cannot_be_written_fails_with_the_real_cause(project):
+    project.finish({"command": "echo hello"})
+    for args in ["status trial", "status trial --json", "results trial", "logs trial", "ls"]:
+        client = project.shell(f"drover {args} >/dev/full; test $? = 1")
+        assert "write the output: No space left on device" in client.err, args

@@ -60,7 +60,7 @@ static int print_rows(struct curve_query *query, bool as_json, struct error *err
         }
     }
     curve_rows_end(&rows);
-    fflush(stdout);
+    terminal_flush(stdout);
     if (thinned > 0)
         terminal_print_notice(STYLE_PLAIN, "",
                               "%" PRId64

@@ -25,7 +25,7 @@ static void print_address(const struct forward_options *options, int port)
         terminal_print_json(where);
     else
         printf(FORWARD_SERVER_ADDRESS ":%d\n", port);
-    fflush(stdout);
+    terminal_flush(stdout);
 }
 
 static int forward(const struct command_line *line, struct error *err)

@@ -141,7 +141,7 @@ static int results(const struct command_line *line, struct error *err)
         metric_text_add_candidates(&note, &ranking.status);
     if (is_table && note.len > 0)
         putchar('\n');
-    fflush(stdout);
+    terminal_flush(stdout);
     terminal_write(is_table ? stdout : stderr, &note);
     return 0;
 }

@@ -37,7 +37,7 @@ static int ui(const struct command_line *line, struct error *err)
     ui_server_start(server, events, runs);
     signal(SIGPIPE, SIG_IGN);
     printf("%s%s%s\n", ui_server_url(server), chosen ? "#" : "", chosen ? chosen->name : "");
-    fflush(stdout);
+    terminal_flush(stdout);
     terminal_print_notice(STYLE_PLAIN, "", "Open that in a browser. It is served until Ctrl-C.");
     event_base_dispatch(events);
     return error_set(err, ERR_SYSTEM, "the page's event loop failed");

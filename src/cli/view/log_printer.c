@@ -69,7 +69,7 @@ void log_printer_pause(struct log_printer *printer)
         if (output->filtered || output->stream == stderr)
             end_line(output);
         if (output->stream)
-            fflush(output->stream);
+            terminal_flush(output->stream);
     }
 }
 
@@ -94,7 +94,7 @@ static void write_out(const struct log_printer *printer, struct log_output *outp
         output->mid_line = data.data[len - 1] != '\n';
         data = (struct bytes){ data.data + len, data.len - len };
     }
-    fflush(output->stream);
+    terminal_flush(output->stream);
 }
 
 static void print_chunk(void *context, const struct log_cursor *before,
@@ -128,7 +128,7 @@ static void print_json_chunk(void *context, const struct log_cursor *before,
         "stream", chunk->stream == STREAM_STDERR ? "stderr" : "stdout", "text",
         json_stringn_nocheck(chunk->data.data, chunk->data.len));
     terminal_print_json(entry);
-    fflush(stdout);
+    terminal_flush(stdout);
 }
 
 int log_printer_drain(struct log_printer *printer, struct client *client, struct log_cursor *cursor,
