@@ -5,7 +5,7 @@ coordinator_library = static_library(
   'assignment.c',
   'coordinator.c',
   'dispatcher.c',
-  'write_ahead.c',
+  'state_saver.c',
   'event_loop.c',
   'image_digests.c',
   'lifecycle.c',

@@ -2,7 +2,7 @@
  * which uploads count and tells the engine of them. Each transfer runs in a thread. */
 #pragma once
 
-#include "coordinator/write_ahead.h"
+#include "coordinator/state_saver.h"
 
 struct artifact_transfers;
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "coordinator/status_file.h"
-#include "coordinator/write_ahead.h"
+#include "coordinator/state_saver.h"
 
 struct feed;
 

@@ -7,7 +7,7 @@
  * and takes again those that Redis no longer knows to be taken. */
 #pragma once
 
-#include "coordinator/write_ahead.h"
+#include "coordinator/state_saver.h"
 #include "redis/queue_scripts.h"
 
 enum redis_sync_step {

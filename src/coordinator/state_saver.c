@@ -1,4 +1,4 @@
-#include "coordinator/write_ahead.h"
+#include "coordinator/state_saver.h"
 
 /* Changes that nothing waits for, such as output, are gathered this long. A flood of output is
  * gathered for longer, up to a size, since all but its end is dropped meanwhile. */
