@@ -33,7 +33,7 @@ struct coordinator {
     struct artifact_store *artifacts;
     struct status_file *status_file;
     struct dispatcher *dispatcher;
-    struct write_ahead *write_ahead;
+    struct state_saver *state_saver;
     struct artifact_transfers *transfers;
     struct agent_server *agent_server;
     struct lifecycle *lifecycle;
@@ -66,13 +66,13 @@ static void create_parts(struct coordinator *self, struct coordinator_host *host
     self->artifacts = artifact_store_new(loop, run);
     self->status_file = status_file_new(loop, run);
     self->dispatcher = dispatcher_new(loop, run, &self->agents, self->artifacts);
-    self->write_ahead = write_ahead_new(loop, run, self->dispatcher);
-    self->transfers = artifact_transfers_new(loop, run, self->artifacts, self->write_ahead);
+    self->state_saver = state_saver_new(loop, run, self->dispatcher);
+    self->transfers = artifact_transfers_new(loop, run, self->artifacts, self->state_saver);
     self->agent_server = agent_server_new(&self->agents, run, self->dispatcher, self->transfers);
     self->lifecycle = lifecycle_new(
         (struct lifecycle_parts){ loop, run, self->artifacts, self->transfers, self->dispatcher,
-                                  self->write_ahead, self->agent_server, self->status_file });
-    self->api = control_api_new(loop, run, self->lifecycle, self->write_ahead, self->transfers);
+                                  self->state_saver, self->agent_server, self->status_file });
+    self->api = control_api_new(loop, run, self->lifecycle, self->state_saver, self->transfers);
     self->manifest_update = (struct manifest_update){ loop, run, self->lifecycle, self->artifacts,
                                                       .status_file = self->status_file };
 }
@@ -87,7 +87,7 @@ static void free_parts(struct coordinator *self)
     lifecycle_free(self->lifecycle);
     agent_server_free(self->agent_server);
     artifact_transfers_free(self->transfers);
-    write_ahead_free(self->write_ahead);
+    state_saver_free(self->state_saver);
     dispatcher_free(self->dispatcher);
     status_file_free(self->status_file);
     artifact_store_free(self->artifacts);
@@ -141,7 +141,7 @@ static int64_t step(struct coordinator *self)
     manifest_update_step(&self->manifest_update);
     lifecycle_step(self->lifecycle, now_ms);
     artifact_transfers_step(self->transfers);
-    int64_t write_ahead_ms = write_ahead_step(self->write_ahead, now_ms);
+    int64_t state_saver_ms = state_saver_step(self->state_saver, now_ms);
     int64_t api_ms = control_api_step(self->api, now_ms);
     int64_t status_file_ms = status_file_step(self->status_file, now_ms);
     usage_history_step(&self->usage_history, &self->run, now_ms);
@@ -150,13 +150,13 @@ static int64_t step(struct coordinator *self)
     /* Carrying out an action can lead to further actions. */
     if (self->run.engine.actions.len > 0)
         return now_ms;
-    return MIN(MIN(lifecycle_wake_ms(self->lifecycle), write_ahead_ms),
+    return MIN(MIN(lifecycle_wake_ms(self->lifecycle), state_saver_ms),
                MIN(api_ms, status_file_ms));
 }
 
 static bool is_busy(const struct coordinator *self)
 {
-    return !thread_pool_is_idle(self->loop.threads) || !write_ahead_is_idle(self->write_ahead) ||
+    return !thread_pool_is_idle(self->loop.threads) || !state_saver_is_idle(self->state_saver) ||
            !status_file_is_published(self->status_file);
 }
 

@@ -123,7 +123,7 @@ int lifecycle_start(struct lifecycle *lifecycle, struct backend *backend,
     lifecycle->stepped_ms = event_loop_now_ms(parts->loop);
     lifecycle->force_stop_ms = NEVER_MS;
     lifecycle->feed = feed_new((struct feed_config){ parts->loop, run, parts->artifacts,
-                                                     parts->write_ahead, parts->status_file });
+                                                     parts->state_saver, parts->status_file });
     worker_events_takeover(&run->engine, lifecycle->stepped_ms);
     return 0;
 }
@@ -206,7 +206,7 @@ void lifecycle_step(struct lifecycle *lifecycle, int64_t now_ms)
         run->backend->ops->clean_up(run->backend);
         loaded_run_release_space(run);
         run->is_ending = true;
-        write_ahead_after_sync(parts->write_ahead, on_end_synced, lifecycle);
+        state_saver_after_sync(parts->state_saver, on_end_synced, lifecycle);
     }
     lifecycle->wake_ms =
         MIN(MIN(stall_ms, force_ms), MIN(lifecycle->discover_ms, MIN(feed_ms, schedule_ms)));

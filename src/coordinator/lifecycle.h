@@ -14,7 +14,7 @@ struct lifecycle_parts {
     struct artifact_store *artifacts;
     struct artifact_transfers *transfers;
     struct dispatcher *dispatcher;
-    struct write_ahead *write_ahead;
+    struct state_saver *state_saver;
     struct agent_server *agent_server;
     struct status_file *status_file;
 };

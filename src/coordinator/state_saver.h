@@ -7,31 +7,31 @@
 
 #include "coordinator/dispatcher.h"
 
-struct write_ahead;
+struct state_saver;
 
 /* `failure` is NULL if the state is on the disk. */
-typedef void write_ahead_synced_fn(void *context, const struct error *failure);
+typedef void state_saver_synced_fn(void *context, const struct error *failure);
 
 /* Borrows its arguments. */
-NEVER_NULL struct write_ahead *write_ahead_new(struct event_loop *loop, struct loaded_run *run,
+NEVER_NULL struct state_saver *state_saver_new(struct event_loop *loop, struct loaded_run *run,
                                                struct dispatcher *dispatcher);
 
 /* It must be idle. */
-void write_ahead_free(struct write_ahead *write_ahead);
+void state_saver_free(struct state_saver *state_saver);
 
 /* Does nothing if nothing has changed. A failure halts the run, and needs no more handling. */
-void write_ahead_save(struct write_ahead *write_ahead);
+void state_saver_save(struct state_saver *state_saver);
 
 /* Starts a sync as soon as possible. It calls `done` exactly once, from the loop, when the present
  * state is on the disk or cannot be put there. */
-void write_ahead_after_sync(struct write_ahead *write_ahead, write_ahead_synced_fn *done,
+void state_saver_after_sync(struct state_saver *state_saver, state_saver_synced_fn *done,
                             void *context);
 
 /* The time at which a sync that is not urgent is due. Waiting until then lets it cover more. */
-int64_t write_ahead_batched_sync_ms(const struct write_ahead *write_ahead);
+int64_t state_saver_batched_sync_ms(const struct state_saver *state_saver);
 
 /* Saves and syncs where that is due. Returns when it next needs a call. */
-int64_t write_ahead_step(struct write_ahead *write_ahead, int64_t now_ms);
+int64_t state_saver_step(struct state_saver *state_saver, int64_t now_ms);
 
 /* True if no sync is under way or waiting to start. */
-bool write_ahead_is_idle(const struct write_ahead *write_ahead);
+bool state_saver_is_idle(const struct state_saver *state_saver);

@@ -32,7 +32,8 @@ static int resolve_path(const char *top, const struct volume_op *op, char **out,
     const char *rest = text_after(real, text_equal(real_top, "/") ? "" : real_top);
     if (strstr(framed, "/../") || !rest || (*rest && *rest != '/'))
         return error_set(err, ERR_INVALID, "%s leads out of the volume", op->path);
-    if (op->kind == VOLUME_OP_REMOVE && strspn(framed, "./") == strlen(framed))
+    if (op->kind == VOLUME_OP_REMOVE && strspn(framed, "./") == strlen(framed) &&
+        !strstr(framed, "..."))
         return error_set(err, ERR_INVALID, "the whole volume cannot be removed");
     *out = STEAL(path);
     return 0;

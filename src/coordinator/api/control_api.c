@@ -13,7 +13,7 @@
 struct control_api {
     struct loaded_run *run;
     struct lifecycle *lifecycle;
-    struct write_ahead *write_ahead;
+    struct state_saver *state_saver;
     struct artifact_transfers *transfers;
     struct peer_set clients;
     struct listener *listener;
@@ -103,7 +103,7 @@ static void serve_call(struct control_api *api, struct peer *peer, const char *n
                              .answer = json_object() };
     const struct route *route;
     struct error err;
-    write_ahead_save(api->write_ahead); /* Most answers come from the store. */
+    state_saver_save(api->state_saver); /* Most answers come from the store. */
     if (find_route(api->run, name, &route, &err) < 0 ||
         (route->read ? route->read(api->run, &call, &err)
                      : route->write(api->run, api->lifecycle, &call, &err)) < 0) {
@@ -111,7 +111,7 @@ static void serve_call(struct control_api *api, struct peer *peer, const char *n
     } else if (route->awaits_sync) {
         struct pending_answer *pending = xmalloc(sizeof(*pending));
         *pending = (struct pending_answer){ api, peer->id, STEAL(call.answer) };
-        write_ahead_after_sync(api->write_ahead, on_synced, pending);
+        state_saver_after_sync(api->state_saver, on_synced, pending);
     } else {
         send_answer(peer, call.answer, &call.answer_attachment);
     }
@@ -162,14 +162,14 @@ static const struct peer_handler handler = { on_message, on_close,
                                              .state_size = sizeof(struct status_watch) };
 
 struct control_api *control_api_new(struct event_loop *loop, struct loaded_run *run,
-                                    struct lifecycle *lifecycle, struct write_ahead *write_ahead,
+                                    struct lifecycle *lifecycle, struct state_saver *state_saver,
                                     struct artifact_transfers *transfers)
 {
     struct control_api *api = xmalloc(sizeof(*api));
     *api = (struct control_api){
         .run = run,
         .lifecycle = lifecycle,
-        .write_ahead = write_ahead,
+        .state_saver = state_saver,
         .transfers = transfers,
         .clients = { .loop = loop, .handler = &handler, .context = api },
         .last_client = CONNECTION_CLOSED,

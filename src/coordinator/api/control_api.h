@@ -13,7 +13,7 @@ struct control_api;
 /* Borrows its arguments. It does not listen yet. */
 NEVER_NULL struct control_api *control_api_new(struct event_loop *loop, struct loaded_run *run,
                                                struct lifecycle *lifecycle,
-                                               struct write_ahead *write_ahead,
+                                               struct state_saver *state_saver,
                                                struct artifact_transfers *transfers);
 
 MUST_CHECK int control_api_listen(struct control_api *api, const char *address, struct error *err);

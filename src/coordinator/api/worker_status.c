@@ -13,6 +13,7 @@
 
 #define MAX_DECISIONS 5
 
+/* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert(USAGE_UNKNOWN == NULL_INT, "a sample is copied as it is");
 
 static int64_t null_if_zero(int64_t value)

@@ -45,9 +45,10 @@ void field_storage_free(struct field_storage *storage)
 static struct text_list decode_texts(const json_t *array, struct arena *arena)
 {
     struct text_list list = { 0 };
-    if (json_array_size(array) > 0)
-        list.items = arena_alloc(arena, json_array_size(array) * sizeof(char *));
-    for (size_t i = 0; i < json_array_size(array); i++)
+    size_t count = json_array_size(array);
+    if (count > 0)
+        list.items = arena_alloc(arena, count * sizeof(char *));
+    for (size_t i = 0; i < count; i++)
         if (json_is_string(json_array_get(array, i)))
             list.items[list.len++] = json_string_value(json_array_get(array, i));
     return list;

@@ -14,7 +14,7 @@ struct artifact_transfers {
     struct event_loop *loop;
     struct loaded_run *run;
     struct artifact_store *artifacts;
-    struct write_ahead *write_ahead;
+    struct state_saver *state_saver;
     struct transfer_job **jobs;
     size_t count;
 };
@@ -34,10 +34,10 @@ struct transfer_job {
 
 struct artifact_transfers *artifact_transfers_new(struct event_loop *loop, struct loaded_run *run,
                                                   struct artifact_store *artifacts,
-                                                  struct write_ahead *write_ahead)
+                                                  struct state_saver *state_saver)
 {
     struct artifact_transfers *transfers = xmalloc(sizeof(*transfers));
-    *transfers = (struct artifact_transfers){ loop, run, artifacts, .write_ahead = write_ahead };
+    *transfers = (struct artifact_transfers){ loop, run, artifacts, .state_saver = state_saver };
     return transfers;
 }
 
@@ -135,7 +135,7 @@ static bool is_recorded(struct artifact_transfers *transfers, struct folder_id i
     const struct engine *engine = &transfers->run->engine;
     AUTO(task_record_free) struct task_record task = { 0 };
     struct error err;
-    write_ahead_save(transfers->write_ahead);
+    state_saver_save(transfers->state_saver);
     if (store_get(transfers->run->store, QUERY_TASK, id.task, &task, &err) < 0)
         return err.kind != ERR_NOT_FOUND;
     if (id.kind == FOLDER_CHECKPOINT)
@@ -164,7 +164,7 @@ static void accept_or_refuse(struct transfer_job *job)
     if (is_checkpoint
             ? worker_events_checkpoint(engine, request, event_loop_now_ms(transfers->loop))
             : is_from_current_attempt(engine, request)) {
-        write_ahead_after_sync(transfers->write_ahead, finish, job);
+        state_saver_after_sync(transfers->state_saver, finish, job);
         return;
     }
     if (!is_recorded(transfers, request->folder))

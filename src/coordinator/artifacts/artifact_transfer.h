@@ -10,7 +10,7 @@ struct artifact_transfers;
 NEVER_NULL struct artifact_transfers *artifact_transfers_new(struct event_loop *loop,
                                                              struct loaded_run *run,
                                                              struct artifact_store *artifacts,
-                                                             struct write_ahead *write_ahead);
+                                                             struct state_saver *state_saver);
 void artifact_transfers_free(struct artifact_transfers *transfers);
 
 /* Takes over the connection of a peer that has asked for a transfer, or refuses the request. */

@@ -2,8 +2,8 @@
  * keeps the run's `items_known` up to date. */
 #pragma once
 
-#include "coordinator/status_file.h"
 #include "coordinator/state_saver.h"
+#include "coordinator/status_file.h"
 
 struct feed;
 
@@ -24,7 +24,7 @@ struct feed_config {
     struct event_loop *loop;
     struct loaded_run *run;
     struct artifact_store *artifacts;
-    struct write_ahead *write_ahead;
+    struct state_saver *state_saver;
     struct status_file *status_file;
 };
 

@@ -18,7 +18,7 @@
 
 struct redis_feed {
     struct feed feed;
-    struct write_ahead *write_ahead;
+    struct state_saver *state_saver;
     struct status_file *status_file;
     struct redis_reconnect *client;
     struct redis_sync item_sync;
@@ -152,11 +152,11 @@ static int64_t sync_if_due(struct redis_feed *self, int64_t now_ms)
         engine->batch.redis_items.changed_round <= engine->batch.redis_items.synced_round)
         return NEVER_MS;
     bool is_urgent = !engine_is_halting(engine) && schedule_is_complete(engine);
-    if (!is_urgent && now_ms < write_ahead_batched_sync_ms(self->write_ahead))
-        return write_ahead_batched_sync_ms(self->write_ahead);
+    if (!is_urgent && now_ms < state_saver_batched_sync_ms(self->state_saver))
+        return state_saver_batched_sync_ms(self->state_saver);
     self->is_syncing = true;
     redis_items_end_round(engine);
-    write_ahead_after_sync(self->write_ahead, on_synced, self);
+    state_saver_after_sync(self->state_saver, on_synced, self);
     return NEVER_MS;
 }
 
@@ -281,10 +281,10 @@ struct feed *redis_feed_new(struct feed_config config)
     struct redis_feed *self = xmalloc(sizeof(*self));
     *self = (struct redis_feed){
         .feed = { &redis_feed_ops, config.run },
-        .write_ahead = config.write_ahead,
+        .state_saver = config.state_saver,
         .status_file = config.status_file,
         .client = redis_reconnect_new(config.loop, server, password),
-        .item_sync = redis_sync_new(&config.run->engine, config.run->store, config.write_ahead),
+        .item_sync = redis_sync_new(&config.run->engine, config.run->store, config.state_saver),
         .began_ms = event_loop_now_ms(config.loop),
         .give_up_at_ms = NEVER_MS,
     };

@@ -5,11 +5,11 @@
 #define RETAKE_ITEMS 256
 
 struct redis_sync redis_sync_new(struct engine *engine, struct store *store,
-                                 struct write_ahead *write_ahead)
+                                 struct state_saver *state_saver)
 {
     const char *key = engine->rules.spec->items.redis.key;
     return (struct redis_sync){
-        engine, store, write_ahead, { key, engine->run.id, REDIS_NO_SERIAL }, .backlog = UNCOUNTED
+        engine, store, state_saver, { key, engine->run.id, REDIS_NO_SERIAL }, .backlog = UNCOUNTED
     };
 }
 
@@ -32,7 +32,7 @@ static void build_open(struct redis_sync *item_sync, struct strlist *command)
     }
     engine->run.batch.in_redis = true;
     engine->dirty = true;
-    write_ahead_save(item_sync->write_ahead);
+    state_saver_save(item_sync->state_saver);
 }
 
 struct retake {
@@ -57,7 +57,7 @@ static int build_retake(struct redis_sync *item_sync, struct strlist *command, s
     item_sync->expected_serial =
         MIN(after + RETAKE_ITEMS, item_sync->engine->run.batch.last_serial);
     redis_script_restore(&item_sync->queue, item_sync->expected_serial, command);
-    write_ahead_save(item_sync->write_ahead);
+    state_saver_save(item_sync->state_saver);
     return store_query(item_sync->store, QUERY_ITEMS_AFTER, (struct query_args){ { after } },
                        add_forgotten_item, &(struct retake){ item_sync->expected_serial, command },
                        err);

@@ -23,7 +23,7 @@ enum redis_sync_step {
 struct redis_sync {
     struct engine *engine;
     struct store *store;
-    struct write_ahead *write_ahead;
+    struct state_saver *state_saver;
     struct redis_queue queue;
     bool is_in_sync; /* the held items have been listed, and no answer since was unexpected */
     bool opened;     /* the run's hash has been seen, so its absence is a loss */
@@ -45,7 +45,7 @@ struct redis_sync_goal {
 
 /* Borrows its arguments. */
 struct redis_sync redis_sync_new(struct engine *engine, struct store *store,
-                                 struct write_ahead *write_ahead);
+                                 struct state_saver *state_saver);
 void redis_sync_free(struct redis_sync *item_sync);
 
 /* Fills the empty `command`, or leaves it empty if there is nothing to send now. Fails only if the

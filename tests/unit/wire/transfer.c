@@ -336,6 +336,7 @@ TEST(a_volume_helper_reports_a_removal_that_it_refuses)
     } cases[] = {
         { "top", "", ERR_INVALID, "the whole volume" },
         { "top", ".//.", ERR_INVALID, "the whole volume" },
+        { "top", "...", ERR_NOT_FOUND, "..." },
         { "top", "../top", ERR_INVALID, "leads out of the volume" },
         { "top", "file/inner", ERR_SYSTEM, "Not a directory" },
         { "unmounted", "file", ERR_NOT_FOUND, "open unmounted" },
