@@ -336,7 +336,6 @@ TEST(a_volume_helper_reports_a_removal_that_it_refuses)
     } cases[] = {
         { "top", "", ERR_INVALID, "the whole volume" },
         { "top", ".//.", ERR_INVALID, "the whole volume" },
-        { "top", "...", ERR_NOT_FOUND, "..." },
         { "top", "../top", ERR_INVALID, "leads out of the volume" },
         { "top", "file/inner", ERR_SYSTEM, "Not a directory" },
         { "unmounted", "file", ERR_NOT_FOUND, "open unmounted" },
@@ -350,6 +349,15 @@ TEST(a_volume_helper_reports_a_removal_that_it_refuses)
         assert_fails(connection_receive(&rig.sender, &err), cases[i].kind, cases[i].text);
         assert_file("top/file", "kept");
     }
+}
+
+TEST(a_volume_helper_removes_a_file_whose_name_is_only_dots)
+{
+    struct message op = { MESSAGE_VOLUME_OP, .volume_op = { VOLUME_OP_REMOVE, "..." } };
+    AUTO(rig_close) struct rig rig = rig_with(&op, 1);
+    put_file("top/...", "");
+    volume_helper_serve(&rig.receiver, "top");
+    assert_int_equal(access("top/...", F_OK), -1);
 }
 
 int main(void)
@@ -369,6 +377,7 @@ int main(void)
         SCRATCH_TEST(a_malformed_listing_makes_no_folder),
         SCRATCH_TEST(a_listing_leaves_out_partial_files_and_needs_an_answer_for_each_entry),
         SCRATCH_TEST(a_volume_helper_reports_a_removal_that_it_refuses),
+        SCRATCH_TEST(a_volume_helper_removes_a_file_whose_name_is_only_dots),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
