@@ -3,7 +3,7 @@
 
 #include "agent/output_spool.h"
 #include "agent/replica_monitor.h"
-#include "agent/secret_masker.h"
+#include "agent/secret_scanner.h"
 
 struct attempt_result {
     struct attempt_id id;

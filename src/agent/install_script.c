@@ -7,12 +7,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/container_setup.h"
+#include "agent/container_env_memory.h"
 #include "agent/runner/artifact_client.h"
-#include "agent/runner/task_command.h"
+#include "agent/runner/task_spawn.h"
 #include "base/fs.h"
 #include "base/procfs.h"
-#include "base/shell.h"
+#include "base/shell_script_argv.h"
 #include "base/text.h"
 #include "wire/secret_mask.h"
 

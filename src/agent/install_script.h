@@ -1,7 +1,7 @@
 /* Runs the spec's `install` script. */
 #pragma once
 
-#include "agent/runner/attempt_files.h"
+#include "agent/runner/attempt_file_state.h"
 
 /* True if there is a script and it has not yet succeeded in this work folder. */
 bool install_script_is_due(const struct attempt_files *files);

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
-#include "agent/container_setup.h"
-#include "agent/coordinator_boot.h"
+#include "agent/container_env_memory.h"
+#include "agent/coordinator_binary_receiver.h"
 #include "agent/install_script.h"
 #include "agent/usage/oom.h"
 #include "base/number.h"

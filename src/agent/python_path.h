@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/error.h"
-#include "modules/modules.h"
+#include "modules/embedded_python_modules.h"
 #include "wire/message.h"
 
 /* The folder of each module set, or NULL until it is written. Each runner has its own, because a

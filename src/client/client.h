@@ -4,7 +4,7 @@
 #pragma once
 
 #include "platform/run_handle.h"
-#include "wire/transfer.h"
+#include "wire/folder_transfer.h"
 
 struct client {
     const char *name; /* of the run */

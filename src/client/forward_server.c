@@ -14,7 +14,7 @@
 #include "base/thread.h"
 #include "client/client_queries.h"
 #include "client/socket_splice.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 #include "term/terminal.h"
 
 /* A connection takes up to four descriptors, of the usual 1024. Further clients wait. */

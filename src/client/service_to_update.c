@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "client/stored_status.h"
 #include "home/home.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 struct search {
     const char *stem;

@@ -1,8 +1,8 @@
 /* Accepts agents' connections, checks their token, and passes their messages to the engine. */
 #pragma once
 
+#include "coordinator/action_dispatcher.h"
 #include "coordinator/artifacts/artifact_transfer.h"
-#include "coordinator/dispatcher.h"
 
 struct agent_server;
 

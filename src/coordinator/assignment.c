@@ -3,9 +3,9 @@
 #include "base/test_override.h"
 #include "engine/attempt.h"
 #include "engine/batch/chain.h"
-#include "modules/modules.h"
+#include "modules/embedded_python_modules.h"
 #include "spec/config/config.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 #include "wire/agent_paths.h"
 
 #define SAMPLE_MS (2 * SECOND_MS)

@@ -11,7 +11,7 @@
 #include "coordinator/api/api_write.h"
 #include "coordinator/api/control_api.h"
 #include "coordinator/api/usage_history.h"
-#include "coordinator/manifest_update.h"
+#include "coordinator/rendered_run_update.h"
 #include "platform/fd_budget.h"
 #include "store/run_paths.h"
 

@@ -1,7 +1,7 @@
 #include "coordinator/image_digests.h"
 
 #include "base/text.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 static char *format_images(const struct strlist *images)
 {

@@ -9,7 +9,7 @@
 #include "engine/metrics/rescore.h"
 #include "engine/schedule.h"
 #include "engine/worker_events.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 #define SILENCE_MS (30 * SECOND_MS)
 #define GPU_IDLE_MS (10 * MINUTE_MS)

@@ -4,7 +4,7 @@
  * until something is about to change the run and calls loaded_run_make_writable(). */
 #pragma once
 
-#include "coordinator/revision.h"
+#include "coordinator/loaded_revision.h"
 #include "engine/persist.h"
 #include "platform/backend.h"
 #include "platform/coordinator_host.h"

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "engine/service/replica_tasks.h"
 #include "engine/worker_events.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 #define DISCOVER_EVERY_MS 500
 

@@ -2,7 +2,7 @@
  * do nothing. The run must be driven. */
 #pragma once
 
-#include "coordinator/dispatcher.h"
+#include "coordinator/action_dispatcher.h"
 
 /* Adopts the workers that the backend has made by itself, if `due_ms` has come. Returns the time at
  * which that is next due. */

@@ -5,7 +5,7 @@
  * runs in a thread and covers many commits at once. */
 #pragma once
 
-#include "coordinator/dispatcher.h"
+#include "coordinator/action_dispatcher.h"
 
 struct state_saver;
 

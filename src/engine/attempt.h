@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/state.h"
-#include "model/inputs.h"
+#include "model/attempt_input_folders.h"
 
 /* Starts the next attempt of a pending task on a worker that has a free slot. */
 void attempt_begin(struct engine *engine, struct task *task, struct worker *worker, int64_t now_ms);

@@ -6,12 +6,12 @@
 
 #include "base/number.h"
 #include "base/procfs.h"
-#include "base/shell.h"
+#include "base/shell_script_argv.h"
 #include "base/text.h"
 #include "engine/log_capture.h"
 #include "engine/metrics/run_line_choice.h"
 #include "engine/metrics/scoring.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 #define DISK_FULL "the disk is full: "
 

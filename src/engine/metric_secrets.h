@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "metric/parse/reader.h"
 #include "spec/spec.h"
-#include "wire/codec.h"
+#include "wire/binary_codec.h"
 
 struct masked_line {
     struct metric_line line;

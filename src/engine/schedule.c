@@ -2,7 +2,7 @@
 
 #include "engine/resources/autoscale_driver.h"
 #include "engine/resources/worker_usage.h"
-#include "engine/worker_pool.h"
+#include "engine/worker_pool_sizing.h"
 #include "engine/workload_ops.h"
 
 int64_t schedule_stop_grace_ms(const struct engine *engine, const struct task *task)

@@ -10,13 +10,13 @@
 #include "engine/gang/rank_logs.h"
 #include "engine/gang/ranks.h"
 #include "engine/log_capture.h"
-#include "engine/metrics/appended_files.h"
 #include "engine/metrics/report_processing.h"
+#include "engine/metrics/stale_append_check.h"
 #include "engine/resources/gpu_packing.h"
 #include "engine/resources/worker_usage.h"
 #include "engine/service/replica_tasks.h"
 #include "engine/wait_reason.h"
-#include "engine/worker_pool.h"
+#include "engine/worker_pool_sizing.h"
 
 #define MAX_FAILED_STARTS 5
 #define FIRST_START_PAUSE_MS 100

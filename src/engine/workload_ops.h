@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/state.h"
-#include "model/inputs.h"
+#include "model/attempt_input_folders.h"
 
 struct workload_ops {
     /* Starts and stops tasks and workers, and ends the run when it is over. Returns when it next

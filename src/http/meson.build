@@ -7,7 +7,7 @@ http_library = static_library(
   'proxy_choice.c',
   'server.c',
   'url.c',
-  'websocket.c',
+  'websocket_client.c',
   dependencies: http_needs,
 )
 http = declare_dependency(link_with: http_library, dependencies: http_needs)

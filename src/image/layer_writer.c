@@ -10,7 +10,7 @@
 
 #include "base/fs.h"
 #include "base/text.h"
-#include "image/tar.h"
+#include "image/tar_header_writer.h"
 
 #define BLOCK_BYTES ((size_t)(256 * KIB))
 

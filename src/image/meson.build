@@ -11,7 +11,7 @@ image_library = static_library(
   'auth_challenge.c',
   'docker_credentials.c',
   'image_name.c',
-  'layer_scan.c',
+  'layer_python_scan.c',
   'layer_writer.c',
   'oci.c',
   'registry.c',
@@ -19,7 +19,7 @@ image_library = static_library(
   'registry_blobs.c',
   'registry_http.c',
   'registry_manifests.c',
-  'tar.c',
+  'tar_header_writer.c',
   dependencies: image_needs,
 )
 image = declare_dependency(link_with: image_library, dependencies: image_needs)

@@ -8,7 +8,7 @@
 #include "base/buf.h"
 #include "base/error.h"
 #include "image/layer_progress.h"
-#include "wire/codec.h"
+#include "wire/binary_codec.h"
 
 /* The limit for a response body that is kept in memory. */
 #define REGISTRY_HTTP_MAX_BYTES (8 * MIB)

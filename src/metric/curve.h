@@ -1,7 +1,7 @@
 /* A curve: a task's values of one metric, one for each step, in order of step. */
 #pragma once
 
-#include "wire/codec.h"
+#include "wire/binary_codec.h"
 
 #define CURVE_STORED_POINTS 2048
 

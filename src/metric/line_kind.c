@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "metric/number_codec.h"
-#include "metric/parse/tokens.h"
-#include "metric/parse/value_roles.h"
+#include "metric/parse/line_tokens.h"
+#include "metric/parse/value_qualifiers.h"
 #include "metric/parse/vocabulary.h"
 
 #define MAX_TEXT_LEN 400

@@ -4,7 +4,7 @@
 
 #include "base/strlist.h"
 #include "metric/parse/reader.h"
-#include "wire/codec.h"
+#include "wire/binary_codec.h"
 
 /* Where a line was read. The numbers are stored, so only append to this list. */
 enum metric_origin {

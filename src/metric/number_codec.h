@@ -1,8 +1,8 @@
-/* Compact encodings for the journal, which stores many small numbers. Like those of wire/codec.h,
- * each function encodes or decodes according to the codec. */
+/* Compact encodings for the journal, which stores many small numbers. Like those of
+ * wire/binary_codec.h, each function encodes or decodes according to the codec. */
 #pragma once
 
-#include "wire/codec.h"
+#include "wire/binary_codec.h"
 
 /* A varint: one byte for every seven bits. */
 void number_codec_unsigned(struct codec *codec, uint64_t *value);

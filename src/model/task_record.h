@@ -80,7 +80,7 @@ struct task_record {
     bool falling_back;        /* the next attempt starts from `previous`, which may be none */
     int64_t fallback_attempt; /* the first attempt that fell back, or 0 */
 
-    /* What its reports show across attempts. See engine/metrics/skipped_reports.h. */
+    /* What its reports show across attempts. See engine/metrics/skipped_report_rewind.h. */
     struct epochs epochs;
     bool epochs_go_back;  /* within one attempt, as they do for each fold */
     bool output_reported; /* the attempt in `output` reported the metric */

@@ -24,7 +24,7 @@ modules_dir_header = custom_target(
   capture: true,
 )
 
-modules_sources = files('modules.c')
+modules_sources = files('embedded_python_modules.c')
 modules_build_dir = meson.current_build_dir()
 modules_library = static_library('modules', modules_sources, modules_dir_header, dependencies: base)
 modules = declare_dependency(link_with: modules_library, dependencies: base)

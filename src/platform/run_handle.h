@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "base/json.h"
-#include "platform/run_names.h"
+#include "platform/run_name_lookup.h"
 #include "platform/service_tunnel.h"
 #include "spec/spec.h"
 #include "wire/connection.h"
@@ -55,7 +55,7 @@ struct run_handle_ops {
 
 struct run_handle {
     const struct run_handle_ops *ops;
-    char *name;             /* the fixed name; see run_names.h */
+    char *name;             /* the fixed name; see run_name_lookup.h */
     char *stored_name;      /* the name that its coordinator has */
     char *dir;              /* under DROVER_HOME; NULL if this machine keeps nothing of the run */
     char *log;              /* where the coordinator's own errors go, for messages */

@@ -5,7 +5,7 @@
 #include <sys/auxv.h>
 
 #include "base/self_exe.h"
-#include "wire/transfer.h"
+#include "wire/folder_transfer.h"
 
 struct shared_objects {
     struct strlist paths;

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/thread.h"
-#include "wire/transfer.h"
+#include "wire/folder_transfer.h"
 #include "yaml/expect.h"
 
 #define TICK_MS 100

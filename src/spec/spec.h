@@ -285,7 +285,7 @@ struct spec {
     const char *prepare_script;
     const char *program;
     bool python_spelling;
-    json_t *spellings; /* see spec/launch/value_spelling.h */
+    json_t *spellings; /* see spec/launch/original_spelling.h */
     const struct node *document;
     bool is_profile_only; /* parsed without a file, so references between keys may dangle */
     struct arena arena;

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "client/results/ranking.h"
-#include "ui/query.h"
+#include "ui/run_queries.h"
 
 /* The page shows no more than this; see web/script/run.js. */
 #define MAX_ENTRIES 100000

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/thread_pool.h"
-#include "ui/query.h"
+#include "ui/run_queries.h"
 
 struct run_connection;
 

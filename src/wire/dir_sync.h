@@ -4,14 +4,14 @@
  *
  *   sender    a listing, as ENTRY messages and a REPLY. A folder's starts with an entry named ""
  *   receiver  DATA, with a byte for each other entry that says whether it is wanted
- *   sender    the wanted entries, as in transfer.h, and a REPLY
+ *   sender    the wanted entries, as in folder_transfer.h, and a REPLY
  *   receiver  a REPLY
  *
  * These functions do not send the last REPLY of a receiver, or of a side that has failed. Their
  * caller does. */
 #pragma once
 
-#include "wire/transfer.h"
+#include "wire/folder_transfer.h"
 
 /* The progress of a copy. Another thread may read it at any time. */
 struct dir_sync_progress {

@@ -1,12 +1,12 @@
 wire_sources = files(
   'agent_paths.c',
+  'binary_codec.c',
   'connection.c',
-  'codec.c',
-  'private_copy_plan.c',
   'dir_sync.c',
+  'folder_transfer.c',
   'message.c',
+  'private_copy_plan.c',
   'secret_mask.c',
-  'transfer.c',
   'volume_helper.c',
 )
 

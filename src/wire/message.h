@@ -7,12 +7,12 @@
 
 #include "base/error.h"
 #include "base/file_tree.h"
+#include "model/attempt_input_folders.h"
 #include "model/folder.h"
 #include "model/ids.h"
-#include "model/inputs.h"
 #include "model/outcome.h"
 #include "model/usage.h"
-#include "wire/codec.h"
+#include "wire/binary_codec.h"
 
 #define WIRE_VERSION 1
 #define WIRE_HEADER_BYTES 4
@@ -157,7 +157,7 @@ struct ack {
     bool ended;
 };
 
-/* Opens a connection that moves one folder; see transfer.h. */
+/* Opens a connection that moves one folder; see folder_transfer.h. */
 struct transfer {
     bool upload;
     struct folder_id folder;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "base/glob.h"
+#include "base/path_glob_match.h"
 #include "base/text.h"
 
 /* Limits on the entries other than source files. Once TOTAL_ENTRIES are copied, only small

@@ -2,7 +2,7 @@
  * attachment, since none of it has to be UTF-8. */
 #pragma once
 
-#include "wire/codec.h"
+#include "wire/binary_codec.h"
 
 struct submission {
     const char *label;  /* the file's name in messages */

@@ -7,7 +7,7 @@
 #include "../unit/cluster_profile.h"
 #include "base/clock.h"
 #include "platform/kubernetes/diagnose/api_errors.h"
-#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
 #include "platform/kubernetes/diagnose/scheduling.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
 #include "platform/kubernetes/preflight/capacity.h"

@@ -7,9 +7,9 @@
 #include "fuzz.h"
 #include "image/auth_challenge.h"
 #include "image/image_name.h"
-#include "image/layer_scan.h"
+#include "image/layer_python_scan.h"
 #include "image/oci.h"
-#include "image/tar.h"
+#include "image/tar_header_writer.h"
 
 #define ARCHITECTURE "amd64"
 

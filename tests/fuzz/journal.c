@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "metric/downsample.h"
+#include "metric/journal_downsample.h"
 #include "metric/score.h"
 #include "metric/summary.h"
 

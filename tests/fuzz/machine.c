@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "agent/container_setup.h"
+#include "agent/container_env_memory.h"
 #include "agent/readiness_probe.h"
 #include "agent/usage/nvidia_smi.h"
 #include "agent/usage/proc_usage.h"

@@ -8,9 +8,9 @@
 
 #include "base/base64.h"
 #include "base/fs.h"
-#include "base/glob.h"
 #include "base/item_list.h"
 #include "base/number.h"
+#include "base/path_glob_match.h"
 #include "base/wildcard.h"
 #include "cli/commands.h"
 #include "cli/completion.h"

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "wire/transfer.h"
+#include "wire/folder_transfer.h"
 
 #define LONGEST_PART 300 /* longer than a name may be, yet all fit in a socket's buffer */
 

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "agent/checkpoint/appended_lines.h"
+#include "agent/checkpoint/appended_lines_check.h"
 #include "agent/metrics/truncation.h"
 #include "base/clock.h"
 #include "base/fs.h"

@@ -1,5 +1,5 @@
 /* Watches the text files that were restored from an earlier attempt, to tell whether the task
- * appends to them and whether it then reads them. engine/metrics/appended_files.h decides what
+ * appends to them and whether it then reads them. engine/metrics/stale_append_check.h decides what
  * follows from that. */
 #pragma once
 

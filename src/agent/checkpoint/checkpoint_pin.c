@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "wire/transfer.h"
+#include "wire/folder_transfer.h"
 
 /* Descriptors left for the connection, a copy in progress, and those already open. */
 #define RESERVED_FDS 64

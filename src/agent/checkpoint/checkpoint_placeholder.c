@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/glob.h"
+#include "base/path_glob_match.h"
 #include "wire/agent_paths.h"
 
 #define WILDCARDS "*?["

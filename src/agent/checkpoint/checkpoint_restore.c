@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/fs.h"
-#include "base/glob.h"
 #include "base/path.h"
+#include "base/path_glob_match.h"
 #include "base/text.h"
 
 /* The two folders may be on different file systems. */

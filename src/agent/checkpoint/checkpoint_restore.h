@@ -2,7 +2,7 @@
  * whether the attempt resumed from them. */
 #pragma once
 
-#include "agent/runner/attempt_files.h"
+#include "agent/runner/attempt_file_state.h"
 
 /* Moves the commit's extra parts from the checkpoint folder, where they were downloaded, to
  * their own folders. It blocks. */

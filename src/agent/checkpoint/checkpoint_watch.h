@@ -2,7 +2,7 @@
  * committing. */
 #pragma once
 
-#include "agent/checkpoint/checkpoint_detect.h"
+#include "agent/checkpoint/checkpoint_completeness.h"
 
 /* An upload starts at the first pause in writing, which may turn out to be between two files of
  * one save. */

@@ -2,7 +2,7 @@
  * directory that is about to be deleted. */
 #pragma once
 
-#include "agent/runner/attempt_files.h"
+#include "agent/runner/attempt_file_state.h"
 
 /* Rewrites such installs to point at the submitted folder. It searches the environments in that
  * folder, the environment of the task's program, those on the task's PATH, and the user's own

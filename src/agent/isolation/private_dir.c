@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "base/glob.h"
 #include "base/path.h"
+#include "base/path_glob_match.h"
 #include "base/text.h"
 
 /* At least the limit for a submission, so that only files added by `install` and `prepare` are

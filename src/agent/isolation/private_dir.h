@@ -3,7 +3,7 @@
  * changed. */
 #pragma once
 
-#include "agent/isolation/dir_pool.h"
+#include "agent/isolation/empty_dir_pool.h"
 #include "wire/message.h"
 #include "wire/private_copy_plan.h"
 

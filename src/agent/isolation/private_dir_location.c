@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/container_setup.h"
+#include "agent/container_env_memory.h"
 #include "base/fs.h"
 #include "base/text.h"
 #include "wire/agent_paths.h"

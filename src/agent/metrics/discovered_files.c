@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
-#include "agent/isolation/dir_pool.h"
+#include "agent/isolation/empty_dir_pool.h"
 #include "agent/metrics/file_classifier.h"
 #include "agent/metrics/file_scan.h"
 #include "agent/metrics/name_hints.h"
-#include "agent/runner/attempt_files.h"
+#include "agent/runner/attempt_file_state.h"
 #include "base/clock.h"
 #include "base/text.h"
 

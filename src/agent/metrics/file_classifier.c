@@ -3,7 +3,7 @@
 #include "agent/metrics/metric_tail.h"
 #include "agent/metrics/name_hints.h"
 #include "base/fs.h"
-#include "base/glob.h"
+#include "base/path_glob_match.h"
 #include "wire/message.h"
 
 #define SAMPLE_BYTES (256 * KIB)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "agent/metrics/file_classifier.h"
-#include "agent/runner/attempt_files.h"
+#include "agent/runner/attempt_file_state.h"
 #include "base/clock.h"
 #include "base/text.h"
 

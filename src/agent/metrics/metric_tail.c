@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/fs.h"
-#include "base/glob.h"
+#include "base/path_glob_match.h"
 
 #define BLOCK_BYTES (64 * KIB)
 #define SAMPLE_BYTES KIB

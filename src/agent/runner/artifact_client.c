@@ -7,7 +7,7 @@
 #include "agent/checkpoint/checkpoint_pin.h"
 #include "agent/runner/outputs.h"
 #include "base/fs.h"
-#include "wire/transfer.h"
+#include "wire/folder_transfer.h"
 
 #define RETRY_MS 200
 

@@ -5,7 +5,7 @@
 
 #include <signal.h>
 
-#include "agent/runner/attempt_files.h"
+#include "agent/runner/attempt_file_state.h"
 
 MUST_CHECK int artifact_client_fetch_snapshot(const struct attempt_files *files, struct error *err);
 

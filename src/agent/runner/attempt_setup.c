@@ -7,9 +7,9 @@
 
 #include "agent/checkpoint/checkpoint_restore.h"
 #include "agent/install_script.h"
-#include "agent/isolation/dir_pool.h"
+#include "agent/isolation/empty_dir_pool.h"
 #include "agent/isolation/private_dir_location.h"
-#include "agent/isolation/snapshot_check.h"
+#include "agent/isolation/stale_input_check.h"
 #include "agent/runner/artifact_client.h"
 #include "agent/runner/config_file.h"
 #include "agent/runner/reaper.h"

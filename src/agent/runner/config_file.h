@@ -3,7 +3,7 @@
  * work folder. */
 #pragma once
 
-#include "agent/runner/attempt_files.h"
+#include "agent/runner/attempt_file_state.h"
 
 /* Writes the file, if the assignment has one. The working folder must exist. The file does not
  * count as an output. */

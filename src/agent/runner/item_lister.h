@@ -1,7 +1,7 @@
 /* Lists a queue's items on a worker, where its tasks will find them. */
 #pragma once
 
-#include "agent/runner/attempt_files.h"
+#include "agent/runner/attempt_file_state.h"
 
 /* A subprocess_fn that lists the assignment's `list_path` and uploads the list. Call it in the
  * tasks' working folder. Fails with ERR_INVALID if there is no item, or an invalid one. */

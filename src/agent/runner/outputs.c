@@ -5,7 +5,7 @@
 
 #include "base/fs.h"
 #include "base/path.h"
-#include "wire/transfer.h"
+#include "wire/folder_transfer.h"
 
 /* Where the private directory's files go if one has the same name as a file in the output
  * folder. */

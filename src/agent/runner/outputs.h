@@ -2,7 +2,7 @@
  * directory. */
 #pragma once
 
-#include "agent/runner/attempt_files.h"
+#include "agent/runner/attempt_file_state.h"
 #include "wire/connection.h"
 
 /* A zeroed list is empty. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/checkpoint/partial_save.h"
-#include "agent/isolation/pod_snapshot.h"
+#include "agent/isolation/pod_workdir_snapshot.h"
 #include "agent/python_path.h"
 #include "agent/runner/runner.h"
 #include "agent/runner/subprocess.h"

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "agent/runner/attempt_files.h"
+#include "agent/runner/attempt_file_state.h"
 
 typedef int subprocess_fn(const struct attempt_files *files, struct error *err);
 

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "agent/checkpoint/chain_checkpoint.h"
+#include "agent/checkpoint/chain_checkpoint_check.h"
 #include "agent/checkpoint/checkpoint_restore.h"
 #include "agent/checkpoint/checkpoint_upload.h"
-#include "agent/isolation/dir_pool.h"
+#include "agent/isolation/empty_dir_pool.h"
 #include "agent/runner/artifact_client.h"
+#include "agent/runner/fix_unreadable_files.h"
 #include "agent/runner/item_lister.h"
-#include "agent/runner/unreadable_files.h"
 #include "base/clock.h"
 #include "base/fs.h"
 

@@ -1,6 +1,6 @@
 #include "agent/usage/usage_sampler.h"
 
-#include "agent/container_setup.h"
+#include "agent/container_env_memory.h"
 #include "base/clock.h"
 
 #define FIRST_SAMPLE_MS 250

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/run_args.h"
+#include "cli/optional_run_name.h"
 #include "client/client_queries.h"
 #include "client/submit/run_request.h"
 #include "spec/config/config.h"

@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/option_groups.h"
-#include "cli/run_args.h"
+#include "cli/optional_run_name.h"
 #include "cli/view/curve_chart.h"
 #include "cli/view/curve_rows.h"
-#include "cli/view/metric_text.h"
+#include "cli/view/metric_source_text.h"
 #include "client/results/curve_query.h"
 #include "term/line_chart.h"
 

@@ -1,6 +1,6 @@
 #include "base/fs.h"
 #include "cli/command.h"
-#include "cli/run_args.h"
+#include "cli/optional_run_name.h"
 #include "client/forward_server.h"
 #include "term/terminal.h"
 

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/run_args.h"
+#include "cli/optional_run_name.h"
 #include "cli/view/log_printer.h"
 #include "client/client_queries.h"
 

@@ -5,7 +5,7 @@
 #include "cli/view/task_text.h"
 #include "cli/view/time_text.h"
 #include "client/all_run_statuses.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 struct ls_options {
     const char *on;

@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/run_args.h"
-#include "cli/view/metric_text.h"
+#include "cli/optional_run_name.h"
+#include "cli/view/metric_source_text.h"
 #include "cli/view/task_text.h"
 #include "client/pull/pull.h"
 #include "client/pull/pull_code.h"

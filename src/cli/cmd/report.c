@@ -5,7 +5,7 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/run_args.h"
+#include "cli/optional_run_name.h"
 #include "term/terminal.h"
 #include "ui/page.h"
 #include "ui/report_data.h"

@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/option_groups.h"
-#include "cli/view/metric_text.h"
+#include "cli/view/metric_source_text.h"
 #include "cli/view/results_csv.h"
 #include "cli/view/results_table.h"
 #include "client/results/ranking.h"

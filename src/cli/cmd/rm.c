@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "client/stop_run.h"
+#include "client/stop_or_remove.h"
 
 struct rm_options {
     bool yes;

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "client/client_queries.h"
 #include "spec/spec.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 #include "term/terminal.h"
 
 struct scale_options {

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
 #include "cli/command.h"
+#include "cli/view/resource_usage_text.h"
 #include "cli/view/status_printer.h"
 #include "cli/view/time_text.h"
-#include "cli/view/usage_text.h"
 #include "client/run_history.h"
 
 struct status_options {

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/view/run_text.h"
-#include "client/stop_run.h"
+#include "client/stop_or_remove.h"
 #include "term/terminal.h"
 
 struct stop_options {

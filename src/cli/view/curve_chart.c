@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "cli/view/metric_text.h"
+#include "cli/view/metric_source_text.h"
 #include "cli/view/state_style.h"
 #include "cli/view/task_text.h"
 

@@ -13,8 +13,8 @@
 #include "cli/view/run_summary.h"
 #include "cli/view/service_text.h"
 #include "cli/view/task_text.h"
-#include "client/stop_run.h"
-#include "spec/workload.h"
+#include "client/stop_or_remove.h"
+#include "spec/workload_traits.h"
 #include "term/redraw.h"
 
 #define LIVE_TICK_MS SECOND_MS

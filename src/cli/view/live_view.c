@@ -4,13 +4,13 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "cli/view/resource_usage_text.h"
 #include "cli/view/run_text.h"
 #include "cli/view/service_text.h"
 #include "cli/view/task_text.h"
 #include "cli/view/time_text.h"
-#include "cli/view/usage_text.h"
 #include "cli/view/worker_table.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 #include "term/progress_bar.h"
 
 #define MIN_BAR_WIDTH 8

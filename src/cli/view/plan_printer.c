@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/view/plan_settings_text.h"
 #include "cli/view/task_text.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 #define MAX_BATCH_COLUMNS 200
 

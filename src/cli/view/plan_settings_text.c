@@ -4,10 +4,10 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "client/submit/plan.h"
+#include "client/submit/dry_run_plan.h"
 #include "engine/resources/scaling_rule.h"
 #include "platform/platform.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 #include "term/terminal.h"
 
 static void add_rungs(struct buf *out, const struct spec *spec, const struct rungs *rungs)

@@ -1,7 +1,7 @@
 #include "cli/view/results_csv.h"
 
 #include "client/results/flat_params.h"
-#include "client/results/result_columns.h"
+#include "client/results/result_cell_store.h"
 #include "term/csv_writer.h"
 
 static void add_text(struct result_columns *results, enum task_column column, const char *text)

@@ -3,12 +3,12 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "cli/view/metric_text.h"
+#include "cli/view/metric_source_text.h"
 #include "cli/view/state_style.h"
 #include "cli/view/task_text.h"
 #include "client/results/flat_params.h"
-#include "client/results/result_columns.h"
-#include "spec/workload.h"
+#include "client/results/result_cell_store.h"
+#include "spec/workload_traits.h"
 
 /* Only this many metrics are considered, and fewer are shown if the tasks have a score. */
 #define MAX_METRICS 64

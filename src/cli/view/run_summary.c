@@ -6,13 +6,13 @@
 #include "cli/exit_status.h"
 #include "cli/view/log_printer.h"
 #include "cli/view/pruned_trials.h"
+#include "cli/view/resource_usage_text.h"
 #include "cli/view/run_text.h"
 #include "cli/view/service_text.h"
 #include "cli/view/state_style.h"
 #include "cli/view/task_text.h"
 #include "cli/view/time_text.h"
-#include "cli/view/usage_text.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 #define QUOTED_LINES 15
 

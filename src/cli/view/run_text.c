@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cli/view/metric_text.h"
+#include "cli/view/metric_source_text.h"
 #include "cli/view/state_style.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 void run_text_add_progress(struct buf *out, const struct run_status *status)
 {

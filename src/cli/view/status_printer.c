@@ -4,19 +4,19 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "cli/view/metric_text.h"
+#include "cli/view/metric_source_text.h"
 #include "cli/view/pruned_trials.h"
+#include "cli/view/resource_usage_text.h"
 #include "cli/view/run_summary.h"
 #include "cli/view/run_text.h"
 #include "cli/view/service_text.h"
 #include "cli/view/state_style.h"
 #include "cli/view/task_text.h"
 #include "cli/view/time_text.h"
-#include "cli/view/usage_text.h"
 #include "cli/view/worker_table.h"
 #include "client/submit/provenance.h"
 #include "coordinator/api_types/revision_reply.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 #define MAX_ROWS 50
 #define MAX_PRUNED 3

@@ -10,7 +10,7 @@
 #include "cli/view/time_text.h"
 #include "client/results/flat_params.h"
 #include "spec/launch/launch.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 #define MAX_VALUE_WIDTH 100
 

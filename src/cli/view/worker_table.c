@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "cli/view/usage_text.h"
-#include "spec/workload.h"
+#include "cli/view/resource_usage_text.h"
+#include "spec/workload_traits.h"
 
 #define UNKNOWN "unknown"
 #define NOT_APPLICABLE "-"

@@ -8,7 +8,7 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "image/architecture.h"
-#include "image/layer_scan.h"
+#include "image/layer_python_scan.h"
 #include "image/registry_blobs.h"
 #include "image/registry_manifests.h"
 #include "term/terminal.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/glob.h"
+#include "base/path_glob_match.h"
 #include "base/text.h"
 #include "client/image_build/base_image_transfer.h"
 #include "client/image_build/pip.h"

@@ -7,7 +7,7 @@
 
 #include "base/file_tree.h"
 #include "base/fs.h"
-#include "base/glob.h"
+#include "base/path_glob_match.h"
 #include "base/run_tool.h"
 #include "base/text.h"
 #include "client/image_build/redact.h"

@@ -1,7 +1,7 @@
 /* Runs this machine's pip to install wheels for the Python in an image. */
 #pragma once
 
-#include "image/layer_scan.h"
+#include "image/layer_python_scan.h"
 #include "spec/spec.h"
 
 struct pip_target {

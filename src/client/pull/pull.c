@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "base/fs.h"
-#include "client/pull/destination.h"
-#include "client/pull/output_merge.h"
+#include "client/pull/merge_conflict_check.h"
+#include "client/pull/overwrite_check.h"
 #include "client/pull/pull_code.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 #include "term/terminal.h"
 
 #define CHECKPOINT_NAME "checkpoint"

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "client/results/flat_params.h"
-#include "client/results/sort_rows.h"
+#include "client/results/sort_by_score.h"
 #include "search/model/random_forest.h"
 #include "spec/sweep/domain.h"
 

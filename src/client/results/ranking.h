@@ -5,7 +5,7 @@
 #include "client/client_queries.h"
 #include "client/results/importance.h"
 #include "client/results/mixed_revisions.h"
-#include "client/results/sort_rows.h"
+#include "client/results/sort_by_score.h"
 #include "coordinator/api_types/curves_reply.h"
 
 /* Overrides of the run's own metric. Each is NULL if it was not given. */

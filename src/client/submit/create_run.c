@@ -3,9 +3,9 @@
 #include <signal.h>
 
 #include "client/image_build/image_build.h"
-#include "client/stop_run.h"
+#include "client/stop_or_remove.h"
 #include "client/submit/item_count.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 #include "term/terminal.h"
 
 static int submit(struct client *client, const struct create_run *creation, struct error *err)

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/fs.h"
-#include "base/glob.h"
+#include "base/path_glob_match.h"
 #include "base/text.h"
 
 struct ignore_rule {

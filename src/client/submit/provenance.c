@@ -10,7 +10,7 @@
 #include "client/submit/snapshot.h"
 #include "client/submit/spec_diff.h"
 #include "platform/interpreter_record.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 #include "term/terminal.h"
 
 /* Past this, a revision has only the digest of all its files together. */

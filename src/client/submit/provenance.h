@@ -1,5 +1,5 @@
-/* Records where a revision's code came from and what runs it. coordinator/revision.h lists the
- * fields. */
+/* Records where a revision's code came from and what runs it. coordinator/loaded_revision.h lists
+ * the fields. */
 #pragma once
 
 #include "client/submit/run_request.h"

@@ -11,7 +11,7 @@
 #include "client/submit/provenance.h"
 #include "client/submit/spec_diff.h"
 #include "platform/interpreter_record.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 #include "term/terminal.h"
 
 static bool sets_parallel(const struct run_request_options *options)

@@ -5,16 +5,16 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "base/glob.h"
 #include "base/number.h"
 #include "base/path.h"
+#include "base/path_glob_match.h"
 #include "base/text.h"
 #include "client/pull/pull_record.h"
 #include "client/submit/credential_files.h"
 #include "client/submit/gitignore.h"
 #include "home/build_cache.h"
 #include "home/home.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 #include "wire/agent_paths.h"
 #include "wire/private_copy_plan.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/buf.h"
-#include "base/glob.h"
+#include "base/path_glob_match.h"
 #include "base/text.h"
 
 /* Returns a relative path or pattern without "." or ".." in it, as a tree spells paths. */

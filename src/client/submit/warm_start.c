@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "client/client_queries.h"
-#include "client/results/sort_rows.h"
+#include "client/results/sort_by_score.h"
 
 #define KEY "warm_start"
 

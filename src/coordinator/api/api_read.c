@@ -5,12 +5,12 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "coordinator/api/api_records.h"
 #include "coordinator/api/requested_metric.h"
+#include "coordinator/api/shared_reply_fields.h"
 #include "coordinator/api/status.h"
 #include "coordinator/api_types/status_reply.h"
 #include "engine/batch/chain.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 #include "wire/log_chunk.h"
 
 /* The size of an entry apart from its texts. */

@@ -7,14 +7,14 @@
 
 #include "coordinator/api/start_request.h"
 #include "coordinator/lifecycle.h"
-#include "coordinator/manifest_update.h"
+#include "coordinator/rendered_run_update.h"
 #include "engine/batch/fail_fast.h"
 #include "engine/metrics/report_processing.h"
 #include "engine/metrics/rescore.h"
 #include "engine/metrics/run_line_choice.h"
 #include "engine/schedule.h"
 #include "engine/service/rollout.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 /* How long a worker gets to kill its tasks before it is killed itself. */
 #define FORCE_STOP_MS (3 * SECOND_MS)

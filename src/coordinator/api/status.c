@@ -6,7 +6,7 @@
 
 #include "balancer/supervisor.h"
 #include "base/fs.h"
-#include "coordinator/api/api_records.h"
+#include "coordinator/api/shared_reply_fields.h"
 #include "coordinator/api/worker_status.h"
 #include "coordinator/artifacts/artifact_store.h"
 #include "engine/batch/item_batching.h"
@@ -15,7 +15,7 @@
 #include "engine/metrics/run_line_choice.h"
 #include "engine/wait_reason.h"
 #include "spec/launch/launch.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 #define MAX_FAILURES 5
 

@@ -3,13 +3,13 @@
 #include <math.h>
 #include <string.h>
 
-#include "coordinator/api/api_records.h"
+#include "coordinator/api/shared_reply_fields.h"
 #include "engine/gang/gang.h"
 #include "engine/resources/rightsizing.h"
 #include "engine/resources/worker_usage.h"
 #include "engine/service/replica_tasks.h"
 #include "engine/service/rollout.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 #define MAX_DECISIONS 5
 

@@ -13,7 +13,7 @@
 #include "coordinator/artifacts/storage_limit.h"
 #include "spec/keys/volume.h"
 #include "store/run_paths.h"
-#include "wire/transfer.h"
+#include "wire/folder_transfer.h"
 
 struct artifact_store {
     struct event_loop *loop;

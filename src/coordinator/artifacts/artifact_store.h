@@ -73,7 +73,8 @@ struct artifact_download {
     int64_t skip_entries; /* leave out the files among the first so many entries */
 };
 
-/* Sends an artifact's entries as wire/transfer.h describes, but not the final reply. It blocks. */
+/* Sends an artifact's entries as wire/folder_transfer.h describes, but not the final reply. It
+ * blocks. */
 MUST_CHECK int artifact_session_send(struct artifact_session *session,
                                      struct connection *connection,
                                      struct artifact_download download, struct error *err);

@@ -4,11 +4,11 @@
 
 #include "base/fs.h"
 #include "engine/batch/chain.h"
-#include "engine/metrics/appended_files.h"
-#include "engine/metrics/skipped_reports.h"
+#include "engine/metrics/skipped_report_rewind.h"
+#include "engine/metrics/stale_append_check.h"
 #include "engine/worker_events.h"
 #include "store/run_paths.h"
-#include "wire/transfer.h"
+#include "wire/folder_transfer.h"
 
 struct artifact_transfers {
     struct event_loop *loop;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "coordinator/feeds/redis_reconnect.h"
+#include "coordinator/feeds/redis_client.h"
 #include "coordinator/feeds/redis_sync.h"
 #include "engine/batch/redis_items.h"
 #include "engine/schedule.h"

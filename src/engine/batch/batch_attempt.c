@@ -12,8 +12,8 @@
 #include "engine/batch/search_sync.h"
 #include "engine/checkpoint_retention.h"
 #include "engine/classify_exit.h"
-#include "engine/metrics/appended_files.h"
 #include "engine/metrics/report_processing.h"
+#include "engine/metrics/stale_append_check.h"
 #include "engine/resources/gpu_packing.h"
 #include "engine/worker_health.h"
 

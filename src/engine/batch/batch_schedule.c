@@ -13,7 +13,7 @@
 #include "engine/resources/gpu_packing.h"
 #include "engine/schedule.h"
 #include "engine/worker_health.h"
-#include "engine/worker_pool.h"
+#include "engine/worker_pool_sizing.h"
 
 /* No new task is created while this many are waiting for a retry. */
 #define MAX_WAITING_TASKS 1024

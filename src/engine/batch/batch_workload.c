@@ -10,7 +10,7 @@
 #include "engine/gang/ranks.h"
 #include "engine/resources/autoscale_driver.h"
 #include "engine/wait_reason.h"
-#include "engine/worker_pool.h"
+#include "engine/worker_pool_sizing.h"
 #include "engine/workload_ops.h"
 
 static int64_t count_uncreated(const struct engine *engine)

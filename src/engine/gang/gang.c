@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "engine/worker_pool.h"
+#include "engine/worker_pool_sizing.h"
 
 /* Workers that are only slow, as with a large image to pull, get this many times as long. */
 #define SLOW_START_FACTOR 6

@@ -10,8 +10,8 @@
 #include "engine/metrics/journal_writer.h"
 #include "engine/metrics/run_line_choice.h"
 #include "engine/metrics/scoring.h"
-#include "engine/metrics/skipped_reports.h"
-#include "metric/downsample.h"
+#include "engine/metrics/skipped_report_rewind.h"
+#include "metric/journal_downsample.h"
 
 /* The choice of lines is announced when it is settled, or after an attempt has run this long. */
 #define ANNOUNCE_AFTER_MS (10 * SECOND_MS)

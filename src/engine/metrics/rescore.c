@@ -12,7 +12,7 @@
 #include "engine/metrics/report_processing.h"
 #include "engine/metrics/run_line_choice.h"
 #include "engine/persist.h"
-#include "metric/downsample.h"
+#include "metric/journal_downsample.h"
 
 #define TASKS_PER_SAVE 64
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "engine/resources/worker_usage.h"
-#include "engine/worker_pool.h"
+#include "engine/worker_pool_sizing.h"
 #include "engine/workload_ops.h"
 
 #define DECIDE_EVERY_MS (SECOND_MS / 2)

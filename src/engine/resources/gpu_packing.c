@@ -5,7 +5,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "engine/log_capture.h"
-#include "engine/worker_pool.h"
+#include "engine/worker_pool_sizing.h"
 
 #define MIN_SAMPLES 3
 #define FILL_PERCENT 90

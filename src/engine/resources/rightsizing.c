@@ -5,7 +5,7 @@
 
 #include "base/number.h"
 #include "engine/resources/worker_usage.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 #define MIN_SAMPLES 5
 

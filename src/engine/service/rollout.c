@@ -5,7 +5,7 @@
 #include "base/number.h"
 #include "engine/resources/autoscale_driver.h"
 #include "engine/service/replica_tasks.h"
-#include "engine/worker_pool.h"
+#include "engine/worker_pool_sizing.h"
 
 static bool is_updated(const struct engine *engine, const struct worker *worker)
 {

@@ -2,7 +2,7 @@
  * "Test: [ 10/78]  Acc: 75.0 (40.0)". */
 #pragma once
 
-#include "metric/parse/line_values.h"
+#include "metric/parse/line_value_list.h"
 
 /* Adds the total of the counter that was added last. */
 void batch_progress_add_total(struct line_values *values, double total);

@@ -4,7 +4,7 @@
 #include "base/buf.h"
 #include "base/span.h"
 #include "base/strlist.h"
-#include "metric/parse/line_values.h"
+#include "metric/parse/line_value_list.h"
 
 /* Starts a line that holds the path of the found file from which the following rows come. */
 #define FILE_RECORDS_SWITCH '\v'

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "metric/parse/line_values.h"
+#include "metric/parse/line_value_list.h"
 
 /* A zeroed struct has no heading. */
 struct heading {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/span.h"
-#include "metric/parse/line_values.h"
+#include "metric/parse/line_value_list.h"
 
 /* True if `text` starts with a brace and a quoted key. */
 bool printed_dict_starts(struct span text);

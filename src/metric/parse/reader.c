@@ -2,7 +2,7 @@
 
 #include "metric/parse/file_records.h"
 #include "metric/parse/heading.h"
-#include "metric/parse/line_values.h"
+#include "metric/parse/line_value_list.h"
 #include "metric/parse/name_value_pairs.h"
 #include "metric/parse/number_label.h"
 #include "metric/parse/printed_table.h"

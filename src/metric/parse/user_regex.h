@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/span.h"
-#include "metric/parse/line_values.h"
+#include "metric/parse/line_value_list.h"
 
 struct metric_pattern;
 

@@ -5,15 +5,15 @@
 #include "base/test_override.h"
 #include "base/text.h"
 #include "platform/kubernetes/coordinator_in_pod.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/preflight/preflight.h"
 #include "platform/kubernetes/reconcile/deployment_patch.h"
 #include "platform/kubernetes/reconcile/reconciler.h"
+#include "platform/kubernetes/reconcile/service_address.h"
 #include "platform/kubernetes/reconcile/service_cache.h"
-#include "platform/kubernetes/reconcile/service_status.h"
 #include "platform/kubernetes/reconcile/spot_fallback.h"
 #include "spec/launch/launch.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 /* A cluster autoscaler adds a node within this time, and keeps idle nodes for longer than it. */
 #define GANG_START_TIMEOUT_MS (5 * MINUTE_MS)

@@ -8,7 +8,7 @@
 #include "base/procfs.h"
 #include "base/test_override.h"
 #include "base/text.h"
-#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
 #include "platform/kubernetes/manifest/rendered.h"
 #include "platform/kubernetes/provision/rendered_run_setup.h"
 #include "wire/agent_token.h"

@@ -6,7 +6,7 @@
 #include "platform/kubernetes/backend.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/rendered.h"
-#include "platform/kubernetes/provision/service.h"
+#include "platform/kubernetes/provision/service_object.h"
 #include "platform/kubernetes/provision/volume_dir.h"
 #include "term/terminal.h"
 #include "term/yaml_writer.h"

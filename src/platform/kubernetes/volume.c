@@ -1,7 +1,7 @@
 #include "platform/kubernetes/volume.h"
 
 #include "platform/kubernetes/backend.h"
-#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
 #include "platform/kubernetes/provision/helper_pod.h"
 
 static int check_claim(struct kube *kube, const struct volume_session *session, bool is_declared,

@@ -13,7 +13,7 @@
 #include "platform/local/gpu_discovery.h"
 #include "platform/local/service_balancer.h"
 #include "spec/launch/template.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 /* A missing program is only a warning, since `prepare` or the user may yet make it. A program that
  * an item names is not known yet. */

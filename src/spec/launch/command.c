@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/shell.h"
+#include "base/shell_script_argv.h"
 #include "base/text.h"
 #include "spec/launch/shell_words.h"
 #include "yaml/expect.h"

@@ -6,7 +6,7 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "spec/launch/hydra.h"
-#include "spec/launch/value_spelling.h"
+#include "spec/launch/original_spelling.h"
 #include "wire/agent_paths.h"
 
 static void add_run(struct buf *out, struct fill_source from)

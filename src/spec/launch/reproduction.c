@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/shell.h"
+#include "base/shell_script_argv.h"
 #include "base/text.h"
 #include "spec/config/config.h"
 #include "spec/launch/template_fill.h"

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "base/wildcard.h"
+#include "spec/launch/original_spelling.h"
 #include "spec/launch/python_repr.h"
-#include "spec/launch/value_spelling.h"
 
 static void add_word(const struct filler *filler, struct buf *out, const char *text)
 {

@@ -1,6 +1,6 @@
 #include "../unit.h"
 
-#include "agent/checkpoint/appended_lines.h"
+#include "agent/checkpoint/appended_lines_check.h"
 
 static struct bytes bytes_of(const char *text)
 {

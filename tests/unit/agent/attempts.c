@@ -1,7 +1,7 @@
 #include "fake_coordinator.h"
 
 #include "agent/install_script.h"
-#include "wire/transfer.h"
+#include "wire/folder_transfer.h"
 
 #define SLOTS 16
 

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "agent/checkpoint/checkpoint_detect.h"
+#include "agent/checkpoint/checkpoint_completeness.h"
 #include "agent/checkpoint/checkpoint_watch.h"
 #include "base/clock.h"
 

@@ -1,6 +1,6 @@
 #include "../unit.h"
 
-#include "agent/secret_masker.h"
+#include "agent/secret_scanner.h"
 #include "base/clock.h"
 #include "wire/secret_mask.h"
 

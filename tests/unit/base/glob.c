@@ -1,7 +1,7 @@
 #include "../unit.h"
 
-#include "base/glob.h"
 #include "base/macros.h"
+#include "base/path_glob_match.h"
 
 TEST(a_star_stays_within_a_name_and_two_cross_any_number)
 {

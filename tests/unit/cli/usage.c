@@ -1,6 +1,6 @@
 #include "../plain.h"
 
-#include "cli/view/usage_text.h"
+#include "cli/view/resource_usage_text.h"
 #include "cli/view/worker_table.h"
 
 /* The text is JSON with single quotes in place of double ones. */

@@ -1,7 +1,7 @@
 #include "fake_workers.h"
 
 #include "engine/metrics/report_processing.h"
-#include "metric/downsample.h"
+#include "metric/journal_downsample.h"
 #include "metric/summary.h"
 
 static void assert_log(struct fixture *fixture, const char *expected)

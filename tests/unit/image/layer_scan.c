@@ -8,8 +8,8 @@
 
 #include "base/fs.h"
 #include "base/text.h"
-#include "image/layer_scan.h"
-#include "image/tar.h"
+#include "image/layer_python_scan.h"
+#include "image/tar_header_writer.h"
 
 #define PATH "/opt/venv/bin:/opt/conda/bin/:/usr/bin"
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "metric/downsample.h"
+#include "metric/journal_downsample.h"
 #include "metric/number_codec.h"
 #include "metric/summary.h"
 

@@ -1,6 +1,6 @@
 #include "recorded.h"
 
-#include "metric/downsample.h"
+#include "metric/journal_downsample.h"
 
 void recorded_open(struct recorded *recorded, const char *metric, const char *step)
 {

@@ -1,7 +1,7 @@
 #include "fixture.h"
 
 #include "platform/kubernetes/preflight/capacity.h"
-#include "platform/kubernetes/preflight/node_fit.h"
+#include "platform/kubernetes/preflight/node_constraints.h"
 
 #define ASKS(resources) "{'spec': {'containers': [{'resources': " resources "}]}}"
 #define ONE_CPU ASKS("{'limits': {'cpu': '1'}}")

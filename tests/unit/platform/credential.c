@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "platform/kubernetes/api/credential.h"
+#include "platform/kubernetes/api/credential_parse.h"
 
 /* Single quotes in `status` stand for double quotes. */
 static int parse(const char *status, struct kube_credential *out, struct error *err)

@@ -1,8 +1,8 @@
 #include "fixture.h"
 
 #include "platform/kubernetes/reconcile/deployment_patch.h"
+#include "platform/kubernetes/reconcile/service_address.h"
 #include "platform/kubernetes/reconcile/service_cache.h"
-#include "platform/kubernetes/reconcile/service_status.h"
 
 #define NEW "revision 2, secrets 0, coordinator there"
 #define OLD "revision 1, secrets 0, coordinator there"

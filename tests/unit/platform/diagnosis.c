@@ -4,7 +4,7 @@
 #include "fixture.h"
 
 #include "base/clock.h"
-#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
 
 #define STATUS(members) "{'pod': {'status': {" members "}}}"

@@ -1,7 +1,7 @@
 /* Applies the scheduler's rules to nodes that are labelled as each cloud labels them. */
 #include "fixture.h"
 
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 
 static const struct node_example {
     const char *name;

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "wire/dir_sync.h"
-#include "wire/transfer.h"
+#include "wire/folder_transfer.h"
 #include "wire/volume_helper.h"
 
 /* A receiver in a thread of its own, and the connection that leads to it. */

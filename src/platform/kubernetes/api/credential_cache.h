@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/thread.h"
-#include "platform/kubernetes/api/credential.h"
+#include "platform/kubernetes/api/credential_parse.h"
 #include "platform/kubernetes/api/rest_config.h"
 
 struct credential_cache;

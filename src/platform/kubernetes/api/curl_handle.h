@@ -3,7 +3,7 @@
 #pragma once
 
 #include "http/curl_setup.h"
-#include "platform/kubernetes/api/credential.h"
+#include "platform/kubernetes/api/credential_parse.h"
 #include "platform/kubernetes/api/rest_config.h"
 
 struct kube_curl {

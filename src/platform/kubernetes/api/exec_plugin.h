@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/thread.h"
-#include "platform/kubernetes/api/credential.h"
+#include "platform/kubernetes/api/credential_parse.h"
 #include "platform/kubernetes/api/rest_config.h"
 
 /* The plugin shares this process's stderr, and may take minutes because a person may have to answer

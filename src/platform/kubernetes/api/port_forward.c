@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/test_override.h"
-#include "http/websocket.h"
+#include "http/websocket_client.h"
 #include "platform/kubernetes/api/request.h"
 #include "platform/kubernetes/api/resource_path.h"
 #include "platform/kubernetes/api/websocket_upgrade.h"

@@ -3,7 +3,7 @@
 
 #include "base/thread.h"
 #include "http/header_values.h"
-#include "platform/kubernetes/api/credential.h"
+#include "platform/kubernetes/api/credential_parse.h"
 #include "platform/kubernetes/api/rest_config.h"
 
 #define KUBE_MAX_BODY_BYTES (64 * MIB)

@@ -1,7 +1,7 @@
 /* Interprets the API server's messages about objects that it has refused. */
 #pragma once
 
-#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
 
 /* Returns the part of `message` after `pods "NAME" is forbidden: ` or a similar prefix, or all of
  * it. */

@@ -1,7 +1,7 @@
 /* Explains why a node cannot pull an image. */
 #pragma once
 
-#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
 
 /* Returns the spec key that names the pod's image. */
 const char *image_pull_key(const struct pod_evidence *evidence);

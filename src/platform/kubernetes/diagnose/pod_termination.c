@@ -1,10 +1,10 @@
-/* Explains why a worker's pod ended: diagnose_termination() of diagnosis.h. */
+/* Explains why a worker's pod ended: diagnose_termination() of pod_diagnosis.h. */
 #include <string.h>
 
 #include "base/text.h"
-#include "platform/kubernetes/diagnose/diagnosis.h"
 #include "platform/kubernetes/diagnose/kube_message.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/resources.h"
 #include "platform/kubernetes/quantity.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "platform/kubernetes/diagnose/kube_message.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/resources.h"
 

@@ -1,7 +1,7 @@
 /* Explains why a pod has no node, from the messages of the scheduler and of any autoscaler. */
 #pragma once
 
-#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
 
 /* Like diagnose_pending(), for an unscheduled pod. `message` is that of its PodScheduled condition.
  */

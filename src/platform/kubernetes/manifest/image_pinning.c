@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 
 const char *image_pinning_running_image(const json_t *pod)
 {

@@ -8,7 +8,7 @@
 #include "platform/kubernetes/api/kinds.h"
 #include "platform/kubernetes/names.h"
 #include "spec/spec.h"
-#include "wire/codec.h"
+#include "wire/binary_codec.h"
 
 /* What a namespace requires of pods beyond what the spec asks for. Dry runs discover it (see
  * preflight/admission.h). A zeroed struct requires nothing. */

@@ -8,7 +8,7 @@
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
 #include "spec/launch/launch.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 bool rendered_is_plain(const struct spec *spec)
 {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
-#include "platform/kubernetes/preflight/node_fit.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
+#include "platform/kubernetes/preflight/node_constraints.h"
 #include "platform/kubernetes/quantity.h"
 
 #define MAX_COUNT 1e9

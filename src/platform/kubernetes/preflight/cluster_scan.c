@@ -1,6 +1,6 @@
 #include "platform/kubernetes/preflight/cluster_scan.h"
 
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 
 /* The pods of more nodes than this take too long to fetch. */
 #define MAX_NODES_TO_LIST_PODS 100

@@ -8,7 +8,7 @@
 #include "platform/doctor_checks.h"
 #include "platform/kubernetes/backend.h"
 #include "platform/kubernetes/diagnose/kube_message.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/preflight/preflight.h"
 #include "platform/kubernetes/preflight/rbac.h"
 #include "platform/kubernetes/preflight/scan_report.h"

@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "platform/kubernetes/preflight/admission.h"
 #include "platform/kubernetes/preflight/capacity.h"
-#include "platform/kubernetes/preflight/node_fit.h"
+#include "platform/kubernetes/preflight/node_constraints.h"
 #include "platform/kubernetes/preflight/rbac.h"
 #include "platform/kubernetes/preflight/storage_check.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 const struct cluster_run preflight_run = { .name = "check", .id = "0000000000000000" };
 

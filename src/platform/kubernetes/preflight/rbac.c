@@ -4,7 +4,7 @@
 
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 #define RBAC "rbac.authorization.k8s.io"
 #define REVIEW_VERSION "authorization.k8s.io/v1"

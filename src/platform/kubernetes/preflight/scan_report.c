@@ -3,12 +3,12 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/manifest/gpu_types.h"
 #include "platform/kubernetes/manifest/placement.h"
 #include "platform/kubernetes/manifest/resources.h"
 #include "platform/kubernetes/preflight/capacity.h"
-#include "platform/kubernetes/preflight/node_fit.h"
+#include "platform/kubernetes/preflight/node_constraints.h"
 
 static bool is_gpu(const char *resource)
 {

@@ -4,7 +4,7 @@
 
 #include "platform/kubernetes/diagnose/api_errors.h"
 #include "platform/kubernetes/diagnose/kube_message.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/preflight/cluster_scan.h"
 #include "platform/kubernetes/provision/namespace_setup.h"

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "platform/kubernetes/api/port_forward.h"
 #include "platform/kubernetes/coordinator_in_pod.h"
-#include "platform/kubernetes/diagnose/diagnosis.h"
-#include "platform/kubernetes/diagnose/events.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/fetch_events.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 
 #define FIRST_PAUSE_MS 100
 #define MAX_PAUSE_MS (3 * SECOND_MS)

@@ -5,12 +5,12 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "platform/agent_binary.h"
+#include "platform/embedded_agent.h"
 #include "platform/kubernetes/api/port_forward.h"
-#include "platform/kubernetes/diagnose/diagnosis.h"
-#include "platform/kubernetes/diagnose/events.h"
+#include "platform/kubernetes/diagnose/fetch_events.h"
 #include "platform/kubernetes/diagnose/kube_message.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/preflight/admission.h"
 #include "term/terminal.h"
 

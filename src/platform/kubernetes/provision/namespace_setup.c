@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "platform/kubernetes/diagnose/api_errors.h"
 #include "platform/kubernetes/diagnose/kube_message.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
 #include "platform/kubernetes/preflight/cluster_scan.h"

@@ -1,20 +1,20 @@
 #include "platform/kubernetes/provision/provision.h"
 
 #include "base/text.h"
-#include "platform/agent_binary.h"
+#include "platform/embedded_agent.h"
 #include "platform/kubernetes/coordinator_in_pod.h"
 #include "platform/kubernetes/diagnose/api_errors.h"
-#include "platform/kubernetes/diagnose/diagnosis.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/provision/connect.h"
 #include "platform/kubernetes/provision/run_secret.h"
-#include "platform/kubernetes/provision/service.h"
+#include "platform/kubernetes/provision/service_object.h"
 #include "platform/kubernetes/provision/volume_dir.h"
 #include "platform/kubernetes/quantity.h"
 #include "platform/self_bundle.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 #include "term/terminal.h"
-#include "wire/transfer.h"
+#include "wire/folder_transfer.h"
 
 #define MAX_UPLOAD_TRIES 20
 #define UPLOAD_PAUSE_MS 200

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/test_override.h"
-#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
 
 #define TIMEOUT_MS MINUTE_MS
 #define PAUSE_MS 150

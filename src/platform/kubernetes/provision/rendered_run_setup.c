@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "platform/agent_binary.h"
+#include "platform/embedded_agent.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/rendered.h"
 #include "platform/kubernetes/manifest/secret_data.h"

@@ -8,7 +8,7 @@
 #include "platform/backend.h"
 #include "platform/kubernetes/backend.h"
 #include "platform/kubernetes/manifest/secret_data.h"
-#include "spec/workload.h"
+#include "spec/workload_traits.h"
 
 static void add_entries(struct cluster_handle *cluster, const struct spec *spec,
                         struct strlist *data)

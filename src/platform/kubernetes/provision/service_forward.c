@@ -6,10 +6,10 @@
 #include "base/test_override.h"
 #include "platform/kubernetes/api/port_forward.h"
 #include "platform/kubernetes/api/watch.h"
-#include "platform/kubernetes/diagnose/diagnosis.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
-#include "platform/kubernetes/provision/service.h"
+#include "platform/kubernetes/provision/service_object.h"
 
 #define CONNECT_TIMEOUT_MS (30 * SECOND_MS)
 #define FIRST_PAUSE_MS 10

@@ -6,7 +6,7 @@
 #include "base/test_override.h"
 #include "base/text.h"
 #include "platform/kubernetes/diagnose/api_errors.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/diagnose/scheduling.h"
 #include "platform/kubernetes/reconcile/service_cache.h"
 

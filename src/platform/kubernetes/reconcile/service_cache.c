@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 
 /* A quota's usage reflects a pod's deletion within about this long. */
 #define QUOTA_UPDATE_MS 500

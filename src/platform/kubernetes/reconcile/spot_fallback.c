@@ -1,7 +1,7 @@
 #include "platform/kubernetes/reconcile/spot_fallback.h"
 
 #include "base/number.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/diagnose/scheduling.h"
 
 bool spot_fallback_requires_spot(const struct spot_fallback *fallback, const struct spec *spec,

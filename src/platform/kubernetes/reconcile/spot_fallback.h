@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
 
 #define SPOT_WAIT_MS (5 * MINUTE_MS)
 

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/manifest/image_pinning.h"
 #include "platform/kubernetes/names.h"
 

@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 #include "platform/kubernetes/api/kinds.h"
-#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_diagnosis.h"
 
 /* The last known state of a Kubernetes object. */
 struct cached_object {

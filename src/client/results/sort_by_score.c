@@ -1,0 +1,24 @@
+#include "client/results/sort_by_score.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct scored_row scored_row_of(double value, bool maximize, size_t row)
+{
+    return (struct scored_row){ isnan(value) ? INFINITY : maximize ? -value : value, row };
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    const struct scored_row *first = a;
+    const struct scored_row *second = b;
+    if (first->score != second->score)
+        return first->score < second->score ? -1 : 1;
+    return first->row < second->row ? -1 : 1;
+}
+
+void sort_rows(struct scored_row *rows, size_t len)
+{
+    if (len > 1)
+        qsort(rows, len, sizeof(*rows), compare_rows);
+}

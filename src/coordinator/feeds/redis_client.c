@@ -1,0 +1,171 @@
+#include "coordinator/feeds/redis_client.h"
+
+#include "base/test_override.h"
+#include "redis/errors.h"
+
+#define TIMEOUT_MS (10 * SECOND_MS)
+#define FIRST_PAUSE_MS 50
+#define LONGEST_PAUSE_MS SECOND_MS
+
+/* A lookup in a thread. It frees itself if its client has been freed meanwhile. */
+struct lookup {
+    char *host;
+    struct strlist addresses;
+    int result;
+    struct error failure;
+
+    /* Not for the thread. */
+    bool finished;
+    bool abandoned;
+};
+
+struct redis_reconnect {
+    struct event_loop *loop;
+    const struct spec_redis *server;
+    const char *password;
+    struct lookup *lookup;
+    struct strlist untried; /* addresses */
+    struct redis *redis;
+    struct strlist command; /* the one that awaits its answer */
+    int64_t deadline_ms;
+    int64_t timeout_ms;
+    int64_t answers; /* on this connection */
+    int64_t pause_ms;
+    int64_t retry_at_ms;
+};
+
+int64_t redis_reconnect_timeout_ms(void)
+{
+    return test_override_int("REDIS_TIMEOUT_MS", TIMEOUT_MS);
+}
+
+static void lookup_free(struct lookup *lookup)
+{
+    strlist_free(&lookup->addresses);
+    free(lookup->host);
+    free(lookup);
+}
+DEFINE_AUTO(struct lookup, lookup_free)
+
+static void look_up_in_thread(void *context)
+{
+    struct lookup *lookup = context;
+    lookup->result = redis_resolve(lookup->host, &lookup->addresses, &lookup->failure);
+}
+
+static void on_looked_up(void *context)
+{
+    struct lookup *lookup = context;
+    lookup->finished = true;
+    if (lookup->abandoned)
+        lookup_free(lookup);
+}
+
+struct redis_reconnect *redis_reconnect_new(struct event_loop *loop,
+                                            const struct spec_redis *server, const char *password)
+{
+    struct redis_reconnect *client = xmalloc(sizeof(*client));
+    *client = (struct redis_reconnect){ loop, server, password,
+                                        .timeout_ms = redis_reconnect_timeout_ms() };
+    return client;
+}
+
+void redis_reconnect_free(struct redis_reconnect *client)
+{
+    if (client->lookup && client->lookup->finished)
+        lookup_free(client->lookup);
+    else if (client->lookup)
+        client->lookup->abandoned = true;
+    redis_free(client->redis);
+    strlist_free(&client->untried);
+    strlist_free(&client->command);
+    free(client);
+}
+
+static void transmit(struct redis_reconnect *client, int64_t now_ms)
+{
+    redis_send(client->redis, &client->command);
+    client->deadline_ms = now_ms + client->timeout_ms;
+}
+
+static void dial_next(struct redis_reconnect *client, int64_t now_ms)
+{
+    redis_free(client->redis);
+    client->redis = redis_connect(client->loop->events, client->untried.items[0], client->server,
+                                  client->password);
+    strlist_drop(&client->untried, 1);
+    transmit(client, now_ms);
+}
+
+static int finish_lookup(struct redis_reconnect *client, int64_t now_ms, struct error *err)
+{
+    AUTO(lookup_free) struct lookup *lookup = STEAL(client->lookup);
+    if (lookup->result < 0) {
+        *err = lookup->failure;
+        return -1;
+    }
+    strlist_add_all(&client->untried, &lookup->addresses);
+    dial_next(client, now_ms);
+    return 0;
+}
+
+static int poll_answer(struct redis_reconnect *client, int64_t now_ms, struct redis_answer *answer,
+                       struct error *err)
+{
+    for (;; dial_next(client, now_ms)) {
+        int result = redis_poll(client->redis, answer, err);
+        if (result == 0 && client->command.len > 0 && now_ms >= client->deadline_ms)
+            result = redis_error_unreachable("it does not answer", err);
+        if (result >= 0 || err->kind != ERR_NOT_FOUND || client->untried.len == 0)
+            return result;
+    }
+}
+
+int redis_reconnect_poll(struct redis_reconnect *client, int64_t now_ms,
+                         struct redis_answer *answer, struct error *err)
+{
+    int result =
+        client->lookup && client->lookup->finished ? finish_lookup(client, now_ms, err) : 0;
+    if (client->redis)
+        result = poll_answer(client, now_ms, answer, err);
+    if (result == 0)
+        return 0;
+    strlist_free(&client->command);
+    strlist_free(&client->untried);
+    if (result > 0) {
+        /* A server that refuses writes still answers the first command, so only a second answer
+         * shows that it works. */
+        client->pause_ms = ++client->answers > 1 ? 0 : client->pause_ms;
+        return 1;
+    }
+    redis_free(STEAL(client->redis));
+    client->answers = 0;
+    client->pause_ms = MIN(MAX(2 * client->pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
+    client->retry_at_ms = now_ms + client->pause_ms;
+    return -1;
+}
+
+bool redis_reconnect_can_send(const struct redis_reconnect *client, int64_t now_ms)
+{
+    return client->command.len == 0 && now_ms >= client->retry_at_ms;
+}
+
+void redis_reconnect_send(struct redis_reconnect *client, struct strlist *command, int64_t now_ms)
+{
+    client->command = *command;
+    *command = (struct strlist){ 0 };
+    if (client->redis) {
+        transmit(client, now_ms);
+        return;
+    }
+    client->lookup = xcalloc(1, sizeof(*client->lookup));
+    client->lookup->host = xstrdup(client->server->host);
+    thread_pool_run(client->loop->threads, look_up_in_thread, on_looked_up, client->lookup);
+}
+
+int64_t redis_reconnect_wake_ms(const struct redis_reconnect *client, int64_t now_ms)
+{
+    if (client->command.len > 0)
+        return client->redis ? client->deadline_ms : NEVER_MS;
+    return now_ms < client->retry_at_ms ? client->retry_at_ms : NEVER_MS;
+}

@@ -1,0 +1,66 @@
+#include "metric/parse/line_value_list.h"
+
+#include "base/text.h"
+
+void line_values_init(struct line_values *values, struct wanted_names wanted)
+{
+    values->wanted = wanted;
+    values->unparsed = span_of("");
+    values->count = 0;
+}
+
+static bool is_valid_name(struct span name)
+{
+    if (span_len(name) == 0 || span_len(name) > METRIC_MAX_NAME)
+        return false;
+    while (name.at < name.end) {
+        uint32_t code_point;
+        size_t size = text_decode(name.at, span_len(name), &code_point);
+        if (size == 0 || text_is_control(code_point))
+            return false;
+        name.at += size;
+    }
+    return true;
+}
+
+/* Removes a value to make room for a wanted name, but not the other wanted name. */
+static bool make_room(struct line_values *values, struct span name)
+{
+    struct wanted_names wanted = values->wanted;
+    bool is_metric = span_equals(name, wanted.metric);
+    if (!is_metric && !span_equals(name, wanted.step))
+        return false;
+    size_t last = values->count - 1;
+    bool keeps_last = text_equal(values->names[last], is_metric ? wanted.step : wanted.metric);
+    line_values_remove(values, keeps_last ? last - 1 : last);
+    return true;
+}
+
+struct metric_value *line_values_add(struct line_values *values, struct span name, double value)
+{
+    if (!is_valid_name(name))
+        return NULL;
+    if (values->count == METRIC_MAX_PER_LINE && !make_room(values, name))
+        return NULL;
+    char *copy = values->names[values->count];
+    memcpy(copy, name.at, span_len(name));
+    copy[span_len(name)] = '\0';
+    values->items[values->count] = (struct metric_value){ .name = copy, .value = value };
+    return &values->items[values->count++];
+}
+
+void line_values_add_unparsed(struct line_values *values, struct span name, struct span text)
+{
+    if (span_equals(name, values->wanted.metric))
+        values->unparsed = text;
+}
+
+void line_values_remove(struct line_values *values, size_t index)
+{
+    values->count--;
+    for (size_t i = index; i < values->count; i++) {
+        memcpy(values->names[i], values->names[i + 1], strlen(values->names[i + 1]) + 1);
+        values->items[i] = values->items[i + 1];
+        values->items[i].name = values->names[i];
+    }
+}

@@ -1,0 +1,46 @@
+#include "modules/embedded_python_modules.h"
+
+#include "base/embed.h"
+#include "modules_dir.h"
+
+EMBED_TEXT(module_drover, MODULES_DIR "/drover.py");
+EMBED_TEXT(module_task, MODULES_DIR "/../../python/drover/_task.py");
+EMBED_TEXT(module_ray, MODULES_DIR "/_drover_ray.py");
+EMBED_TEXT(module_wandb, MODULES_DIR "/wandb.py");
+EMBED_TEXT(module_log, MODULES_DIR "/_drover_log.py");
+EMBED_TEXT(module_wandb_stub, MODULES_DIR "/_drover_stand_in.py");
+EMBED_TEXT(module_wandb_patch, MODULES_DIR "/_drover_wandb_patch.py");
+EMBED_TEXT(module_keras, MODULES_DIR "/_drover_keras.py");
+EMBED_TEXT(module_metadata, MODULES_DIR "/_drover_metadata.py");
+EMBED_TEXT(module_runs, MODULES_DIR "/_drover_runs.py");
+EMBED_TEXT(module_sweep, MODULES_DIR "/_drover_sweep.py");
+EMBED_TEXT(module_site, MODULES_DIR "/sitecustomize.py");
+
+static const struct {
+    enum module_set set;
+    const char *name;
+    const char *text;
+} modules[] = {
+    { MODULES_DROVER, "drover.py", module_drover },
+    { MODULES_DROVER, "_drover_task.py", module_task },
+    { MODULES_DROVER, "_drover_ray.py", module_ray },
+    { MODULES_WANDB, "wandb.py", module_wandb },
+    { MODULES_WANDB, "_drover_log.py", module_log },
+    { MODULES_WANDB, "_drover_stand_in.py", module_wandb_stub },
+    { MODULES_WANDB, "_drover_wandb_patch.py", module_wandb_patch },
+    { MODULES_WANDB, "_drover_keras.py", module_keras },
+    { MODULES_WANDB, "_drover_metadata.py", module_metadata },
+    { MODULES_WANDB, "_drover_runs.py", module_runs },
+    { MODULES_WANDB, "_drover_sweep.py", module_sweep },
+    { MODULES_STARTUP, "sitecustomize.py", module_site },
+};
+
+void modules_add(enum module_set set, struct strlist *out)
+{
+    for (size_t i = 0; i < ARRAY_LEN(modules); i++) {
+        if (modules[i].set != set)
+            continue;
+        strlist_add(out, modules[i].name);
+        strlist_add(out, modules[i].text);
+    }
+}
