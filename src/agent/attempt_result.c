@@ -18,7 +18,7 @@ static void add_to_spool(struct attempt_result *result, enum stream stream, stru
 void attempt_result_add_output(struct attempt_result *result, enum stream stream, struct bytes data)
 {
     if (result->masker)
-        data = secret_masker_feed(result->masker, stream, data, clock_steady_ms());
+        data = secret_scanner_feed(result->masker, stream, data, clock_steady_ms());
     add_to_spool(result, stream, data);
 }
 
@@ -27,7 +27,7 @@ int64_t attempt_result_tick(struct attempt_result *result)
     int64_t wake_ms = NEVER_MS;
     for (enum stream stream = 0; stream < STREAM_COUNT && result->masker; stream++)
         add_to_spool(result, stream,
-                     secret_masker_release(result->masker, stream, clock_steady_ms(), &wake_ms));
+                     secret_scanner_release(result->masker, stream, clock_steady_ms(), &wake_ms));
     return wake_ms;
 }
 
@@ -43,14 +43,14 @@ void attempt_result_end(struct attempt_result *result, const struct ending *endi
 {
     bool cut = ending->outcome != OUTCOME_EXITED;
     for (enum stream stream = 0; stream < STREAM_COUNT && result->masker; stream++)
-        add_to_spool(result, stream, secret_masker_finish(result->masker, stream, cut));
-    result->detail = secret_masker_copy(result->masker, ending->detail);
+        add_to_spool(result, stream, secret_scanner_finish(result->masker, stream, cut));
+    result->detail = secret_scanner_copy(result->masker, ending->detail);
     result->ending = *ending;
     result->ending.id = result->id;
     result->ending.detail = result->detail;
     free(result->commit_failure);
     result->commit_failure =
-        ending->commit_failure ? secret_masker_copy(result->masker, ending->commit_failure) : NULL;
+        ending->commit_failure ? secret_scanner_copy(result->masker, ending->commit_failure) : NULL;
     result->ending.commit_failure = result->commit_failure;
     if (result->replica)
         replica_monitor_end(result->replica, &result->ending);
@@ -67,10 +67,10 @@ void attempt_result_reopen(struct attempt_result *result)
 
 bool attempt_result_next_message(struct attempt_result *result, struct message *message)
 {
-    if (result->masker && secret_masker_printed(result->masker)->len > result->masks_sent) {
+    if (result->masker && secret_scanner_printed(result->masker)->len > result->masks_sent) {
         *message =
             (struct message){ .type = MESSAGE_MASKS,
-                              .masks = { result->id, *secret_masker_printed(result->masker) } };
+                              .masks = { result->id, *secret_scanner_printed(result->masker) } };
         result->masks_sent = message->masks.list.len;
         return true;
     }
@@ -107,7 +107,7 @@ void attempt_result_free(struct attempt_result *result)
     if (!result)
         return;
     replica_monitor_free(result->replica);
-    secret_masker_free(result->masker);
+    secret_scanner_free(result->masker);
     spool_free(&result->spool);
     free(result->detail);
     free(result->commit_failure);

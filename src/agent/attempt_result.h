@@ -8,7 +8,7 @@
 struct attempt_result {
     struct attempt_id id;
     struct replica_monitor *replica; /* NULL unless the task is a service's replica */
-    struct secret_masker *masker;    /* NULL if there is nothing to mask */
+    struct secret_scanner *masker;   /* NULL if there is nothing to mask */
     size_t masks_sent;
     struct spool spool;
     struct commit_notice notice; /* the latest notice; its `commit` is 0 until there is one */

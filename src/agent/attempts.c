@@ -105,7 +105,7 @@ static void on_assign(struct attempts *attempts, const struct message *message)
     } else {
         bool has_reports = !message->assign.serving.port && message->assign.rank == 0;
         slot->result = attempt_result_new(id, has_reports ? attempts->config->work_dir : NULL);
-        slot->result->masker = secret_masker_new(&message->assign.env);
+        slot->result->masker = secret_scanner_new(&message->assign.env);
         if (message->assign.serving.port) {
             slot->result->replica = replica_monitor_new(message, attempts->config->in_container);
             attempts->serves = true;

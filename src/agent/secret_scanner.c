@@ -15,25 +15,25 @@ struct tail {
     int64_t since_ms;
 };
 
-struct secret_masker {
+struct secret_scanner {
     struct strlist masks;
     struct strlist printed;
     struct tail tails[STREAM_COUNT];
     struct buf result;
 };
 
-struct secret_masker *secret_masker_new(const struct strlist *env)
+struct secret_scanner *secret_scanner_new(const struct strlist *env)
 {
     struct strlist masks = { 0 };
     secret_mask_add_from_env(&masks, env);
     if (masks.len == 0)
         return NULL;
-    struct secret_masker *masker = xmalloc(sizeof(*masker));
-    *masker = (struct secret_masker){ .masks = masks };
+    struct secret_scanner *masker = xmalloc(sizeof(*masker));
+    *masker = (struct secret_scanner){ .masks = masks };
     return masker;
 }
 
-void secret_masker_free(struct secret_masker *masker)
+void secret_scanner_free(struct secret_scanner *masker)
 {
     if (!masker)
         return;
@@ -45,13 +45,14 @@ void secret_masker_free(struct secret_masker *masker)
     free(masker);
 }
 
-static void record_printed(struct secret_masker *masker, const char *mask)
+static void record_printed(struct secret_scanner *masker, const char *mask)
 {
     if (!strlist_has(&masker->printed, mask))
         strlist_add(&masker->printed, mask);
 }
 
-static void record_partial_secret(struct secret_masker *masker, const struct tail *tail, size_t end)
+static void record_partial_secret(struct secret_scanner *masker, const struct tail *tail,
+                                  size_t end)
 {
     AUTO_FREE char *mask =
         xasprintf("=%.*s", (int)(end - tail->released), tail->text.data + tail->released);
@@ -59,7 +60,7 @@ static void record_partial_secret(struct secret_masker *masker, const struct tai
 }
 
 /* Records the secrets that start before `end`, and returns where the last of them ends. */
-static size_t record_secrets(struct secret_masker *masker, const struct tail *tail, size_t end)
+static size_t record_secrets(struct secret_scanner *masker, const struct tail *tail, size_t end)
 {
     size_t count;
     size_t last = 0;
@@ -76,7 +77,7 @@ static size_t record_secrets(struct secret_masker *masker, const struct tail *ta
 }
 
 /* Returns the part of the first `len` bytes that has not been released yet. */
-static struct bytes release(struct secret_masker *masker, struct tail *tail, size_t len)
+static struct bytes release(struct secret_scanner *masker, struct tail *tail, size_t len)
 {
     buf_set_len(&masker->result, 0);
     if (len > tail->released)
@@ -85,7 +86,7 @@ static struct bytes release(struct secret_masker *masker, struct tail *tail, siz
     return (struct bytes){ masker->result.data, masker->result.len };
 }
 
-static struct bytes take(struct secret_masker *masker, struct tail *tail, size_t len)
+static struct bytes take(struct secret_scanner *masker, struct tail *tail, size_t len)
 {
     struct bytes result = release(masker, tail, len);
     buf_drop(&tail->text, len);
@@ -93,8 +94,8 @@ static struct bytes take(struct secret_masker *masker, struct tail *tail, size_t
     return result;
 }
 
-struct bytes secret_masker_feed(struct secret_masker *masker, enum stream stream, struct bytes data,
-                                int64_t now_ms)
+struct bytes secret_scanner_feed(struct secret_scanner *masker, enum stream stream,
+                                 struct bytes data, int64_t now_ms)
 {
     struct tail *tail = &masker->tails[stream];
     buf_add(&tail->text, data.data, data.len);
@@ -105,8 +106,8 @@ struct bytes secret_masker_feed(struct secret_masker *masker, enum stream stream
     return take(masker, tail, MAX(end, last));
 }
 
-struct bytes secret_masker_release(struct secret_masker *masker, enum stream stream, int64_t now_ms,
-                                   int64_t *wake_ms)
+struct bytes secret_scanner_release(struct secret_scanner *masker, enum stream stream,
+                                    int64_t now_ms, int64_t *wake_ms)
 {
     struct tail *tail = &masker->tails[stream];
     int64_t due_ms = tail->since_ms + RELEASE_AFTER_MS;
@@ -118,7 +119,7 @@ struct bytes secret_masker_release(struct secret_masker *masker, enum stream str
     return (struct bytes){ 0 };
 }
 
-struct bytes secret_masker_finish(struct secret_masker *masker, enum stream stream, bool cut)
+struct bytes secret_scanner_finish(struct secret_scanner *masker, enum stream stream, bool cut)
 {
     struct tail *tail = &masker->tails[stream];
     record_secrets(masker, tail, tail->text.len);
@@ -127,12 +128,12 @@ struct bytes secret_masker_finish(struct secret_masker *masker, enum stream stre
     return take(masker, tail, tail->text.len);
 }
 
-const struct strlist *secret_masker_printed(const struct secret_masker *masker)
+const struct strlist *secret_scanner_printed(const struct secret_scanner *masker)
 {
     return &masker->printed;
 }
 
-char *secret_masker_copy(const struct secret_masker *masker, const char *text)
+char *secret_scanner_copy(const struct secret_scanner *masker, const char *text)
 {
     struct buf copy = { 0 };
     secret_mask_apply(masker ? &masker->masks : &(struct strlist){ 0 }, text, strlen(text), &copy);

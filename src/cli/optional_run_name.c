@@ -12,7 +12,8 @@ static bool is_run_name(const char *word)
     return run_handle_list_names(true, &names, &ignored) == 0 && strlist_has(&names, word);
 }
 
-struct run_args run_args_split(const struct command_line *line, bool (*is_arg)(const char *word))
+struct run_args optional_run_name_split(const struct command_line *line,
+                                        bool (*is_arg)(const char *word))
 {
     const char *first = command_line_arg(line, 0);
     if (line->args.len == 1 && is_arg(first) && !is_run_name(first))
@@ -20,12 +21,12 @@ struct run_args run_args_split(const struct command_line *line, bool (*is_arg)(c
     return (struct run_args){ first, command_line_arg(line, 1) };
 }
 
-bool run_args_is_number(const char *word)
+bool optional_run_name_is_number(const char *word)
 {
     return number_parse_int(word, &(int64_t){ 0 });
 }
 
-bool run_args_is_path(const char *word)
+bool optional_run_name_is_path(const char *word)
 {
     return *word == '.' || strchr(word, '/');
 }

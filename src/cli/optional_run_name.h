@@ -10,8 +10,9 @@ struct run_args {
 
 /* A lone argument is ARG if `is_arg` accepts it and no run that this machine knows has that name.
  */
-struct run_args run_args_split(const struct command_line *line, bool (*is_arg)(const char *word));
+struct run_args optional_run_name_split(const struct command_line *line,
+                                        bool (*is_arg)(const char *word));
 
 /* The usual choices for `is_arg`. A path starts with a dot or contains a slash. */
-bool run_args_is_number(const char *word);
-bool run_args_is_path(const char *word);
+bool optional_run_name_is_number(const char *word);
+bool optional_run_name_is_path(const char *word);

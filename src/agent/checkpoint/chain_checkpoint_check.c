@@ -14,7 +14,8 @@ enum contents {
 
 static enum contents classify_contents(const struct tree *tree)
 {
-    enum contents contents = checkpoint_detect_has_non_log(tree) ? CONTENTS_SAVE : CONTENTS_NONE;
+    enum contents contents =
+        checkpoint_completeness_has_non_log(tree) ? CONTENTS_SAVE : CONTENTS_NONE;
     for (size_t i = 0; i < tree->len; i++)
         if (tree->entries[i].kind != TREE_FOLDER)
             contents = MAX(contents, tree->entries[i].target ? CONTENTS_SAVE : CONTENTS_LOGS);
@@ -43,8 +44,9 @@ static const char *find_unfinished_file(const struct tree *all, const struct tre
         struct tree_entry *entry = &all->entries[i];
         if (entry->kind == TREE_FOLDER || tree_find(finished, entry->path))
             continue;
-        if (saved_ns == 0 || (entry->changed_ns >= saved_ns &&
-                              checkpoint_detect_has_non_log(&(struct tree){ entry, .len = 1 })))
+        if (saved_ns == 0 ||
+            (entry->changed_ns >= saved_ns &&
+             checkpoint_completeness_has_non_log(&(struct tree){ entry, .len = 1 })))
             return entry->path;
     }
     return NULL;
@@ -61,7 +63,7 @@ static int check_markers(const char *folder, const char *complete, const struct 
     if (unfinished)
         return error_set(err, ERR_INVALID, INCOMPLETE "%s has no marker %s" MARKER_REMEDY,
                          unfinished, complete);
-    if (checkpoint_detect_has_stale_marker(complete, restored, finished))
+    if (checkpoint_completeness_has_stale_marker(complete, restored, finished))
         return error_set(err, ERR_INVALID,
                          INCOMPLETE "files were rewritten, but not their marker %s" MARKER_REMEDY,
                          complete);

@@ -8,14 +8,14 @@
 #include "base/fs.h"
 #include "base/path_glob_match.h"
 
-bool checkpoint_detect_is_log(const struct tree_entry *entry)
+bool checkpoint_completeness_is_log(const struct tree_entry *entry)
 {
     static const char *const tables[] = { "*log*.txt", "*.csv", "*.jsonl" };
     return entry->kind == TREE_FILE && (private_copy_plan_is_log(entry->path) ||
                                         glob_match_name(tables, ARRAY_LEN(tables), entry->path));
 }
 
-bool checkpoint_detect_may_be_log(const struct tree_entry *entry, int fd)
+bool checkpoint_completeness_may_be_log(const struct tree_entry *entry, int fd)
 {
     char start[KIB];
     ssize_t got = commit_files_is_extra(entry->path) ? pread(fd, start, sizeof(start), 0) : -1;
@@ -31,19 +31,19 @@ static bool has_file(const struct tree *tree, bool with_extras)
     return false;
 }
 
-bool checkpoint_detect_has_file(const struct tree *tree)
+bool checkpoint_completeness_has_file(const struct tree *tree)
 {
     return has_file(tree, true);
 }
 
-bool checkpoint_detect_has_checkpoint(const struct tree *tree)
+bool checkpoint_completeness_has_checkpoint(const struct tree *tree)
 {
     return has_file(tree, false);
 }
 
 static bool is_grown_log(const struct tree_entry *old, const struct tree_entry *now)
 {
-    return old->inode == now->inode && old->size < now->size && checkpoint_detect_is_log(old);
+    return old->inode == now->inode && old->size < now->size && checkpoint_completeness_is_log(old);
 }
 
 static bool match(const struct tree *before, const struct tree *after, bool with_extras)
@@ -63,19 +63,20 @@ static bool match(const struct tree *before, const struct tree *after, bool with
     return unmatched == 0;
 }
 
-bool checkpoint_detect_match(const struct tree *before, const struct tree *after)
+bool checkpoint_completeness_match(const struct tree *before, const struct tree *after)
 {
-    return match(before, after, !checkpoint_detect_has_checkpoint(after));
+    return match(before, after, !checkpoint_completeness_has_checkpoint(after));
 }
 
-bool checkpoint_detect_match_fully(const struct tree *before, const struct tree *after)
+bool checkpoint_completeness_match_fully(const struct tree *before, const struct tree *after)
 {
     return match(before, after, true);
 }
 
 /* A writer can set the mtime back, but not the ctime. The ctime also changes when a file is
  * renamed or deleted, so it is compared only for a file that is still at its path. */
-bool checkpoint_detect_file_is_intact(const char *path, const struct tree_entry *listed, int fd)
+bool checkpoint_completeness_file_is_intact(const char *path, const struct tree_entry *listed,
+                                            int fd)
 {
     struct tree_entry now = { 0 };
     struct stat info;
@@ -88,10 +89,11 @@ bool checkpoint_detect_file_is_intact(const char *path, const struct tree_entry 
                                           (now.changed_ns == listed->changed_ns || !in_place));
 }
 
-bool checkpoint_detect_has_non_log(const struct tree *tree)
+bool checkpoint_completeness_has_non_log(const struct tree *tree)
 {
     for (size_t i = 0; i < tree->len; i++)
-        if (tree->entries[i].kind == TREE_FILE && !checkpoint_detect_is_log(&tree->entries[i]))
+        if (tree->entries[i].kind == TREE_FILE &&
+            !checkpoint_completeness_is_log(&tree->entries[i]))
             return true;
     return false;
 }
@@ -99,13 +101,14 @@ bool checkpoint_detect_has_non_log(const struct tree *tree)
 static bool is_new_save_file(const struct tree *committed, const struct tree_entry *entry)
 {
     return entry->kind == TREE_FILE && !tree_has_same(committed, entry) &&
-           !checkpoint_detect_is_log(entry);
+           !checkpoint_completeness_is_log(entry);
 }
 
-struct save_size checkpoint_detect_measure(const struct tree *committed, const struct tree *now)
+struct save_size checkpoint_completeness_measure(const struct tree *committed,
+                                                 const struct tree *now)
 {
     struct save_size size = { 0 };
-    bool with_extras = !checkpoint_detect_has_checkpoint(now);
+    bool with_extras = !checkpoint_completeness_has_checkpoint(now);
     for (size_t i = 0; i < now->len; i++) {
         const struct tree_entry *entry = &now->entries[i];
         if (is_new_save_file(committed, entry) &&
@@ -124,8 +127,8 @@ static int open_entry(const struct commit_source *source, const struct tree_entr
 }
 
 /* The kernel refuses a read lease on a file that any process has open for writing. */
-bool checkpoint_detect_file_is_open(const struct commit_source *source,
-                                    const struct tree_entry *entry)
+bool checkpoint_completeness_file_is_open(const struct commit_source *source,
+                                          const struct tree_entry *entry)
 {
     AUTO_FD int fd = open_entry(source, entry);
     if (fd < 0)
@@ -145,15 +148,16 @@ static bool is_appended_to(const struct commit_source *source, const struct tree
     if (old && (old->inode != entry->inode || old->size > entry->size))
         return false;
     AUTO_FD int fd = open_entry(source, entry);
-    return checkpoint_detect_may_be_log(entry, fd);
+    return checkpoint_completeness_may_be_log(entry, fd);
 }
 
-bool checkpoint_detect_is_writing(const struct commit_source *source, const struct tree *committed,
-                                  const struct tree *now)
+bool checkpoint_completeness_is_writing(const struct commit_source *source,
+                                        const struct tree *committed, const struct tree *now)
 {
     for (size_t i = 0; i < now->len; i++) {
         const struct tree_entry *entry = &now->entries[i];
-        if (is_new_save_file(committed, entry) && checkpoint_detect_file_is_open(source, entry) &&
+        if (is_new_save_file(committed, entry) &&
+            checkpoint_completeness_file_is_open(source, entry) &&
             !is_appended_to(source, committed, entry))
             return true;
     }
@@ -169,8 +173,8 @@ static bool marker_is_current(const struct tree *committed, const struct tree_en
     return strncmp(marker->path, path, len) != 0 || !tree_has_same(committed, marker);
 }
 
-bool checkpoint_detect_has_stale_marker(const char *complete, const struct tree *committed,
-                                        const struct tree *now)
+bool checkpoint_completeness_has_stale_marker(const char *complete, const struct tree *committed,
+                                              const struct tree *now)
 {
     for (size_t i = 0; i < now->len && *complete; i++) {
         if (commit_files_is_extra(now->entries[i].path) ||

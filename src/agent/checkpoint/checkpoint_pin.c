@@ -28,7 +28,7 @@ struct checkpoint_pin checkpoint_pin_new(const struct commit_source *source,
 static bool is_intact(const struct checkpoint_pin *pin, const struct tree_entry *entry, int fd)
 {
     AUTO_FREE char *path = commit_files_locate(pin->source, entry->path);
-    return checkpoint_detect_file_is_intact(path, entry, fd);
+    return checkpoint_completeness_file_is_intact(path, entry, fd);
 }
 
 /* A text file in an extra part may have grown since it was listed, because it is copied at once. */
@@ -37,7 +37,7 @@ static bool can_be_pinned(const struct checkpoint_pin *pin, const struct tree_en
     struct stat info;
     return is_intact(pin, entry, fd) ||
            (fstat(fd, &info) == 0 && info.st_ino == entry->inode && info.st_size > entry->size &&
-            checkpoint_detect_may_be_log(entry, fd));
+            checkpoint_completeness_may_be_log(entry, fd));
 }
 
 static int open_listed(const struct checkpoint_pin *pin, const struct tree_entry *entry, int *out,
@@ -114,7 +114,7 @@ int checkpoint_pin_take(struct checkpoint_pin *pin, const struct checkpoint_watc
         struct pinned_file *file = &pin->files[i];
         if (file->fd < 0 || !(may_be_overwritten(checkpoint, entry) ||
                               (entry->size <= MAX_TEXT_COPY_BYTES &&
-                               checkpoint_detect_may_be_log(entry, file->fd))))
+                               checkpoint_completeness_may_be_log(entry, file->fd))))
             continue;
         AUTO_FD int copy = make_copy(file->fd, entry->size, work_dir);
         if (!can_be_pinned(pin, entry, file->fd))

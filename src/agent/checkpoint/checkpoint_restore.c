@@ -56,7 +56,7 @@ void checkpoint_restore_watch(struct attempt_files *files)
     size_t count = 0;
     for (size_t i = 0; i < committed->len; i++)
         count += may_hold_progress(&committed->entries[i]);
-    if (checkpoint_detect_has_checkpoint(committed) || count > READ_WATCH_MAX_FILES)
+    if (checkpoint_completeness_has_checkpoint(committed) || count > READ_WATCH_MAX_FILES)
         return;
     for (size_t i = 0; i < committed->len; i++) {
         const struct tree_entry *entry = &committed->entries[i];
@@ -119,7 +119,7 @@ static bool has_ignored_restored(struct attempt_files *files, struct tree *now)
     for (size_t i = 0; i < files->restored.len; i++) {
         const struct tree_entry *entry = &files->restored.entries[i];
         AUTO_FREE char *folder = find_run_folder(entry->path);
-        if (!folder && !checkpoint_detect_is_log(entry) && tree_has_same(now, entry))
+        if (!folder && !checkpoint_completeness_is_log(entry) && tree_has_same(now, entry))
             return false;
     }
     return true;
@@ -140,7 +140,7 @@ static bool has_redone_work(const struct attempt_files *files, const struct tree
     for (size_t i = 0; i < files->restored.len; i++) {
         const struct tree_entry *entry = &files->restored.entries[i];
         AUTO_FREE char *folder = find_run_folder(entry->path);
-        redone = redone || folder || !checkpoint_detect_is_log(entry);
+        redone = redone || folder || !checkpoint_completeness_is_log(entry);
         if (folder && !strlist_has(abandoned, folder) && !has_changes_in(files, now, folder))
             strlist_add(abandoned, folder);
     }

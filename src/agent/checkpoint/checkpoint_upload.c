@@ -28,16 +28,17 @@ int checkpoint_upload_announce(struct attempt_files *files, struct connection *a
     struct checkpoint_watch *checkpoint = &files->checkpoint;
     checkpoint_watch_begin_upload(checkpoint);
     metric_files_poll(&files->metrics, TAIL_COMMIT);
-    bool has_checkpoint = checkpoint_detect_has_checkpoint(&checkpoint->uploading);
+    bool has_checkpoint = checkpoint_completeness_has_checkpoint(&checkpoint->uploading);
     struct append_watch_finding finding = checkpoint_restore_find_appends(files);
     struct commit_notice notice = {
         .id = files->assignment->id,
         .commit = files->next_checkpoint_id,
         .working_only = !has_checkpoint,
         .at_exit = at_exit,
-        .same_save = has_checkpoint &&
-                     checkpoint_detect_match(&checkpoint->committed, &checkpoint->uploading) &&
-                     checkpoint_detect_has_non_log(&checkpoint->uploading),
+        .same_save =
+            has_checkpoint &&
+            checkpoint_completeness_match(&checkpoint->committed, &checkpoint->uploading) &&
+            checkpoint_completeness_has_non_log(&checkpoint->uploading),
         .before_stop = before_stop,
         .read_appended = finding.was_read ? finding.appended : APPENDED_NONE,
     };

@@ -38,13 +38,15 @@ int checkpoint_watch_start(struct checkpoint_watch *checkpoint, int64_t restored
     checkpoint->next_scan_ms = checkpoint->seen_since_ms + MIN_SCAN_INTERVAL_MS;
     if (restored_id && commit_files_list(&checkpoint->source, &checkpoint->committed, err) < 0)
         return -1;
-    checkpoint->smallest = checkpoint_detect_measure(&(struct tree){ 0 }, &checkpoint->committed);
+    checkpoint->smallest =
+        checkpoint_completeness_measure(&(struct tree){ 0 }, &checkpoint->committed);
     return 0;
 }
 
 static bool has_marker(const struct checkpoint_watch *checkpoint)
 {
-    return *checkpoint->source.complete && checkpoint_detect_has_checkpoint(&checkpoint->seen);
+    return *checkpoint->source.complete &&
+           checkpoint_completeness_has_checkpoint(&checkpoint->seen);
 }
 
 /* The pauses within a save are much shorter than those between saves. */
@@ -55,7 +57,7 @@ static void update_upload_state(struct checkpoint_watch *checkpoint)
         MAX(checkpoint->longest_pause_ms, MIN(quiet_ms, 2 * MID_SAVE_WAIT_MS));
     if (checkpoint->upload != UPLOAD_UNCONFIRMED)
         return;
-    if (!checkpoint_detect_match(&checkpoint->uploading, &checkpoint->seen))
+    if (!checkpoint_completeness_match(&checkpoint->uploading, &checkpoint->seen))
         checkpoint->upload = UPLOAD_INVALIDATED;
     else if (has_marker(checkpoint) || quiet_ms >= checkpoint->longest_pause_ms / 2)
         checkpoint->upload = UPLOAD_CONFIRMED;
@@ -66,25 +68,26 @@ int checkpoint_watch_scan(struct checkpoint_watch *checkpoint, bool *dirty, stru
     AUTO(tree_free) struct tree now = { 0 };
     if (commit_files_list(&checkpoint->source, &now, err) < 0)
         return -1;
-    if (!checkpoint_detect_match(&checkpoint->seen, &now))
+    if (!checkpoint_completeness_match(&checkpoint->seen, &now))
         checkpoint->seen_since_ms = clock_steady_ms();
-    if (!checkpoint_detect_match_fully(&checkpoint->seen, &now))
+    if (!checkpoint_completeness_match_fully(&checkpoint->seen, &now))
         checkpoint->extras_since_ms = clock_steady_ms();
     tree_move(&checkpoint->seen, &now);
     update_upload_state(checkpoint);
 
     /* A folder that was just emptied, or that holds only new subfolders, is in the middle of a
      * save. */
-    bool has_save = checkpoint_detect_has_checkpoint(&checkpoint->committed)
-                        ? checkpoint_detect_has_checkpoint(&checkpoint->seen)
-                        : checkpoint_detect_has_file(&checkpoint->seen);
+    bool has_save = checkpoint_completeness_has_checkpoint(&checkpoint->committed)
+                        ? checkpoint_completeness_has_checkpoint(&checkpoint->seen)
+                        : checkpoint_completeness_has_file(&checkpoint->seen);
     *dirty = has_save && !tree_equal(&checkpoint->seen, &checkpoint->committed);
     return 0;
 }
 
 bool checkpoint_watch_may_be_partial(const struct checkpoint_watch *checkpoint)
 {
-    struct save_size size = checkpoint_detect_measure(&checkpoint->committed, &checkpoint->seen);
+    struct save_size size =
+        checkpoint_completeness_measure(&checkpoint->committed, &checkpoint->seen);
     struct save_size usual = checkpoint->smallest;
     int64_t quiet_ms = clock_steady_ms() - checkpoint->seen_since_ms;
     return !has_marker(checkpoint) && size.files > 0 &&
@@ -95,24 +98,24 @@ bool checkpoint_watch_may_be_partial(const struct checkpoint_watch *checkpoint)
 static bool is_mid_save(const struct checkpoint_watch *checkpoint)
 {
     return checkpoint->was_open ||
-           checkpoint_detect_has_stale_marker(checkpoint->source.complete, &checkpoint->committed,
-                                              &checkpoint->seen);
+           checkpoint_completeness_has_stale_marker(checkpoint->source.complete,
+                                                    &checkpoint->committed, &checkpoint->seen);
 }
 
 /* A commit for a grown log alone would displace the previous save from the ones that are kept. */
 static bool has_new_save(const struct checkpoint_watch *checkpoint)
 {
-    return !checkpoint_detect_match_fully(&checkpoint->committed, &checkpoint->seen) ||
-           !checkpoint_detect_has_non_log(&checkpoint->seen);
+    return !checkpoint_completeness_match_fully(&checkpoint->committed, &checkpoint->seen) ||
+           !checkpoint_completeness_has_non_log(&checkpoint->seen);
 }
 
 static bool cooldown_is_over(const struct checkpoint_watch *checkpoint, int64_t now_ms)
 {
-    bool for_extras = !checkpoint_detect_has_checkpoint(&checkpoint->seen) ||
-                      (checkpoint_detect_match(&checkpoint->committed, &checkpoint->seen) &&
-                       checkpoint_detect_has_non_log(&checkpoint->seen));
-    bool for_logs =
-        for_extras && checkpoint_detect_match_fully(&checkpoint->committed, &checkpoint->seen);
+    bool for_extras = !checkpoint_completeness_has_checkpoint(&checkpoint->seen) ||
+                      (checkpoint_completeness_match(&checkpoint->committed, &checkpoint->seen) &&
+                       checkpoint_completeness_has_non_log(&checkpoint->seen));
+    bool for_logs = for_extras &&
+                    checkpoint_completeness_match_fully(&checkpoint->committed, &checkpoint->seen);
     return now_ms >=
            (for_extras ? checkpoint->extras_cooldown_until_ms : checkpoint->cooldown_until_ms) +
                (for_logs ? LOGS_COOLDOWN_MS : 0);
@@ -126,8 +129,8 @@ bool checkpoint_watch_is_due(struct checkpoint_watch *checkpoint)
     dirty = checkpoint_watch_scan(checkpoint, &dirty, &unreadable) == 0 && dirty &&
             has_new_save(checkpoint);
     checkpoint->was_open =
-        dirty && checkpoint_detect_is_writing(&checkpoint->source, &checkpoint->committed,
-                                              &checkpoint->seen);
+        dirty && checkpoint_completeness_is_writing(&checkpoint->source, &checkpoint->committed,
+                                                    &checkpoint->seen);
 
     int64_t now_ms = clock_steady_ms();
     int64_t quiet_ms = now_ms - checkpoint->seen_since_ms;
@@ -162,10 +165,10 @@ void checkpoint_watch_begin_upload(struct checkpoint_watch *checkpoint)
 static void record_size(struct checkpoint_watch *checkpoint)
 {
     struct save_size size =
-        checkpoint_detect_measure(&checkpoint->committed, &checkpoint->uploading);
+        checkpoint_completeness_measure(&checkpoint->committed, &checkpoint->uploading);
     struct save_size *smallest = &checkpoint->smallest;
-    if (smallest->files == 0 || checkpoint_detect_has_checkpoint(&checkpoint->committed) !=
-                                    checkpoint_detect_has_checkpoint(&checkpoint->uploading))
+    if (smallest->files == 0 || checkpoint_completeness_has_checkpoint(&checkpoint->committed) !=
+                                    checkpoint_completeness_has_checkpoint(&checkpoint->uploading))
         *smallest = size;
     else if (size.files > 0)
         *smallest = (struct save_size){ MIN(smallest->files, size.files),

@@ -86,7 +86,7 @@ void commit_files_select(const struct tree *from, const struct strlist *globs, c
                          struct tree *to)
 {
     bool takes_all = !globs || globs->len == 0;
-    if (!checkpoint_detect_has_file(from))
+    if (!checkpoint_completeness_has_file(from))
         return;
     const char *next = ""; /* Going backwards, a folder comes right after its contents. */
     for (size_t i = from->len; i-- > 0;) {
@@ -124,7 +124,7 @@ int commit_files_list(const struct commit_source *source, struct tree *tree, str
     add_part(tree, COMMIT_WORKING_PART, &working, source->only);
 
     /* A script that saved no progress starts over, so its output is not needed either. */
-    if (!source->output || !(source->always_lists_output || checkpoint_detect_has_file(tree)))
+    if (!source->output || !(source->always_lists_output || checkpoint_completeness_has_file(tree)))
         return 0;
     if (list_folder(source->output, (struct tree_filter){ 0 }, &output, err) < 0)
         return -1;

@@ -32,7 +32,7 @@ static int compare_newest_first(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
-void snapshot_check_start(struct attempt_files *files)
+void stale_input_check_start(struct attempt_files *files)
 {
     if (!files->private_dir || !files->assignment->is_trial)
         return;
@@ -78,7 +78,8 @@ static const char *find_leftover(struct attempt_files *files)
     return NULL;
 }
 
-int snapshot_check_run(struct attempt_files *files, enum bad_folder_cause *cause, struct error *err)
+int stale_input_check_run(struct attempt_files *files, enum bad_folder_cause *cause,
+                          struct error *err)
 {
     const struct assignment *assignment = files->assignment;
     if (!files->private_dir || assignment->serving.port)

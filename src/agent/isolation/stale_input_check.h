@@ -6,9 +6,9 @@
 #include "agent/runner/attempt_file_state.h"
 
 /* Starts to watch the files that could be leftovers. */
-void snapshot_check_start(struct attempt_files *files);
+void stale_input_check_start(struct attempt_files *files);
 
 /* Fails if it finds either problem. It then sets `*cause`, and the error names the file and the
  * remedy. */
-MUST_CHECK int snapshot_check_run(struct attempt_files *files, enum bad_folder_cause *cause,
-                                  struct error *err);
+MUST_CHECK int stale_input_check_run(struct attempt_files *files, enum bad_folder_cause *cause,
+                                     struct error *err);

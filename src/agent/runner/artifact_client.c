@@ -28,7 +28,7 @@ static int check_unchanged(const struct checkpoint_watch *checkpoint, struct err
     AUTO(tree_free) struct tree after = { 0 };
     if (commit_files_list(&checkpoint->source, &after, err) < 0)
         return -1;
-    if (!checkpoint_detect_match(&checkpoint->uploading, &after))
+    if (!checkpoint_completeness_match(&checkpoint->uploading, &after))
         return error_set(err, ERR_CONFLICT, "it changed while it was being copied");
     return 0;
 }

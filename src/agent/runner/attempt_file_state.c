@@ -72,7 +72,7 @@ bool attempt_files_are_being_saved(const struct attempt_files *files)
     AUTO(tree_free) struct tree now = { 0 };
     struct error unreadable;
     return commit_files_list(&source, &now, &unreadable) == 0 &&
-           checkpoint_detect_is_writing(&source, &files->checkpoint.committed, &now);
+           checkpoint_completeness_is_writing(&source, &files->checkpoint.committed, &now);
 }
 
 bool attempt_files_is_metric_file(const struct attempt_files *files, const char *path)

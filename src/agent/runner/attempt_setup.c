@@ -99,7 +99,7 @@ static int watch_files(struct attempt_files *files, struct error *err)
                                err) < 0)
         return -1;
     checkpoint_restore_watch(files);
-    snapshot_check_start(files);
+    stale_input_check_start(files);
     return 0;
 }
 

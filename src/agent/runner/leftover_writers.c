@@ -25,7 +25,7 @@ static char *find_open_file(const struct attempt_files *files, int64_t *bytes)
         const struct tree_entry *entry = &tree.entries[i];
         *bytes += entry->size;
         if (!found && entry->kind == TREE_FILE && !private_copy_plan_is_log(entry->path) &&
-            checkpoint_detect_file_is_open(&source, entry))
+            checkpoint_completeness_file_is_open(&source, entry))
             found = xstrdup(commit_files_path_in_part(entry->path));
     }
     return found;

@@ -176,7 +176,7 @@ int outputs_send(const struct output_list *list, const struct tree *base,
         const struct tree_entry *whole =
             base && list->has_partial_save ? tree_find(base, committed.path) : NULL;
         if (whole && whole->size > entry.size && entry.kind == TREE_FILE &&
-            !checkpoint_detect_is_log(whole)) {
+            !checkpoint_completeness_is_log(whole)) {
             entry.size = whole->size;
             committed = *whole;
         }

@@ -65,7 +65,7 @@ static void check_snapshot(struct runner *runner)
 {
     struct error err;
     enum bad_folder_cause cause;
-    if (runner->abandoned || snapshot_check_run(&runner->files, &cause, &err) == 0)
+    if (runner->abandoned || stale_input_check_run(&runner->files, &cause, &err) == 0)
         return;
     runner->abandoned = true;
     runner_stop(runner, OUTCOME_BAD_FOLDER, 0);

@@ -55,10 +55,11 @@ static int commit_at_exit(struct runner *runner, struct error *err)
     files->has_partial_save =
         dirty && partial_save_is_likely(&runner->at_signal, checkpoint, runner->was_killed);
     if (!dirty || files->has_partial_save ||
-        !(checkpoint_detect_has_checkpoint(&checkpoint->seen) || needs_working_files_again(runner)))
+        !(checkpoint_completeness_has_checkpoint(&checkpoint->seen) ||
+          needs_working_files_again(runner)))
         return 0;
     bool before_stop = runner->at_signal.known &&
-                       checkpoint_detect_match(&runner->at_signal.seen, &checkpoint->seen);
+                       checkpoint_completeness_match(&runner->at_signal.seen, &checkpoint->seen);
     if (checkpoint_upload_announce(files, &runner->context->agent, true, before_stop, err) < 0 ||
         runner_run_subprocess(runner, artifact_client_commit_final, &runner->abandoned, err) < 0)
         return -1;
@@ -76,7 +77,7 @@ static int commit_what_fits(struct runner *runner, struct error *err)
     if (commit_at_exit(runner, err) == 0)
         return 0;
     if (err->kind != ERR_NO_SPACE || checkpoint->committed_id ||
-        !checkpoint_detect_has_checkpoint(&checkpoint->seen))
+        !checkpoint_completeness_has_checkpoint(&checkpoint->seen))
         return -1;
     struct error again;
     checkpoint_watch_end_upload(checkpoint, 0, clock_steady_ms());
@@ -99,7 +100,8 @@ static bool has_working_files(const struct runner *runner, const struct strlist 
     if (private_dir_list_changes(runner->files.private_dir, &changes, &unreadable) < 0)
         return true;
     commit_files_select(&changes, only, "", &kept);
-    return runner->files.assignment->rank > 0 ? checkpoint_detect_has_non_log(&kept) : kept.len > 0;
+    return runner->files.assignment->rank > 0 ? checkpoint_completeness_has_non_log(&kept)
+                                              : kept.len > 0;
 }
 
 static int upload_output(struct runner *runner, struct error *err)

@@ -54,7 +54,7 @@ static int config(const struct command_line *line, struct error *err)
     AUTO(client_close) struct client *client = NULL;
     AUTO(task_row_free) struct task_row task = { 0 };
     AUTO(run_request_free) struct run_request run_request = { 0 };
-    struct run_args args = run_args_split(line, run_args_is_number);
+    struct run_args args = optional_run_name_split(line, optional_run_name_is_number);
     int64_t id;
     if (client_open(args.run, options->on, &client, err) < 0 ||
         choose_task(client, args.arg, &id, err) < 0 ||

@@ -138,7 +138,7 @@ static int curves(const struct command_line *line, struct error *err)
     const struct curves_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
     AUTO(curve_query_free) struct curve_query query = { 0 };
-    struct run_args args = run_args_split(line, is_task_list);
+    struct run_args args = optional_run_name_split(line, is_task_list);
     bool as_rows = options->json || options->csv;
     if (options->json && options->csv)
         return error_set(err, ERR_INVALID, "give either --json or --csv, not both");

@@ -34,7 +34,7 @@ static int forward(const struct command_line *line, struct error *err)
     AUTO(client_close) struct client *client = NULL;
     struct forward_target target = { 0 };
     int64_t asked = SERVICE_PORT;
-    struct run_args args = run_args_split(line, run_args_is_number);
+    struct run_args args = optional_run_name_split(line, optional_run_name_is_number);
     if ((args.arg && command_line_parse_number("PORT", args.arg, 0, UINT16_MAX, &asked, err) < 0) ||
         client_open(args.run, options->on, &client, err) < 0 ||
         forward_server_find_target(client, &target, err) < 0)

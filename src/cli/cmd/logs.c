@@ -70,7 +70,7 @@ static int choose_task(struct client *client, const struct run_status *status, c
 
 static bool is_task(const char *word)
 {
-    return run_args_is_number(word) || text_equal(word, "prepare");
+    return optional_run_name_is_number(word) || text_equal(word, "prepare");
 }
 
 static int logs(const struct command_line *line, struct error *err)
@@ -80,7 +80,7 @@ static int logs(const struct command_line *line, struct error *err)
     AUTO(open_logs_free) struct open_logs open = { .last_task = PREPARE_TASK - 1 };
     AUTO(log_printer_free) struct log_printer printer = log_printer_new(stdout, NULL);
     AUTO(status_reply_free) struct status_reply reply = { 0 };
-    struct run_args args = run_args_split(line, is_task);
+    struct run_args args = optional_run_name_split(line, is_task);
     bool all = !args.arg;
     if (client_open(args.run, options->on, &client, err) < 0 ||
         client_get_status_reply(client, &reply, err) < 0)

@@ -154,7 +154,7 @@ static int pull(const struct command_line *line, struct error *err)
 {
     const struct pull_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
-    struct run_args args = run_args_split(line, run_args_is_path);
+    struct run_args args = optional_run_name_split(line, optional_run_name_is_path);
     if (check_options(&options->request, args.arg, err) < 0 ||
         client_open(args.run, options->on, &client, err) < 0)
         return -1;

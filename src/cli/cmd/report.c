@@ -33,7 +33,7 @@ static int save(const char *path, const struct buf *page, struct error *err)
 
 static bool is_file(const char *word)
 {
-    return run_args_is_path(word) || text_equal(word, "-") ||
+    return optional_run_name_is_path(word) || text_equal(word, "-") ||
            text_equal(strrchr(word, '.'), ".html");
 }
 
@@ -43,7 +43,7 @@ static int report(const struct command_line *line, struct error *err)
     AUTO(client_close) struct client *client = NULL;
     AUTO_JSON json_t *report_data = NULL;
     AUTO(buf_free) struct buf page = { 0 };
-    struct run_args args = run_args_split(line, is_file);
+    struct run_args args = optional_run_name_split(line, is_file);
     if (client_open(args.run, options->on, &client, err) < 0 ||
         report_data_gather(client, &report_data, err) < 0)
         return -1;

@@ -40,7 +40,7 @@ static void follow_wandb_agent(struct run_request *run_request)
                   own, current);
 }
 
-int start_folder_choose(struct run_request *run_request, struct error *err)
+int project_folder_choose(struct run_request *run_request, struct error *err)
 {
     const struct spec *spec = run_request->spec;
     AUTO_FREE char *folder = NULL;
@@ -54,8 +54,8 @@ int start_folder_choose(struct run_request *run_request, struct error *err)
     return 0;
 }
 
-int start_folder_revise(struct run_request *run_request, const struct run_request *current,
-                        bool reads_code, struct error *err)
+int project_folder_revise(struct run_request *run_request, const struct run_request *current,
+                          bool reads_code, struct error *err)
 {
     const struct spec *spec = run_request->spec;
     const struct spec_volume *storage = spec->capabilities.containers ? NULL : spec->storage.volume;

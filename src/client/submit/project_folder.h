@@ -7,10 +7,10 @@
 /* For a new, parsed request: changes its folder from the file's to the one that `run_from` names.
  * Without that key, a W&B file runs from the current folder if its program is there and not beside
  * the file, as under `wandb agent`. */
-MUST_CHECK int start_folder_choose(struct run_request *run_request, struct error *err);
+MUST_CHECK int project_folder_choose(struct run_request *run_request, struct error *err);
 
 /* For a parsed request that replaces `current`: keeps the folder unless `run_from` has changed. A
  * change is ERR_INVALID unless `reads_code` is set. */
-MUST_CHECK int start_folder_revise(struct run_request *run_request,
-                                   const struct run_request *current, bool reads_code,
-                                   struct error *err);
+MUST_CHECK int project_folder_revise(struct run_request *run_request,
+                                     const struct run_request *current, bool reads_code,
+                                     struct error *err);

@@ -232,8 +232,8 @@ static int parse_and_check(struct run_request *run_request,
         set_option_precedence_note_file(run_request, earlier_settings);
     if (platform_parse_submission(&run_request->submission, &run_request->spec, err) < 0 ||
         default_goal_apply(run_request, current, err) < 0 ||
-        (current ? start_folder_revise(run_request, current, reads_all, err)
-                 : start_folder_choose(run_request, err)) < 0 ||
+        (current ? project_folder_revise(run_request, current, reads_all, err)
+                 : project_folder_choose(run_request, err)) < 0 ||
         gather_config(run_request, reads_all ? NULL : current, err) < 0 ||
         gather_code(run_request, reads_all, err) < 0 ||
         provenance_record(run_request, current, options, err) < 0)

@@ -19,7 +19,7 @@ struct lookup {
     bool abandoned;
 };
 
-struct redis_reconnect {
+struct redis_client {
     struct event_loop *loop;
     const struct spec_redis *server;
     const char *password;
@@ -34,7 +34,7 @@ struct redis_reconnect {
     int64_t retry_at_ms;
 };
 
-int64_t redis_reconnect_timeout_ms(void)
+int64_t redis_client_timeout_ms(void)
 {
     return test_override_int("REDIS_TIMEOUT_MS", TIMEOUT_MS);
 }
@@ -61,16 +61,16 @@ static void on_looked_up(void *context)
         lookup_free(lookup);
 }
 
-struct redis_reconnect *redis_reconnect_new(struct event_loop *loop,
-                                            const struct spec_redis *server, const char *password)
+struct redis_client *redis_client_new(struct event_loop *loop, const struct spec_redis *server,
+                                      const char *password)
 {
-    struct redis_reconnect *client = xmalloc(sizeof(*client));
-    *client = (struct redis_reconnect){ loop, server, password,
-                                        .timeout_ms = redis_reconnect_timeout_ms() };
+    struct redis_client *client = xmalloc(sizeof(*client));
+    *client =
+        (struct redis_client){ loop, server, password, .timeout_ms = redis_client_timeout_ms() };
     return client;
 }
 
-void redis_reconnect_free(struct redis_reconnect *client)
+void redis_client_free(struct redis_client *client)
 {
     if (client->lookup && client->lookup->finished)
         lookup_free(client->lookup);
@@ -82,13 +82,13 @@ void redis_reconnect_free(struct redis_reconnect *client)
     free(client);
 }
 
-static void transmit(struct redis_reconnect *client, int64_t now_ms)
+static void transmit(struct redis_client *client, int64_t now_ms)
 {
     redis_send(client->redis, &client->command);
     client->deadline_ms = now_ms + client->timeout_ms;
 }
 
-static void dial_next(struct redis_reconnect *client, int64_t now_ms)
+static void dial_next(struct redis_client *client, int64_t now_ms)
 {
     redis_free(client->redis);
     client->redis = redis_connect(client->loop->events, client->untried.items[0], client->server,
@@ -97,7 +97,7 @@ static void dial_next(struct redis_reconnect *client, int64_t now_ms)
     transmit(client, now_ms);
 }
 
-static int finish_lookup(struct redis_reconnect *client, int64_t now_ms, struct error *err)
+static int finish_lookup(struct redis_client *client, int64_t now_ms, struct error *err)
 {
     AUTO(lookup_free) struct lookup *lookup = STEAL(client->lookup);
     if (lookup->result < 0) {
@@ -109,7 +109,7 @@ static int finish_lookup(struct redis_reconnect *client, int64_t now_ms, struct 
     return 0;
 }
 
-static int poll_answer(struct redis_reconnect *client, int64_t now_ms, struct redis_answer *answer,
+static int poll_answer(struct redis_client *client, int64_t now_ms, struct redis_answer *answer,
                        struct error *err)
 {
     for (;; dial_next(client, now_ms)) {
@@ -121,8 +121,8 @@ static int poll_answer(struct redis_reconnect *client, int64_t now_ms, struct re
     }
 }
 
-int redis_reconnect_poll(struct redis_reconnect *client, int64_t now_ms,
-                         struct redis_answer *answer, struct error *err)
+int redis_client_poll(struct redis_client *client, int64_t now_ms, struct redis_answer *answer,
+                      struct error *err)
 {
     int result =
         client->lookup && client->lookup->finished ? finish_lookup(client, now_ms, err) : 0;
@@ -145,12 +145,12 @@ int redis_reconnect_poll(struct redis_reconnect *client, int64_t now_ms,
     return -1;
 }
 
-bool redis_reconnect_can_send(const struct redis_reconnect *client, int64_t now_ms)
+bool redis_client_can_send(const struct redis_client *client, int64_t now_ms)
 {
     return client->command.len == 0 && now_ms >= client->retry_at_ms;
 }
 
-void redis_reconnect_send(struct redis_reconnect *client, struct strlist *command, int64_t now_ms)
+void redis_client_send(struct redis_client *client, struct strlist *command, int64_t now_ms)
 {
     client->command = *command;
     *command = (struct strlist){ 0 };
@@ -163,7 +163,7 @@ void redis_reconnect_send(struct redis_reconnect *client, struct strlist *comman
     thread_pool_run(client->loop->threads, look_up_in_thread, on_looked_up, client->lookup);
 }
 
-int64_t redis_reconnect_wake_ms(const struct redis_reconnect *client, int64_t now_ms)
+int64_t redis_client_wake_ms(const struct redis_client *client, int64_t now_ms)
 {
     if (client->command.len > 0)
         return client->redis ? client->deadline_ms : NEVER_MS;

@@ -20,7 +20,7 @@ struct redis_feed {
     struct feed feed;
     struct state_saver *state_saver;
     struct status_file *status_file;
-    struct redis_reconnect *client;
+    struct redis_client *client;
     struct redis_sync item_sync;
     int64_t began_ms;
     int64_t recount_at_ms;
@@ -82,7 +82,7 @@ static void receive_answer(struct redis_feed *self, int64_t now_ms)
 {
     AUTO(redis_answer_free) struct redis_answer answer = { 0 };
     struct error err;
-    int result = redis_reconnect_poll(self->client, now_ms, &answer, &err);
+    int result = redis_client_poll(self->client, now_ms, &answer, &err);
     self->has_answered =
         self->has_answered || result > 0 || (result < 0 && err.kind == ERR_TRANSIENT);
     if (result < 0)
@@ -165,7 +165,7 @@ static void send_command(struct redis_feed *self, int64_t now_ms)
 {
     struct loaded_run *run = self->feed.run;
     const struct engine *engine = &run->engine;
-    if (!redis_reconnect_can_send(self->client, now_ms) ||
+    if (!redis_client_can_send(self->client, now_ms) ||
         !status_file_is_published(self->status_file))
         return;
     struct redis_sync_goal goal = { feed_count_needed(&self->feed, now_ms),
@@ -176,7 +176,7 @@ static void send_command(struct redis_feed *self, int64_t now_ms)
         redis_sync_reset(&self->item_sync);
         loaded_run_halt(run, &err);
     } else if (command.len > 0) {
-        redis_reconnect_send(self->client, &command, now_ms);
+        redis_client_send(self->client, &command, now_ms);
     }
 }
 
@@ -207,7 +207,7 @@ static int64_t close_if_done(struct redis_feed *self, int64_t now_ms)
     bool is_closed = is_finishing(engine) && redis_sync_is_closed(&self->item_sync);
     bool has_deadline = !is_closed && is_finishing(engine) && engine_is_halting(engine);
     if (has_deadline)
-        self->give_up_at_ms = MIN(self->give_up_at_ms, now_ms + redis_reconnect_timeout_ms());
+        self->give_up_at_ms = MIN(self->give_up_at_ms, now_ms + redis_client_timeout_ms());
     if (has_deadline && now_ms >= self->give_up_at_ms)
         give_up(self);
 
@@ -256,8 +256,7 @@ static int64_t redis_feed_step(struct feed *feed, int64_t now_ms)
     set_wait_reason(self);
     int64_t recount_ms =
         self->recount_at_ms > now_ms ? self->recount_at_ms : now_ms + RECOUNT_EVERY_MS;
-    return MIN(MIN(sync_ms, close_ms),
-               MIN(recount_ms, redis_reconnect_wake_ms(self->client, now_ms)));
+    return MIN(MIN(sync_ms, close_ms), MIN(recount_ms, redis_client_wake_ms(self->client, now_ms)));
 }
 
 static void redis_feed_free(struct feed *feed)
@@ -265,7 +264,7 @@ static void redis_feed_free(struct feed *feed)
     struct redis_feed *self = (struct redis_feed *)feed;
     xstrset(&engine_of(self)->batch.item_buffer.waiting, NULL);
     engine_of(self)->batch.redis_items.returns_all = false;
-    redis_reconnect_free(self->client);
+    redis_client_free(self->client);
     redis_sync_free(&self->item_sync);
     free(self->problem);
     free(self);
@@ -283,7 +282,7 @@ struct feed *redis_feed_new(struct feed_config config)
         .feed = { &redis_feed_ops, config.run },
         .state_saver = config.state_saver,
         .status_file = config.status_file,
-        .client = redis_reconnect_new(config.loop, server, password),
+        .client = redis_client_new(config.loop, server, password),
         .item_sync = redis_sync_new(&config.run->engine, config.run->store, config.state_saver),
         .began_ms = event_loop_now_ms(config.loop),
         .give_up_at_ms = NEVER_MS,

@@ -124,14 +124,14 @@ TEST(an_open_file_survives_all_but_being_written_over)
     put_file("model", "1");
     assert_ok(commit_files_list(&(struct commit_source){ ".", .complete = "" }, &tree, &err));
     AUTO_FD int fd = open("model", O_RDWR | O_APPEND | O_CLOEXEC);
-    assert_true(checkpoint_detect_file_is_intact("model", tree.entries, fd));
+    assert_true(checkpoint_completeness_file_is_intact("model", tree.entries, fd));
     assert_int_equal(rename("model", "model.old"), 0);
     put_file("model", "2");
-    assert_true(checkpoint_detect_file_is_intact("model", tree.entries, fd));
+    assert_true(checkpoint_completeness_file_is_intact("model", tree.entries, fd));
     fs_discard("model.old");
-    assert_true(checkpoint_detect_file_is_intact("model", tree.entries, fd));
+    assert_true(checkpoint_completeness_file_is_intact("model", tree.entries, fd));
     assert_true(fd_write_all(fd, "2", 1));
-    assert_false(checkpoint_detect_file_is_intact("model", tree.entries, fd));
+    assert_false(checkpoint_completeness_file_is_intact("model", tree.entries, fd));
 }
 
 int main(void)

@@ -8,14 +8,14 @@
 
 /* A masker, and the log that a coordinator makes of its pieces. */
 struct fixture {
-    struct secret_masker *masker;
+    struct secret_scanner *masker;
     struct buf printed;
     struct buf log;
 };
 
 static void fixture_free(struct fixture *f)
 {
-    secret_masker_free(f->masker);
+    secret_scanner_free(f->masker);
     buf_free(&f->printed);
     buf_free(&f->log);
 }
@@ -29,19 +29,19 @@ static struct fixture start(const char *first, const char *second)
     strlist_addf(&env, "B=%s", second);
     strlist_add(&env, MASK_ENVVAR_PREFIX "KEY=sk_abcdefgh");
     strlist_add(&env, MASK_ENVVAR_PREFIX "DATA=/dev/null");
-    return (struct fixture){ .masker = secret_masker_new(&env) };
+    return (struct fixture){ .masker = secret_scanner_new(&env) };
 }
 
 static void log_piece(struct fixture *f, struct bytes piece)
 {
     buf_add(&f->printed, piece.data, piece.len);
     if (piece.len > 0)
-        secret_mask_apply(secret_masker_printed(f->masker), piece.data, piece.len, &f->log);
+        secret_mask_apply(secret_scanner_printed(f->masker), piece.data, piece.len, &f->log);
 }
 
 static void feed(struct fixture *f, const char *text, size_t len)
 {
-    log_piece(f, secret_masker_feed(f->masker, STREAM_STDOUT, (struct bytes){ text, len }, 0));
+    log_piece(f, secret_scanner_feed(f->masker, STREAM_STDOUT, (struct bytes){ text, len }, 0));
 }
 
 TEST(a_value_is_masked_however_it_is_split)
@@ -63,7 +63,7 @@ TEST(a_value_is_masked_however_it_is_split)
             AUTO(fixture_free) struct fixture f = start(cases[i][0], cases[i][1]);
             for (size_t at = 0; at < strlen(text); at += step)
                 feed(&f, text + at, MIN(step, strlen(text) - at));
-            log_piece(&f, secret_masker_finish(f.masker, STREAM_STDOUT, false));
+            log_piece(&f, secret_scanner_finish(f.masker, STREAM_STDOUT, false));
             assert_string_equal(buf_str(&f.printed), text);
             assert_string_equal(buf_str(&f.log), cases[i][3]);
         }
@@ -82,14 +82,14 @@ TEST(a_prompt_shows_whole_and_what_follows_is_still_masked)
     AUTO(fixture_free) struct fixture f = start(TOKEN, "");
     int64_t wake_ms = NEVER_MS;
     feed(&f, "path", strlen("path"));
-    log_piece(&f, secret_masker_release(f.masker, STREAM_STDOUT, 0, &wake_ms));
+    log_piece(&f, secret_scanner_release(f.masker, STREAM_STDOUT, 0, &wake_ms));
     assert_string_equal(buf_str(&f.log), "pat");
-    log_piece(&f, secret_masker_release(f.masker, STREAM_STDOUT, wake_ms, &wake_ms));
+    log_piece(&f, secret_scanner_release(f.masker, STREAM_STDOUT, wake_ms, &wake_ms));
     assert_string_equal(buf_str(&f.log), "path");
-    assert_int_equal(secret_masker_printed(f.masker)->len, 0);
+    assert_int_equal(secret_scanner_printed(f.masker)->len, 0);
 
     feed(&f, "f_012", strlen("f_012"));
-    log_piece(&f, secret_masker_release(f.masker, STREAM_STDOUT, 60 * SECOND_MS, &wake_ms));
+    log_piece(&f, secret_scanner_release(f.masker, STREAM_STDOUT, 60 * SECOND_MS, &wake_ms));
     feed(&f, "3456789\n", strlen("3456789\n"));
     assert_string_equal(buf_str(&f.log), "path****\n");
 }
@@ -98,13 +98,13 @@ TEST(a_value_that_a_kill_cut_short_is_masked)
 {
     AUTO(fixture_free) struct fixture f = start(TOKEN, "");
     feed(&f, "a " TOKEN, strlen("a " TOKEN) - 1);
-    log_piece(&f, secret_masker_finish(f.masker, STREAM_STDOUT, true));
+    log_piece(&f, secret_scanner_finish(f.masker, STREAM_STDOUT, true));
     assert_string_equal(buf_str(&f.log), "a ****");
 }
 
 TEST(a_task_without_secrets_has_no_masker)
 {
-    assert_null(secret_masker_new(&(struct strlist){ 0 }));
+    assert_null(secret_scanner_new(&(struct strlist){ 0 }));
 }
 
 int main(void)
