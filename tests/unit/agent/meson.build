@@ -1,5 +1,5 @@
 foreach name : [
-  'appended_lines',
+  'appended_lines_check',
   'attempts',
   'checkpoint_watch',
   'file_classifier',
@@ -8,7 +8,7 @@ foreach name : [
   'metric_tail',
   'output_spool',
   'readiness_probe',
-  'secret_masker',
+  'secret_scanner',
   'replica_monitor',
   'usage_sampler',
 ]

@@ -3,7 +3,7 @@ foreach name : [
   'buf',
   'file_tree',
   'fs',
-  'glob',
+  'path_glob_match',
   'item_list',
   'json',
   'number',

@@ -23,7 +23,7 @@ foreach name : [
   'gpu_packing',
   'log_capture',
   'redis_items',
-  'skipped_reports',
+  'skipped_report_rewind',
   'rollout',
   'scaling_rule',
   'schedule',

@@ -1,7 +1,7 @@
 foreach name : [
   'auth',
   'image_name',
-  'layer_scan',
+  'layer_python_scan',
   'oci',
 ]
   unit_tests += {'image_' + name: [files(name + '.c'), image]}

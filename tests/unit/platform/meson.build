@@ -1,9 +1,9 @@
 foreach name : [
   'admission',
   'cluster_capacity',
-  'credential',
+  'credential_parse',
   'deployment_patch',
-  'diagnosis',
+  'pod_diagnosis',
   'gpu_discovery',
   'image_pinning',
   'local_capacity',

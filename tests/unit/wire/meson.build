@@ -1,7 +1,7 @@
 foreach name : [
   'connection',
   'message',
-  'transfer',
+  'folder_transfer',
 ]
   unit_tests += {'wire_' + name: [files(name + '.c'), wire]}
 endforeach
