@@ -54,7 +54,7 @@ agent_sources = files(
   'runner/fix_unreadable_files.c',
   'runner/item_lister.c',
   'runner/leftover_writers.c',
-  'runner/outputs.c',
+  'runner/output_listing.c',
   'runner/reaper.c',
   'runner/runner.c',
   'runner/runner_state.c',

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/artifacts/artifact_store.h"
-#include "coordinator/peer.h"
+#include "coordinator/peer_connection.h"
 
 struct dispatcher;
 

@@ -1,7 +1,7 @@
 /* Accepts connections at an address, and adds each to a set of peers. */
 #pragma once
 
-#include "coordinator/peer.h"
+#include "coordinator/peer_connection.h"
 
 struct listener;
 

@@ -11,7 +11,7 @@ coordinator_library = static_library(
   'listener.c',
   'loaded_revision.c',
   'loaded_run.c',
-  'peer.c',
+  'peer_connection.c',
   'rendered_run_update.c',
   'replica_sync.c',
   'state_saver.c',

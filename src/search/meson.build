@@ -13,7 +13,7 @@ search_model_library = static_library(
   'model/random_forest.c',
   'model/rng.c',
   'model/sobol.c',
-  'model/study.c',
+  'model/study_data.c',
   'model/top_k.c',
   'model/tpe.c',
   'model/warp.c',

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "spec/launch/placeholder.h"
+#include "spec/launch/builtin_placeholders.h"
 #include "yaml/scalar.h"
 
 const struct inline_param_syntax inline_param_syntaxes[] = {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "spec/keys/kubernetes_names.h"
-#include "spec/keys/pod.h"
+#include "spec/keys/pod_override.h"
 #include "spec/keys/queue.h"
 #include "spec/keys/resource_amounts.h"
 #include "spec/keys/scaling.h"

@@ -3,7 +3,7 @@
 #include "base/item_list.h"
 #include "spec/inline_spec.h"
 #include "spec/keys.h"
-#include "spec/launch/placeholder.h"
+#include "spec/launch/builtin_placeholders.h"
 #include "yaml/document.h"
 
 static void add_type(struct buf *out, const struct key *key)

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "spec/keys.h"
-#include "spec/keys/pod.h"
+#include "spec/keys/pod_override.h"
 #include "spec/overlay.h"
 #include "yaml/document.h"
 #include "yaml/scalar.h"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "agent/checkpoint/checkpoint_pin.h"
-#include "agent/runner/outputs.h"
+#include "agent/runner/output_listing.h"
 #include "base/fs.h"
 #include "wire/folder_transfer.h"
 

@@ -1,7 +1,7 @@
 /* The image that a build starts from. */
 #pragma once
 
-#include "client/image_build/build_state.h"
+#include "client/image_build/shared_build_state.h"
 
 /* Opens `build->source`, and pulls the base image's manifest and config into `build->image`. */
 MUST_CHECK int base_image_pull(struct build_state *build, struct image_name name,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file_tree.h"
-#include "client/image_build/build_state.h"
+#include "client/image_build/shared_build_state.h"
 
 struct dockerfile {
     char *path;

@@ -1,7 +1,7 @@
 /* Builds the layer that holds the Python packages of `build.requirements`. */
 #pragma once
 
-#include "client/image_build/build_state.h"
+#include "client/image_build/shared_build_state.h"
 
 /* Pushes the layer to the target repository, adds it to the image, and puts its folders on PATH and
  * PYTHONPATH. No other layer may have been added to the base image yet. */

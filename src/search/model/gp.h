@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/macros.h"
-#include "search/model/study.h"
+#include "search/model/study_data.h"
 
 struct gp;
 

@@ -1,7 +1,7 @@
 /* The output of a model: the best few distinct points among those that it has scored. */
 #pragma once
 
-#include "search/model/study.h"
+#include "search/model/study_data.h"
 
 #define TOP_K_MAX 8
 

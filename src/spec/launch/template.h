@@ -1,7 +1,7 @@
 /* Text with placeholders, parsed and checked once so that filling it in is cheap. */
 #pragma once
 
-#include "spec/launch/placeholder.h"
+#include "spec/launch/builtin_placeholders.h"
 
 enum part_kind {
     TEMPLATE_PART_TEXT,

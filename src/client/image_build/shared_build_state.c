@@ -1,4 +1,4 @@
-#include "client/image_build/build_state.h"
+#include "client/image_build/shared_build_state.h"
 
 #include <errno.h>
 #include <fcntl.h>

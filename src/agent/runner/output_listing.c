@@ -1,4 +1,4 @@
-#include "agent/runner/outputs.h"
+#include "agent/runner/output_listing.h"
 
 #include <stdio.h>
 #include <string.h>

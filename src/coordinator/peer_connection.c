@@ -1,4 +1,4 @@
-#include "coordinator/peer.h"
+#include "coordinator/peer_connection.h"
 
 /* Room for a hello that lists WIRE_MAX_HELD attempts. */
 #define UNIDENTIFIED_BYTES ((size_t)(128 * KIB))

@@ -1,4 +1,4 @@
-#include "spec/keys/pod.h"
+#include "spec/keys/pod_override.h"
 
 #include <ctype.h>
 

@@ -1,4 +1,4 @@
-#include "spec/launch/placeholder.h"
+#include "spec/launch/builtin_placeholders.h"
 
 #include <inttypes.h>
 #include <string.h>

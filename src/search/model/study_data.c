@@ -1,4 +1,4 @@
-#include "search/model/study.h"
+#include "search/model/study_data.h"
 
 size_t study_best(const struct study *study, const struct observation **best, size_t max)
 {
