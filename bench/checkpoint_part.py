@@ -5,8 +5,10 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +18,14 @@ from parts import Figure, Settings, under
 from workload import SCRATCH, BenchError, Workload, note
 
 POLL_S = 0.05
-PATIENCE_S = 30 * 60
+TIMEOUT_S = 30 * 60
 
 # One in the task's folder and the next beside it, and the same two with the coordinator.
 COPIES_ON_DISK = 4
 TRAINER = Path(__file__).with_name("large_saver.py")
 
 
-class Vigil:
+class Monitor:
     """Polls `status`, and keeps the worst that it sees."""
 
     def __init__(self, run: runs.Run) -> None:
@@ -60,7 +62,7 @@ class Vigil:
 
     def until(self, test: Callable[[], object], what: str) -> float:
         while not test():
-            if self.run.cli.poll() is not None or self.run.elapsed() > PATIENCE_S:
+            if self.run.cli.poll() is not None or self.run.elapsed() > TIMEOUT_S:
                 raise self.run.fail(f"never saw {what}")
             time.sleep(POLL_S)
             self.poll()
@@ -68,9 +70,9 @@ class Vigil:
 
 
 def bytes_arriving(run: runs.Run) -> int:
-    drafts = Path(run.environment["DROVER_HOME"], "runs", runs.NAME, "incoming")
+    incoming = Path(run.environment["DROVER_HOME"], "runs", runs.NAME, "incoming")
     try:
-        return sum(path.stat().st_size for path in drafts.glob("*/weights"))
+        return sum(path.stat().st_size for path in incoming.glob("*/weights"))
     except FileNotFoundError:
         return 0
 
@@ -80,27 +82,29 @@ def checkpoint(settings: Settings) -> Iterator[Figure]:
     if shutil.disk_usage(SCRATCH).free < (COPIES_ON_DISK + 1) * size:
         raise BenchError(f"{SCRATCH} lacks room for the checkpoints; lower --checkpoint-mb")
     note(f"moving a checkpoint of {settings.checkpoint_mb:,} MB")
-    workload = Workload((sys.executable, str(TRAINER), str(size)), trials=1)
-    with runs.started(settings.binary, workload) as run:
+    with ExitStack() as stack:
+        shared = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=SCRATCH)))
+        workload = Workload((sys.executable, str(TRAINER), str(size), str(shared)), trials=1)
+        run = stack.enter_context(runs.started(settings.binary, workload))
         run.wait_until_running()
-        vigil = Vigil(run)
-        began = vigil.until(lambda: bytes_arriving(run) or is_committed(vigil), "a copy begin")
-        ended = vigil.until(lambda: is_committed(vigil), "the first commit")
-        (run.log.parent / "sweep" / "save-again").touch()
-        vigil.until(lambda: bytes_arriving(run) > size / 4, "the second copy; is it too small?")
-        for pid in vigil.agents():
+        monitor = Monitor(run)
+        began = monitor.until(lambda: bytes_arriving(run) or is_committed(monitor), "a copy begin")
+        ended = monitor.until(lambda: is_committed(monitor), "the first commit")
+        (shared / "save-again").touch()
+        monitor.until(lambda: bytes_arriving(run) > size / 4, "the second copy; is it too small?")
+        for pid in monitor.agents():
             os.kill(pid, signal.SIGKILL)
         killed_at = bytes_arriving(run) / size
         run.finish()
-        recovery_s = run.elapsed() - vigil.ticked_at
-        restored = json.loads((run.log.parent / "sweep" / "restored.json").read_text())
+        recovery_s = run.elapsed() - monitor.ticked_at
+        restored = json.loads((shared / "restored.json").read_text())
 
     of = f"A checkpoint of {settings.checkpoint_mb:,} MB"
     yield Figure(f"{of}: time to commit", f"{ended - began:.1f} s")
-    yield under(f"{of}: the coordinator's peak memory", vigil.coordinator_mib, 30, "MiB")
-    yield under(f"{of}: the peak memory of the agent's processes", vigil.agent_mib, 10, "MiB")
-    yield under(f"{of}: longest gap in the worker's reports", vigil.silence_s, 2, "s")
-    yield under(f"{of}: slowest `status`", vigil.answer_s, 1, "s")
+    yield under(f"{of}: the coordinator's peak memory", monitor.coordinator_mib, 30, "MiB")
+    yield under(f"{of}: the peak memory of the agent's processes", monitor.agent_mib, 10, "MiB")
+    yield under(f"{of}: longest gap in the worker's reports", monitor.silence_s, 2, "s")
+    yield under(f"{of}: slowest `status`", monitor.answer_s, 1, "s")
     yield Figure(
         f"{of}: restored after a kill {killed_at:.0%} into the next",
         f"save {restored['save']}, {'intact' if restored['intact'] else 'damaged'},"
@@ -110,5 +114,5 @@ def checkpoint(settings: Settings) -> Iterator[Figure]:
     )
 
 
-def is_committed(vigil: Vigil) -> bool:
-    return vigil.task().get("checkpoint_age_seconds") is not None
+def is_committed(monitor: Monitor) -> bool:
+    return monitor.task().get("checkpoint_age_seconds") is not None

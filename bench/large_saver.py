@@ -1,4 +1,6 @@
-"""A task that saves SIZE bytes, and again when told to. Its next attempt checks what it gets."""
+"""A task that saves SIZE bytes, and again when told to. Its next attempt checks what it gets.
+
+The arguments are SIZE and a folder that it shares with the benchmark."""
 
 import itertools
 import json
@@ -28,12 +30,12 @@ def write(save: int, size: int) -> None:
     draft.replace(WEIGHTS)
 
 
-def check(size: int) -> None:
+def check(size: int, shared: Path) -> None:
     with WEIGHTS.open("rb") as file:
         save = file.peek(1)[0]
         same = all(file.read(BLOCK_BYTES) == block for block in blocks(save, size))
         intact = same and not file.read(1)
-    Path("restored.json").write_text(json.dumps({"save": save, "intact": intact}))
+    (shared / "restored.json").write_text(json.dumps({"save": save, "intact": intact}))
     print("loss=0")
 
 
@@ -44,13 +46,13 @@ def tick() -> None:
 
 
 def main() -> None:
-    size = int(sys.argv[1])
+    size, shared = int(sys.argv[1]), Path(sys.argv[2])
     if os.environ["DROVER_ATTEMPT"] != "1":
-        check(size)
+        check(size, shared)
         return
     threading.Thread(target=tick).start()
     write(1, size)
-    while not Path("save-again").exists():
+    while not (shared / "save-again").exists():
         time.sleep(TICK_S)
     write(2, size)
 
