@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "spec/keys/kubernetes_names.h"
+#include "spec/keys/limits_and_quota.h"
 #include "spec/keys/pod_override.h"
 #include "spec/keys/queue.h"
-#include "spec/keys/resource_amounts.h"
 #include "spec/keys/scaling.h"
 #include "spec/keys/service.h"
 #include "spec/keys/volume.h"

@@ -12,7 +12,7 @@
 #include "spec/keys/queue.h"
 #include "spec/keys/scaling.h"
 #include "spec/keys/service.h"
-#include "spec/launch/command.h"
+#include "spec/launch/command_parse.h"
 #include "spec/launch/original_spelling.h"
 #include "spec/launch/template.h"
 #include "spec/sweep/lints.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "spec/launch/command.h"
+#include "spec/launch/command_parse.h"
 #include "spec/launch/shell_words.h"
 #include "spec/quantity.h"
 #include "wire/agent_token.h"

@@ -1,4 +1,4 @@
-#include "spec/launch/command.h"
+#include "spec/launch/command_parse.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "spec/keys/resource_amounts.h"
+#include "spec/keys/limits_and_quota.h"
 
 #include <string.h>
 
