@@ -40,7 +40,8 @@ def test_a_sweep_runs_in_copies_of_the_folder(project):
     places = [text.split() for path, text in run.pull().items() if path.endswith("place")]
     assert places
     for worker, folder in places:
-        assert worker.isdigit() and Path(folder) != project.folder
+        assert worker.isdigit()
+        assert Path(folder) != project.folder
     assert [listed["name"] for listed in project.drover("ls", *ON, "--json").json] == [run.name]
 
 
