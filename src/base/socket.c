@@ -148,3 +148,38 @@ void socket_set_blocking(int fd, int64_t timeout_ms)
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 }
+
+union fd_control {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+static struct msghdr fd_message(struct iovec *data, union fd_control *control)
+{
+    return (struct msghdr){
+        .msg_iov = data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof(*control)
+    };
+}
+
+bool socket_send_fd(int socket, int fd, const void *data, size_t len)
+{
+    union fd_control control = { .bytes = { 0 } };
+    control.header.cmsg_level = SOL_SOCKET;
+    control.header.cmsg_type = SCM_RIGHTS;
+    control.header.cmsg_len = CMSG_LEN(sizeof(fd));
+    memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
+    struct iovec bytes = { (void *)data, len };
+    struct msghdr message = fd_message(&bytes, &control);
+    return sendmsg(socket, &message, MSG_NOSIGNAL) >= 0;
+}
+
+int socket_receive_fd(int socket, void *data, size_t len)
+{
+    union fd_control control = { .bytes = { 0 } };
+    struct iovec bytes = { data, len };
+    struct msghdr message = fd_message(&bytes, &control);
+    int fd = -1;
+    if (recvmsg(socket, &message, MSG_CMSG_CLOEXEC) > 0 && control.header.cmsg_type == SCM_RIGHTS)
+        memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
+    return fd;
+}

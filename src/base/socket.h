@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -22,3 +23,10 @@ MUST_CHECK int socket_connect(const char *address, int *out, struct error *err);
 
 /* Makes the socket blocking, with a timeout for each read and write. 0 means no timeout. */
 void socket_set_blocking(int fd, int64_t timeout_ms);
+
+/* Sends `len` bytes, at least one, with a copy of the descriptor `fd` over a Unix socket. Returns
+ * false and sets errno if that fails. */
+bool socket_send_fd(int socket, int fd, const void *data, size_t len);
+
+/* Receives what socket_send_fd() sent. Returns the descriptor, which the caller owns, or -1. */
+int socket_receive_fd(int socket, void *data, size_t len);

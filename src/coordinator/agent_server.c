@@ -87,8 +87,6 @@ static void on_close(void *context, struct peer *peer)
     dispatcher_observe_soon(server->dispatcher);
 }
 
-static const struct peer_handler handler = { on_message, on_close, .is_public = true };
-
 /* A connection that has yet to say hello may turn out to be a transfer. */
 static bool has_room(void *context)
 {
@@ -103,6 +101,14 @@ static bool has_room(void *context)
     return !peer_set_is_crowded(server->agents) &&
            needed <= MAX(fd_budget_for_agents(), FD_BUDGET_PER_TRANSFER);
 }
+
+static bool may_keep(void *context)
+{
+    const struct agent_server *server = context;
+    return server->listener && has_room(context);
+}
+
+static const struct peer_handler handler = { on_message, on_close, may_keep, .is_public = true };
 
 static void on_exhausted(void *context, const struct error *cause)
 {

@@ -1,5 +1,7 @@
 #include "coordinator/peer_connection.h"
 
+#include "wire/kept_connection.h"
+
 /* Room for a hello that lists WIRE_MAX_HELD attempts. */
 #define UNIDENTIFIED_BYTES ((size_t)(128 * KIB))
 #define UNIDENTIFIED_MS (30 * SECOND_MS)
@@ -7,6 +9,10 @@
 /* This bounds the memory that strangers can take, and the handshakes in one turn of the loop. */
 #define MAX_UNIDENTIFIED 128
 #define UNIDENTIFIED_WHEN_CROWDED_MS (2 * SECOND_MS)
+
+/* Idle connections leave room for new ones, and outlast the time in which agents use them again. */
+#define MAX_KEPT (MAX_UNIDENTIFIED / 2)
+#define KEPT_MS (2 * KEPT_CONNECTION_MS)
 
 static bool is_unidentified(const struct peer *peer)
 {
@@ -51,23 +57,45 @@ static void on_writable(evutil_socket_t fd, short what, void *argument)
     connection_flush(&((struct peer *)argument)->connection);
 }
 
-struct peer *peer_set_add(struct peer_set *set, int fd)
+static size_t count_unidentified(const struct peer_set *set)
 {
+    size_t count = 0;
+    for (size_t i = 0; i < set->count; i++)
+        count += is_unidentified(set->peers[i]) && !set->peers[i]->is_closed;
+    return count;
+}
+
+static struct peer *add_peer(struct peer_set *set, struct connection connection)
+{
+    int fd = connection_pollfd(&connection).fd;
     struct peer *peer = xmalloc(sizeof(*peer));
     *peer = (struct peer){
         .set = set,
         .id = ++set->last_id,
-        .connection = connection_of(fd),
+        .connection = connection,
         .opened_ms = event_loop_now_ms(set->loop),
         .readable = event_new(set->loop->events, fd, EV_READ | EV_PERSIST, on_readable, peer),
         .writable = event_new(set->loop->events, fd, EV_WRITE, on_writable, peer),
         .state = set->handler->state_size ? xcalloc(1, set->handler->state_size) : NULL,
     };
-    if (set->tls)
-        connection_use_tls(&peer->connection, tls_server_open(set->tls));
     event_add(peer->readable, NULL);
     PUSH(set->peers, set->count, peer);
     return peer;
+}
+
+struct peer *peer_set_add(struct peer_set *set, int fd)
+{
+    struct peer *peer = add_peer(set, connection_of(fd));
+    if (set->tls)
+        connection_use_tls(&peer->connection, tls_server_open(set->tls));
+    return peer;
+}
+
+void peer_set_take_back(struct peer_set *set, struct connection *connection)
+{
+    if (set->handler->may_keep && set->handler->may_keep(set->context) &&
+        count_unidentified(set) < MAX_KEPT)
+        add_peer(set, connection_hand_over(connection))->is_kept = true;
 }
 
 struct peer *peer_set_find_id(const struct peer_set *set, int64_t id)
@@ -97,10 +125,7 @@ static void peer_free(struct peer *peer)
 
 bool peer_set_is_crowded(const struct peer_set *set)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < set->count; i++)
-        count += is_unidentified(set->peers[i]) && !set->peers[i]->is_closed;
-    return count >= MAX_UNIDENTIFIED;
+    return count_unidentified(set) >= MAX_UNIDENTIFIED;
 }
 
 int64_t peer_set_flush(struct peer_set *set)
@@ -110,7 +135,9 @@ int64_t peer_set_flush(struct peer_set *set)
     int64_t wake_ms = NEVER_MS;
     for (size_t i = set->count; i-- > 0;) {
         struct peer *peer = set->peers[i];
-        int64_t deadline_ms = is_unidentified(peer) ? peer->opened_ms + allowed_ms : NEVER_MS;
+        int64_t deadline_ms = is_unidentified(peer)
+                                  ? peer->opened_ms + (peer->is_kept ? KEPT_MS : allowed_ms)
+                                  : NEVER_MS;
         if (now_ms >= deadline_ms)
             peer_close(peer);
         if (peer->is_closed) {

@@ -15,6 +15,9 @@ struct peer_handler {
     /* May call peer_detach() to keep the connection open. */
     void (*on_close)(void *context, struct peer *peer);
 
+    /* If set, it tells peer_set_take_back() whether there is room for an idle connection. */
+    bool (*may_keep)(void *context);
+
     size_t state_size; /* of each peer's `state` */
 
     /* Anyone may connect, so a peer gets little time and memory until its `worker` is set. */
@@ -41,12 +44,17 @@ struct peer {
     struct event *writable;
     int64_t opened_ms;
     bool is_closed;
+    bool is_kept;   /* it came back from a transfer, and may bring another */
     int64_t worker; /* of an agent that has said hello; otherwise 0 */
     void *state;    /* for the handler; it starts zeroed and is freed with the peer */
 };
 
 /* Adds a peer, which takes the socket. The set owns the peer. */
 struct peer *peer_set_add(struct peer_set *set, int fd);
+
+/* Makes a connection from peer_detach() a new peer, which must soon identify itself again. If there
+ * is no room, it leaves the connection to the caller. */
+void peer_set_take_back(struct peer_set *set, struct connection *connection);
 
 /* Each returns NULL if there is no such open connection. */
 struct peer *peer_set_find_id(const struct peer_set *set, int64_t id);

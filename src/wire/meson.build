@@ -4,6 +4,7 @@ wire_sources = files(
   'connection.c',
   'dir_sync.c',
   'folder_transfer.c',
+  'kept_connection.c',
   'message.c',
   'private_copy_plan.c',
   'secret_mask.c',

@@ -168,8 +168,8 @@ struct transfer {
     int64_t base;
     const char *token; /* from an agent, as in its hello */
     bool names_only;   /* of a download: entries come without their data */
-    bool more;         /* another download follows on this connection */
-    bool announced;    /* a commit_notice tells of this upload, and may yet be on its way */
+    bool more; /* another download follows on this connection; after an upload, any transfer may */
+    bool announced; /* a commit_notice tells of this upload, and may yet be on its way */
     /* of an output; the answer repeats it if the earlier lines are to be dropped */
     enum appended appended;
 };

@@ -48,16 +48,22 @@ static void choose_ciphers(br_ssl_engine_context *engine)
     br_ssl_engine_set_default_chapol(engine);
 }
 
+static int map_shared(size_t size, void **out, struct error *err)
+{
+    *out = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return *out == MAP_FAILED ? error_errno(err, errno, "make room for a TLS session") : 0;
+}
+
 int tls_client_new(const char *public_key, struct tls_client **out, struct error *err)
 {
     size_t digits = strspn(public_key, "0123456789abcdef");
     if (digits != 2 * PUBLIC_KEY_BYTES || public_key[digits])
         return error_set(err, ERR_INVALID, "the coordinator's public key is %s",
                          *public_key ? "malformed" : "missing");
-    struct tls_client *client =
-        mmap(NULL, sizeof(*client), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (client == MAP_FAILED)
-        return error_errno(err, errno, "make room for a TLS session");
+    void *memory;
+    if (map_shared(sizeof(struct tls_client), &memory, err) < 0)
+        return -1;
+    struct tls_client *client = memory;
     for (size_t i = 0; i < PUBLIC_KEY_BYTES; i++) {
         char pair[] = { public_key[2 * i], public_key[2 * i + 1], '\0' };
         client->public_key[i] = (unsigned char)strtoul(pair, NULL, 16);
@@ -182,6 +188,17 @@ static const struct tls_ops client_ops = {
     .free = client_free,
 };
 
+static void leave_to_owner(struct tls *tls)
+{
+    (void)tls;
+}
+
+static const struct tls_ops shared_client_ops = {
+    .decrypt = client_decrypt,
+    .encrypt = client_encrypt,
+    .free = leave_to_owner,
+};
+
 /* By itself BearSSL would rely on RDRAND alone, or on the image's /dev/urandom. If it finds no
  * source at all, the handshake fails. */
 static void add_entropy(br_ssl_engine_context *engine)
@@ -191,12 +208,11 @@ static void add_entropy(br_ssl_engine_context *engine)
         br_ssl_engine_inject_entropy(engine, seed, sizeof(seed));
 }
 
-struct tls *tls_client_open(struct tls_client *client)
+static void begin_connection(struct client_end *end)
 {
-    struct client_end *end = xmalloc(sizeof(*end));
+    struct tls_client *client = end->client;
     br_ssl_engine_context *engine = &end->context.eng;
-    end->tls = (struct tls){ .ops = &client_ops };
-    end->client = client;
+    end->tls.is_ready = false;
     end->context = client->with_ciphers;
     add_entropy(engine);
 
@@ -208,5 +224,36 @@ struct tls *tls_client_open(struct tls_client *client)
 
     /* A failure here closes the engine, which the first decrypt() reports. */
     br_ssl_client_reset(&end->context, NULL, load_session(end));
+}
+
+struct tls *tls_client_open(struct tls_client *client)
+{
+    struct client_end *end = xmalloc(sizeof(*end));
+    end->tls.ops = &client_ops;
+    end->client = client;
+    begin_connection(end);
     return &end->tls;
+}
+
+int tls_client_new_shared_end(struct tls_client *client, struct tls **out, struct error *err)
+{
+    void *memory;
+    if (map_shared(sizeof(struct client_end), &memory, err) < 0)
+        return -1;
+    struct client_end *end = memory;
+    end->tls.ops = &shared_client_ops;
+    end->client = client;
+    *out = &end->tls;
+    return 0;
+}
+
+void tls_client_reset_shared_end(struct tls *tls)
+{
+    begin_connection((struct client_end *)tls);
+}
+
+void tls_client_free_shared_end(struct tls *tls)
+{
+    if (tls)
+        munmap(tls, sizeof(struct client_end));
 }

@@ -19,3 +19,13 @@ DEFINE_AUTO(struct tls_client, tls_client_free)
 
 /* Begins a connection, which `client` must outlive. */
 NEVER_NULL struct tls *tls_client_open(struct tls_client *client);
+
+/* Makes an end in memory that forked processes share, so that one can go on with a connection where
+ * another left off. Closing a connection does not free it. `client` must outlive it. */
+MUST_CHECK int tls_client_new_shared_end(struct tls_client *client, struct tls **out,
+                                         struct error *err);
+
+/* Begins a new connection on a shared end, which forgets its last one. */
+void tls_client_reset_shared_end(struct tls *tls);
+
+void tls_client_free_shared_end(struct tls *tls);

@@ -5,10 +5,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/fs.h"
+#include "base/socket.h"
 #include "base/text.h"
 #include "platform/kubernetes/api/port_forward.h"
 #include "platform/kubernetes/api/watch.h"
@@ -80,19 +80,8 @@ static int forward(const struct driver *driver, const char *pod, int port, struc
     AUTO_FD int fd = -1;
     if (kube_port_forward(driver->kube, pod, port, &fd, err) < 0)
         return -1;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))] = { 0 };
-    struct msghdr message = {
-        .msg_iov = &(struct iovec){ .iov_base = "", .iov_len = 1 },
-        .msg_iovlen = 1,
-        .msg_control = control,
-        .msg_controllen = sizeof(control),
-    };
-    struct cmsghdr *rights = (struct cmsghdr *)control;
-    rights->cmsg_level = SOL_SOCKET;
-    rights->cmsg_type = SCM_RIGHTS;
-    rights->cmsg_len = CMSG_LEN(sizeof(fd));
-    memcpy(CMSG_DATA(rights), &fd, sizeof(fd));
-    return sendmsg(driver->control_fd, &message, 0) < 0 ? error_errno(err, errno, "pass it on") : 0;
+    return socket_send_fd(driver->control_fd, fd, "", 1) ? 0
+                                                         : error_errno(err, errno, "pass it on");
 }
 
 static json_t *answer(struct driver *driver, const json_t *call);

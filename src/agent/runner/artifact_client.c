@@ -8,7 +8,6 @@
 #include "agent/runner/output_listing.h"
 #include "base/fs.h"
 #include "wire/folder_transfer.h"
-#include "wire/tls_client.h"
 
 #define RETRY_MS 200
 
@@ -48,24 +47,42 @@ static int upload(struct connection *connection, const struct transfer_job *job,
     return transfer_commit(connection, err);
 }
 
+/* The coordinator is free to close a kept connection, so a failure on one means nothing. */
+static int open_transfer(const struct attempt_files *files, struct connection *connection,
+                         struct transfer *request, struct error *err)
+{
+    struct kept_connection *kept = files->kept_connection;
+    if (kept && kept_connection_take(kept, connection) &&
+        transfer_open(connection, request, err) == 0)
+        return 0;
+    connection_close(connection);
+    if (connection_connect(connection, files->config->address, err) < 0) {
+        err->kind = ERR_TRANSIENT;
+        return -1;
+    }
+    if (kept)
+        kept_connection_use_tls(kept, connection);
+    return transfer_open(connection, request, err);
+}
+
 static int try_transfer(const struct transfer_job *job, struct error *err)
 {
+    struct kept_connection *kept = job->files->kept_connection;
     AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
     struct transfer request = job->request;
     request.token = job->files->config->token;
     request.worker = job->files->config->worker;
     request.attempt = job->files->assignment->id.number;
-    if (connection_connect(&connection, job->files->config->address, err) < 0) {
-        err->kind = ERR_TRANSIENT;
+    request.more = request.upload && kept;
+    if (open_transfer(job->files, &connection, &request, err) < 0)
         return -1;
-    }
-    if (job->files->config->tls)
-        connection_use_tls(&connection, tls_client_open(job->files->config->tls));
-    if (transfer_open(&connection, &request, err) < 0)
+    if (!request.upload)
+        return transfer_receive(&connection, &(struct transfer_target){ .root = job->root }, err);
+    if (upload(&connection, job, &request, err) < 0)
         return -1;
-    if (request.upload)
-        return upload(&connection, job, &request, err);
-    return transfer_receive(&connection, &(struct transfer_target){ .root = job->root }, err);
+    if (kept)
+        kept_connection_put_back(kept, &connection);
+    return 0;
 }
 
 static int run_transfer(const struct transfer_job *job, struct error *err)

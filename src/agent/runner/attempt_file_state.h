@@ -7,6 +7,7 @@
 #include "agent/isolation/read_watch.h"
 #include "agent/metrics/metric_files.h"
 #include "wire/agent_paths.h"
+#include "wire/kept_connection.h"
 #include "wire/message.h"
 
 /* A file in the private directory that may be left over from an earlier run; see
@@ -19,6 +20,7 @@ struct leftover_candidate {
 struct attempt_files {
     const struct agent_config *config;
     const struct assignment *assignment;
+    struct kept_connection *kept_connection; /* NULL unless transfers are encrypted */
     struct agent_paths workspace;
     char *config_file; /* the path of the generated configuration file, or NULL */
     char *module_log;  /* see python_log_path() */

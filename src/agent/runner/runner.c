@@ -248,6 +248,7 @@ static int run_attempt(struct runner_context *context, const struct assignment *
         .files = {
             .config = context->config,
             .assignment = assignment,
+            .kept_connection = context->kept_connection,
             .workspace = workspace,
             .module_log = python_log_path(context->config->work_dir, assignment),
             .checkpoint = { .source = { workspace.checkpoint, .complete = assignment->checkpoint_complete } },
@@ -291,13 +292,18 @@ void runner_serve(const struct agent_config *config, const struct runner_fds *fd
 {
     reaper_adopt_orphans();
 
+    struct error gone;
+    AUTO(kept_connection_free) struct kept_connection *kept_connection = NULL;
+    if (config->tls &&
+        kept_connection_new(config->tls, KEPT_CONNECTION_MS, &kept_connection, &gone) < 0)
+        return;
     struct runner_context context = {
         .config = config,
         .fds = fds,
         .agent = connection_of(fds->control),
+        .kept_connection = kept_connection,
         .ports = ports_new(),
     };
-    struct error gone;
     while (receive_next_message(&context, &gone) == 0) {
         /* A stop request that arrives between attempts was meant for the previous one. */
         if (context.agent.message.type != MESSAGE_ASSIGN)

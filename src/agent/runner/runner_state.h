@@ -15,6 +15,7 @@ struct runner_context {
     const struct agent_config *config;
     const struct runner_fds *fds;
     struct connection agent;
+    struct kept_connection *kept_connection;
     struct dir_pool checkpoint_pool;
     struct dir_pool output_pool;
     bool must_park; /* the pooled directories are still at the last task's paths */

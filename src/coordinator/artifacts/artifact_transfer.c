@@ -21,6 +21,7 @@ struct artifact_transfers {
 
 struct transfer_job {
     struct artifact_transfers *transfers; /* not for the thread */
+    struct peer_set *peers;               /* where the connection came from; not for the thread */
     struct artifact_session *session;
     struct connection connection;
     struct transfer request;
@@ -97,7 +98,7 @@ static void reply_in_thread(void *context)
     struct message reply = message_reply(job->failed ? &job->failure : NULL);
     struct error peer_left;
     if (connection_send(&job->connection, &reply, &peer_left) < 0)
-        return;
+        job->failed = true;
 }
 
 static void job_free(void *context)
@@ -107,6 +108,8 @@ static void job_free(void *context)
     for (size_t i = transfers->count; i-- > 0;)
         if (transfers->jobs[i] == job)
             transfers->jobs[i] = transfers->jobs[--transfers->count];
+    if (job->request.upload && job->request.more && !job->failed)
+        peer_set_take_back(job->peers, &job->connection);
     connection_close(&job->connection);
     artifact_session_free(job->session);
     free(job->advice);
@@ -270,6 +273,7 @@ void artifact_transfers_serve(struct artifact_transfers *transfers, struct peer 
     struct transfer_job *job = xmalloc(sizeof(*job));
     *job = (struct transfer_job){
         .transfers = transfers,
+        .peers = peer->set,
         .session = artifact_session_new(transfers->artifacts, request->upload),
         .connection = peer_detach(peer),
         .request = *request,

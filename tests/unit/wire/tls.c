@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "wire/connection.h"
+#include "wire/kept_connection.h"
 #include "wire/tls_client.h"
 #include "wire/tls_key.h"
 #include "wire/tls_server.h"
@@ -265,6 +266,13 @@ static int send_and_expect_echo(struct connection *connection, const char *text)
            strcmp(connection->message.delay, text) != 0;
 }
 
+static void assert_child_succeeds(pid_t child)
+{
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
 TEST(a_child_process_blocks_on_a_connection_and_leaves_its_session_to_its_parent)
 {
     AUTO(keys_free) struct keys keys = keys_new();
@@ -288,11 +296,80 @@ TEST(a_child_process_blocks_on_a_connection_and_leaves_its_session_to_its_parent
     AUTO(connection_close) struct connection moved = connection_hand_over(&server);
     assert_ok(connection_send(&moved, &server.message, &err));
     assert_fails(connection_receive(&moved, &err), ERR_TRANSIENT, "was lost");
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
+    assert_child_succeeds(child);
     connection_close(&moved);
     assert_false(needs_full_handshake(&keys));
+}
+
+/* The child uses the kept connection, or else the socket `fd` if that is open. It exits with 0 if
+ * its text came back. */
+static pid_t start_echo_child(struct kept_connection *kept, int fd, bool puts_back)
+{
+    pid_t child = fork();
+    if (child != 0)
+        return child;
+    struct connection client = connection_of(fd);
+    if (fd >= 0)
+        kept_connection_use_tls(kept, &client);
+    else if (!kept_connection_take(kept, &client))
+        _exit(1);
+    connection_set_timeout(&client, DEADLINE_MS);
+    int status = send_and_expect_echo(&client, SECRET);
+    if (puts_back)
+        kept_connection_put_back(kept, &client);
+    _exit(status);
+}
+
+static void echo_second_message(struct connection *server)
+{
+    assert_ok(connection_expect(server, MESSAGE_DELAY, &err));
+    assert_ok(connection_expect(server, MESSAGE_DELAY, &err));
+    assert_ok(connection_send(server, &server->message, &err));
+}
+
+static void serve_new_connection(const struct keys *keys, struct kept_connection *kept,
+                                 struct connection *server)
+{
+    int fd;
+    connection_close(server);
+    assert_ok(connection_open_pair(server, &fd, &err));
+    pid_t child = start_echo_child(kept, fd, true);
+    close(fd);
+    connection_set_timeout(server, DEADLINE_MS);
+    connection_use_tls(server, tls_server_open(keys->server));
+    echo_second_message(server);
+    assert_child_succeeds(child);
+}
+
+TEST(children_use_a_kept_connection_in_turn_until_one_ends_without_putting_it_back)
+{
+    AUTO(keys_free) struct keys keys = keys_new();
+    AUTO(kept_connection_free) struct kept_connection *kept = NULL;
+    AUTO(connection_close) struct connection server = CONNECTION_CLOSED;
+    assert_ok(kept_connection_new(keys.client, DEADLINE_MS, &kept, &err));
+    for (int connections = 0; connections < 2; connections++) {
+        struct connection none = CONNECTION_CLOSED;
+        assert_false(kept_connection_take(kept, &none));
+        serve_new_connection(&keys, kept, &server);
+        for (int left = 3; left-- > 0;) {
+            pid_t child = start_echo_child(kept, -1, left > 0);
+            echo_second_message(&server);
+            assert_child_succeeds(child);
+        }
+        assert_fails(connection_receive(&server, &err), ERR_TRANSIENT, "was lost");
+    }
+}
+
+TEST(a_kept_connection_that_was_idle_for_too_long_is_closed)
+{
+    AUTO(keys_free) struct keys keys = keys_new();
+    AUTO(kept_connection_free) struct kept_connection *kept = NULL;
+    AUTO(connection_close) struct connection server = CONNECTION_CLOSED;
+    struct connection none = CONNECTION_CLOSED;
+    assert_ok(kept_connection_new(keys.client, 0, &kept, &err));
+    serve_new_connection(&keys, kept, &server);
+    assert_false(kept_connection_take(kept, &none));
+    assert_fails(connection_receive(&server, &err), ERR_TRANSIENT, "was lost");
 }
 
 TEST(a_malformed_key_is_refused)
@@ -320,6 +397,9 @@ int main(void)
         cmocka_unit_test(one_full_handshake_serves_until_the_server_restarts),
         cmocka_unit_test(
             a_child_process_blocks_on_a_connection_and_leaves_its_session_to_its_parent),
+        cmocka_unit_test(
+            children_use_a_kept_connection_in_turn_until_one_ends_without_putting_it_back),
+        cmocka_unit_test(a_kept_connection_that_was_idle_for_too_long_is_closed),
         cmocka_unit_test(a_malformed_key_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
