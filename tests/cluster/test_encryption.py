@@ -54,6 +54,22 @@ def test_a_recording_of_a_sweeps_traffic_shows_nothing_of_it(project, gates):
     assert [name for name, mark in marks.items() if mark.encode() in recording] == []
 
 
+def test_uploads_in_quick_succession_share_a_connection(project, gates):
+    trials = 40
+    script = f"""echo $DROVER_TASK >$DROVER_OUTPUT_DIR/number
+        case $DROVER_TASK in 1 | {trials}) hold ;; esac"""
+    run = project.start(sweep(trials, script, parallel=1))
+    gates.wait("1.1")
+    coordinator = run.await_process("coordinator")
+    before = pod_network.count_accepted(coordinator)
+    gates.open("1.1")
+    gates.wait(f"{trials}.1")
+    assert pod_network.count_accepted(coordinator) - before < trials / 2
+    gates.open("all")
+    run.wait()
+    assert run.pull() == {f"{task}/number": f"{task}\n" for task in range(1, trials + 1)}
+
+
 def test_a_worker_has_only_the_public_key_and_refuses_another_coordinator(project, gates):
     script = "{ cat /proc/[0-9]*/environ || true; } | tr '\\0' '\\n'; hold"
     user = project.namespace.user

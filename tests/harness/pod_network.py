@@ -56,3 +56,10 @@ def open_ports(process):
             if state == LISTENING and not address.is_loopback:
                 ports.add(int(port, 16))
     return ports
+
+
+def count_accepted(process):
+    """How many TCP connections the pod has accepted so far."""
+    lines = Path(f"/proc/{process.pid}/net/snmp").read_text().splitlines()
+    names, values = (line.split() for line in lines if line.startswith("Tcp:"))
+    return int(values[names.index("PassiveOpens")])
