@@ -41,7 +41,8 @@ bool replay_report(struct replay *replay, size_t trial, double step, double valu
     struct curve *curve = &replay->curves[trial];
     PUSH(curve->points, curve->len, ((struct point){ step, value }));
     stopper_update(replay->stopper, (int64_t)trial + 1, curve, false);
-    return stopper_should_stop(replay->stopper, (int64_t)trial + 1, &reason);
+    return stopper_judge(replay->stopper, (int64_t)trial + 1, &(struct outlook){ 0 }, &reason) ==
+           VERDICT_STOP;
 }
 
 void replay_close(struct replay *replay)

@@ -25,6 +25,7 @@ engine_library = static_library(
   'batch/prepare.c',
   'batch/redis_items.c',
   'batch/search_sync.c',
+  'batch/trial_extent.c',
   'gang/gang.c',
   'gang/rank_logs.c',
   'gang/ranks.c',

@@ -109,11 +109,29 @@ static const char *overridden_after(const char *overridden, bool sets_parallel, 
     return sets_parallel ? "autoscale" : "parallel";
 }
 
-static void apply_layer(struct node *root, struct node *layer, const char **overridden)
+/* Turns `early_terminate: auto` into {type: auto}, so that a later layer can add keys to it. */
+static void expand_short_sections(struct arena *arena, struct node *root)
+{
+    for (struct node *node = root->first; node; node = node->next) {
+        const struct key *key = keys_find(node->key);
+        if (!key || key->type != &type_section || !key->choices || node->kind != NODE_TEXT)
+            continue;
+        struct node *type = node_new(arena, NODE_TEXT, node->location);
+        type->key = "type";
+        type->key_location = node->location;
+        type->text = STEAL(node->text);
+        node->kind = NODE_MAP;
+        node_append(node, type);
+    }
+}
+
+static void apply_layer(struct spec *spec, struct node *root, struct node *layer,
+                        const char **overridden)
 {
     *overridden =
         overridden_after(*overridden, node_find(layer, "parallel"), node_find(layer, "autoscale"));
     overlay_apply(root, layer);
+    expand_short_sections(&spec->arena, root);
 }
 
 static int apply_settings(struct spec *spec, struct node *root, const struct strlist *settings,
@@ -123,6 +141,7 @@ static int apply_settings(struct spec *spec, struct node *root, const struct str
         const char *setting = settings->items[i];
         if (set_option_apply(&spec->arena, root, setting, err) < 0)
             return -1;
+        expand_short_sections(&spec->arena, root);
         *overridden = overridden_after(*overridden, text_after(setting, "parallel="),
                                        text_after(setting, "autoscale"));
     }
@@ -162,10 +181,10 @@ int document_layers_load(struct spec *spec, const struct spec_input *input, stru
 
     root->location = file->location;
     const char *overridden = NULL;
-    apply_layer(root, file, &overridden);
+    apply_layer(spec, root, file, &overridden);
     struct node *entry = node_member(entries, spec->profile);
     if (entry)
-        apply_layer(root, entry, &overridden);
+        apply_layer(spec, root, entry, &overridden);
     if (apply_settings(spec, root, input->settings, &overridden, err) < 0)
         return -1;
     drop_overridden(spec, root, overridden);

@@ -25,8 +25,14 @@ static json_t *describe_key(const struct key *key)
     json_t *schema = json_loads(key->type->schema, 0, NULL);
     assert(schema);
     json_object_set_new(schema, "description", json_string(key->help));
-    if (key->choices)
+    if (key->choices && key->type == &type_section) {
+        json_array_append_new(json_object_get(schema, "type"), json_string("string"));
+        json_object_set_new(
+            schema, "anyOf",
+            json_pack("[{ss} {so}]", "type", "object", "enum", describe_choices(key->choices)));
+    } else if (key->choices) {
         json_object_set_new(schema, "enum", describe_choices(key->choices));
+    }
     if (key->min < key->max && key->min > INT64_MIN)
         json_object_set_new(schema, "minimum", json_integer(key->min));
     if (key->min < key->max && key->max < INT64_MAX)

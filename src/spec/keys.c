@@ -24,9 +24,9 @@ static const struct key_choice methods[] = {
     { 0 },
 };
 /* clang-format on */
-static const struct key_choice stopping_types[] = { { .word = "hyperband" },
-                                                    { .word = "median" },
-                                                    { 0 } };
+static const struct key_choice stopping_types[] = {
+    { .word = "hyperband" }, { .word = "median" }, { .word = "auto" }, { 0 }
+};
 static const struct key_choice launchers[] = {
     { .word = "ray" },
     { "torchrun", "remove this key, and put torchrun in `command`" },
@@ -160,8 +160,10 @@ const struct key keys[] = {
     { "budget.failures", &type_int, "no trial starts once this many trials have failed",
       FIELD(budget.failures), .min = 1, .max = INT64_MAX },
     { "early_terminate", &type_section, .help = "stops trials that are behind",
-      .scope = SCOPE_RUN },
-    { "early_terminate.type", &type_choice_enum, "how to stop trials that are behind",
+      .choices = stopping_types, .scope = SCOPE_RUN },
+    { "early_terminate.type", &type_choice_enum,
+      "how to [stop trials that are behind](../guides/stopping.md); `early_terminate: auto` is "
+      "short for `{type: auto}`",
       FIELD(stopping.kind), .min = STOPPING_HYPERBAND, .choices = stopping_types },
     { "early_terminate.min_iter", &type_int,
       "the first report at which a trial is judged, or the first step with `metric.step`",
@@ -170,8 +172,9 @@ const struct key keys[] = {
       "`hyperband`: one trial in this many passes a rung, and each rung is this many times later; "
       "3 by default",
       FIELD(stopping.eta), .min = 1, .max = 1000 },
-    { "early_terminate.max_iter", &type_int,
-      "`hyperband`, in place of `min_iter`: the rungs come from dividing this by `eta` repeatedly",
+    { "early_terminate.max_iter", &type_max_iter,
+      "`hyperband`, in place of `min_iter`: the rungs come from dividing this by `eta` repeatedly; "
+      "`auto`: a trial's length, which may be a parameter such as `${epochs}`",
       FIELD(stopping.max_iter), .min = 1, .max = MAX_ITERATIONS },
     { "early_terminate.s", &type_int, "`hyperband`: how many rungs `max_iter` gives",
       FIELD(stopping.brackets), .min = 1, .max = 100 },

@@ -70,6 +70,8 @@ static int walk_map(struct walk walk, const struct node *map, const char *prefix
 static int walk_section(struct walk walk, const struct key *key, const struct node *node,
                         struct error *err)
 {
+    if (key->choices && node->kind == NODE_TEXT)
+        return 0;
     AUTO_FREE char *example = xasprintf("a map, such as {%s: ...}", last_part(key[1].name));
     AUTO_FREE char *prefix = xasprintf("%s.", key->name);
     return node->kind == NODE_MAP ? walk_map(walk, node, prefix, err)

@@ -62,17 +62,19 @@ enum stopping_kind {
     STOPPING_NONE,
     STOPPING_HYPERBAND,
     STOPPING_MEDIAN,
+    STOPPING_AUTO,
 };
 
 /* `early_terminate`. An iteration is a step where `metric.step` is set, and otherwise a report. */
 struct spec_stopping {
     enum stopping_kind kind;
-    int64_t min_iter;   /* 0 if unset; hyperband then uses `max_iter` and `brackets` */
-    int64_t max_iter;   /* 0 if unset */
-    int64_t brackets;   /* `s`; 0 if unset */
-    double eta;         /* has a default */
-    bool strict;        /* as W&B means it */
-    int64_t min_trials; /* the fewest that the median rule compares with */
+    int64_t min_iter;               /* 0 if unset; hyperband then uses `max_iter` and `brackets` */
+    int64_t max_iter;               /* 0 if unset */
+    int64_t brackets;               /* `s`; 0 if unset */
+    double eta;                     /* has a default */
+    bool strict;                    /* as W&B means it */
+    int64_t min_trials;             /* the fewest that the median rule compares with */
+    const char *max_iter_parameter; /* the name in `max_iter: ${epochs}`, or NULL */
 };
 
 /* No trial starts once one of these is used up. Each is 0 for none. */

@@ -25,7 +25,8 @@ struct key {
     const char *help;              /* a phrase in Markdown; for an unsupported key, the remedy */
     size_t offset;                 /* of its field in struct spec; 0 if it has none */
     int64_t min, max; /* the bounds of a number; for an enum, `min` is its first value */
-    const struct key_choice *choices; /* ends with one that has no word */
+    const struct key_choice *choices; /* ends with one that has no word; a section that has them may
+                                         be written as one, which stands for its `type` */
     enum key_scope scope;
     bool for_cluster; /* a local run accepts the key and ignores it */
 };

@@ -1,6 +1,10 @@
 stopping_needs = [spec, metric]
 stopping_library = static_library(
   'stopping',
+  'auto/auto_rule.c',
+  'auto/curve_sketch.c',
+  'auto/standings.c',
+  'fixed_rule.c',
   'rungs.c',
   'sorted_scores.c',
   'stopper.c',

@@ -18,7 +18,7 @@ static void add_rung(struct rungs *rungs, double iteration)
 struct rungs rungs_of(const struct spec_stopping *stopping)
 {
     struct rungs rungs = { 0 };
-    if (stopping->kind == STOPPING_NONE)
+    if (stopping->kind == STOPPING_NONE || stopping->kind == STOPPING_AUTO)
         return rungs;
     if (rungs_are_endless(stopping)) {
         double factor = stopping->kind == STOPPING_MEDIAN ? MEDIAN_SPACING : stopping->eta;
@@ -33,6 +33,8 @@ struct rungs rungs_of(const struct spec_stopping *stopping)
 
 bool rungs_are_endless(const struct spec_stopping *stopping)
 {
+    if (stopping->kind == STOPPING_AUTO)
+        return false;
     return stopping->kind == STOPPING_MEDIAN || stopping->max_iter == 0 || stopping->brackets == 0;
 }
 

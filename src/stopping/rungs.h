@@ -10,7 +10,7 @@ struct rungs {
     size_t len;
 };
 
-/* Returns no rungs if there is no early stopping. */
+/* Returns no rungs if there is no early stopping, or if it places them itself, as `auto` does. */
 struct rungs rungs_of(const struct spec_stopping *stopping);
 
 /* True if the rungs go on for longer than any trial would. */

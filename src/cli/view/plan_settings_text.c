@@ -26,6 +26,10 @@ static void add_stopping(struct buf *out, const struct spec *spec)
     const struct spec_stopping *stopping = &spec->stopping;
     if (stopping->kind == STOPPING_NONE)
         return;
+    if (stopping->kind == STOPPING_AUTO) {
+        buf_adds(out, "Trials that are behind are paused or stopped, and the best ones finish.\n");
+        return;
+    }
     struct rungs rungs = plan_rungs(stopping);
     if (rungs.len == 0) {
         buf_adds(out, "Its early_terminate leaves no rung, so no trial is stopped early.\n");

@@ -36,7 +36,7 @@ static json_t *describe_stopping(const struct spec *spec)
     for (size_t i = 0; i < rungs.len; i++)
         json_array_append_new(list, json_integer(rungs.at[i]));
     return json_pack(
-        "{ss so so sb}", "type", stopping->kind == STOPPING_MEDIAN ? "median" : "hyperband", "step",
+        "{ss so so sb}", "type", node_find(spec->document, "early_terminate.type")->text, "step",
         json_text(spec->metric.step), "rungs", list, "more_rungs", rungs_are_endless(stopping));
 }
 

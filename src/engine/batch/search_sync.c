@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/batch/trial_extent.h"
 #include "engine/metrics/run_line_choice.h"
 
 static bool search_needs_trials(const struct engine *engine)
@@ -33,10 +34,17 @@ static enum trial_state trial_state_of(const struct task_record *row)
     return TRIAL_OPEN;
 }
 
+static enum stopper_state stopper_state_of(const struct task_record *row)
+{
+    if (row->state == TASK_PENDING || row->state == TASK_RUNNING)
+        return STOPPER_RUNNING;
+    return row->state == TASK_SUCCEEDED ? STOPPER_FINISHED : STOPPER_ENDED;
+}
+
 static void update(const struct engine *engine, const struct task_record *row)
 {
-    if (engine->rules.stopper && row->state == TASK_SUCCEEDED)
-        stopper_finish(engine->rules.stopper, row->id);
+    if (engine->rules.stopper && !task_is_prepare(row))
+        stopper_set_state(engine->rules.stopper, row->id, stopper_state_of(row));
     if (!search_needs_trials(engine))
         return;
     bool has_ended = row->state != TASK_PENDING && row->state != TASK_RUNNING;
@@ -117,11 +125,16 @@ void search_sync_on_report(struct engine *engine, struct task *task, const struc
     if (!stopper)
         return;
     stopper_update(stopper, task->row.id, &series->curve, series->is_downsampled);
+    stopper_set_extent(stopper, task->row.id, trial_extent_of(engine->rules.spec, task, row));
     if (!may_stop || series_may_have_duplicates(series) ||
         run_line_choice_is_provisional(engine, task))
         return;
     warn_of_missing_step(engine, task, row);
-    if (is_final_report(task, row) || !stopper_should_stop(stopper, task->row.id, &reason))
+    struct outlook outlook = { .trials_left = engine_count_uncreated(engine),
+                               .work_left_ms = INT64_MAX,
+                               .slots = engine_parallel(engine) };
+    if (is_final_report(task, row) ||
+        stopper_judge(stopper, task->row.id, &outlook, &reason) == VERDICT_GO_ON)
         return;
     task->row.pruning = true;
     xstrset(&task->row.reason, buf_str(&reason));

@@ -1,5 +1,7 @@
 #include "spec/sweep/sweep_controls.h"
 
+#include <string.h>
+
 #include "spec/document_layers.h"
 #include "spec/sweep/condition.h"
 #include "yaml/document.h"
@@ -102,6 +104,48 @@ const struct value_type type_try_first = {
     .in_second_pass = true, .read = read_try_first
 };
 
+static bool holds_numbers(const struct parameter *parameter, const char *name)
+{
+    const json_t *values = parameter->domain.values;
+    const char *member = text_after(name + strlen(parameter->name), ".");
+    for (size_t i = 0; i < json_array_size(values); i++) {
+        const json_t *value = json_array_get(values, i);
+        if (!json_is_number(member ? params_lookup(value, member) : value))
+            return false;
+    }
+    return !parameter->is_group;
+}
+
+static int read_max_iter(const struct value_input *input, struct error *err)
+{
+    struct spec *spec = input->spec;
+    const struct node *node = input->node;
+    const char *inner = node->kind == NODE_TEXT ? text_after(node->text, "${") : NULL;
+    if (!inner)
+        return type_int.read(input, err);
+    size_t len = strcspn(inner, "}");
+    if (!text_equal(inner + len, "}"))
+        return expected(err, node, "a whole number, or one parameter such as ${epochs}");
+    if (spec->stopping.kind != STOPPING_AUTO)
+        return node_error(err, node, "can be a parameter only with `type: auto`; give a number");
+    const char *name = arena_strndup(&spec->arena, inner, len);
+    const struct parameter *parameter;
+    if (parameter_expect(&spec->space, node, name, &parameter, err) < 0)
+        return -1;
+    if (!holds_numbers(parameter, name))
+        return node_error(
+            err, node, "%s is not always a number; name the parameter that holds a trial's length",
+            name);
+    spec->stopping.max_iter_parameter = name;
+    return 0;
+}
+
+const struct value_type type_max_iter = {
+    "whole number",
+    "{\"type\": [\"integer\", \"string\", \"null\"], \"pattern\": \"^[$][{].+[}]$\"}",
+    .in_second_pass = true, .read = read_max_iter
+};
+
 static void warn_if_given(struct spec *spec, const char *key, const char *reason)
 {
     const struct node *node = node_find(node_find(spec->document, "early_terminate"), key);
@@ -135,11 +179,16 @@ static int resolve_hyperband(struct spec *spec, const struct node *section, stru
 static int resolve_stopping(struct spec *spec, const struct node *section, struct error *err)
 {
     static const char *const hyperband_keys[] = { "max_iter", "s", "eta", "strict" };
+    static const char *const fixed_rule_keys[] = { "s", "eta", "strict", "min_trials" };
     switch (spec->stopping.kind) {
     case STOPPING_NONE:
-        return node_key_error(err, section, "has no type; add type: hyperband, or type: median");
+        return node_key_error(err, section, "has no type; add type: auto, hyperband or median");
     case STOPPING_HYPERBAND:
         return resolve_hyperband(spec, section, err);
+    case STOPPING_AUTO:
+        for (size_t i = 0; i < ARRAY_LEN(fixed_rule_keys); i++)
+            warn_if_given(spec, fixed_rule_keys[i], "on auto");
+        return 0;
     case STOPPING_MEDIAN:
         break;
     }

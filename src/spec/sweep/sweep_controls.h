@@ -6,6 +6,7 @@
 #define SWEEP_CONTROLS_ADD_METRIC "add metric.name (--minimize NAME or --maximize NAME)"
 
 extern const struct value_type type_try_first; /* json_t * */
+extern const struct value_type type_max_iter;  /* int64_t, or else `stopping.max_iter_parameter` */
 
 /* Checks these keys against the rest, once the spec's kind is known. Fails with ERR_INVALID. */
 MUST_CHECK int sweep_controls_resolve(struct spec *spec, struct error *err);

@@ -10,6 +10,11 @@
     ((struct spec_stopping){ .kind = STOPPING_HYPERBAND, .eta = 3, .strict = true, __VA_ARGS__ })
 #define MEDIAN(...) ((struct spec_stopping){ .kind = STOPPING_MEDIAN, __VA_ARGS__ })
 
+static bool should_stop(struct stopper *stopper, int64_t task, struct buf *reason)
+{
+    return stopper_judge(stopper, task, &(struct outlook){ 0 }, reason) == VERDICT_STOP;
+}
+
 struct sweep {
     struct spec spec;
     struct stopper *stopper;
@@ -47,7 +52,7 @@ static bool report(struct sweep *sweep, int64_t task, double step, double value)
     cut(curve, step - 0.5);
     PUSH(curve->points, curve->len, ((struct point){ step, value }));
     stopper_update(sweep->stopper, task, curve, false);
-    bool stops = stopper_should_stop(sweep->stopper, task, &sweep->reason);
+    bool stops = should_stop(sweep->stopper, task, &sweep->reason);
     assert_int_equal(stops, sweep->reason.len > 0);
     return stops;
 }
@@ -227,7 +232,7 @@ TEST(a_trial_is_not_stopped_where_trials_end)
     SWEEP(HYPERBAND(.min_iter = 3));
     assert_int_equal(run(&sweep, 1, 1, 3, 1), -1);
     assert_int_equal(run(&sweep, 2, 1, 3, 2), 3);
-    stopper_finish(sweep.stopper, 1);
+    stopper_set_state(sweep.stopper, 1, STOPPER_FINISHED);
     assert_int_equal(run(&sweep, 3, 1, 9, 3), 4);
 }
 
@@ -270,7 +275,7 @@ TEST(a_new_stopper_that_is_told_the_curves_decides_the_same)
             AUTO(buf_free) struct buf reason = { 0 };
             for (int64_t other = ARRAY_LEN(sweep.curves) - 1; other >= 0; other--)
                 stopper_update(heir, other, &sweep.curves[other], false);
-            stopper_should_stop(heir, task, &reason);
+            should_stop(heir, task, &reason);
             assert_reason(buf_str(&reason));
         }
         assert_in_range(stops, 200, 900);
@@ -291,7 +296,7 @@ TEST(of_ten_thousand_trials_a_third_pass_each_rung)
             PUSH(curve.points, curve.len, point);
             stopper_update(sweep.stopper, task, &curve, false);
             reports++;
-        } while (curve.len < 27 && !stopper_should_stop(sweep.stopper, task, &reason));
+        } while (curve.len < 27 && !should_stop(sweep.stopper, task, &reason));
         curve_free(&curve);
     }
     assert_in_range(reports, 28000, 32000); /* 10,000 times 1 + 2/3 + 6/9 + 18/27 */

@@ -1,0 +1,34 @@
+/* What a rule for early stopping implements. Each function has the contract of its counterpart in
+ * stopper.h. A rule's own struct begins with a `struct stopper`. */
+#pragma once
+
+#include "stopping/stopper.h"
+
+struct stopper_ops {
+    void (*free)(struct stopper *stopper);
+    void (*update)(struct stopper *stopper, int64_t task, const struct curve *curve,
+                   bool is_downsampled);
+    void (*set_state)(struct stopper *stopper, int64_t task, enum stopper_state state);
+    enum verdict (*judge)(struct stopper *stopper, int64_t task, const struct outlook *outlook,
+                          struct buf *reason);
+    void (*save)(struct stopper *stopper, int64_t task, struct buf *out);
+    void (*restore)(struct stopper *stopper, int64_t task, const struct buf *saved);
+
+    /* The rest are NULL in a rule that never pauses. */
+    void (*set_extent)(struct stopper *stopper, int64_t task, struct trial_extent extent);
+
+    /* Returns how many paused tasks are worth resuming, and sets `first` to the best or to 0. */
+    int64_t (*find_resumable)(struct stopper *stopper, const struct outlook *outlook,
+                              int64_t *first);
+    int64_t (*choose_give_up)(struct stopper *stopper, const struct outlook *outlook,
+                              struct buf *reason);
+};
+
+struct stopper {
+    const struct stopper_ops *ops;
+};
+
+/* Hyperband and the median rule, whose rungs the file fixes. */
+struct stopper *fixed_rule_new(const struct spec *spec);
+
+struct stopper *auto_rule_new(const struct spec *spec);
