@@ -2,6 +2,7 @@ foreach name : [
   'cluster',
   'condition',
   'document',
+  'expr',
   'goal_guess',
   'gpu_request',
   'inline_spec',
