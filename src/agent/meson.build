@@ -85,7 +85,7 @@ else
   static_bearssl = ['-idirafter', '/usr/include', bearssl_archive.stdout().strip()]
   agent_program = custom_target(
     'drover-agent',
-    input: ['main.c', 'fortify.c', agent_sources, modules_sources, wire_sources, model_sources, base_libc_sources],
+    input: ['main.c', 'glibc_fortify_shims.c', agent_sources, modules_sources, wire_sources, model_sources, base_libc_sources],
     output: 'drover-agent',
     # Meson tracks the headers for these libraries, and so rebuilds this with them.
     depends: [agent_library, modules_library, wire_library, model_library, base_library],

@@ -10,7 +10,7 @@
 #include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/owner.h"
 #include "platform/kubernetes/provision/connect.h"
-#include "platform/kubernetes/provision/observe.h"
+#include "platform/kubernetes/provision/run_pod_summary.h"
 #include "platform/kubernetes/provision/provision.h"
 #include "platform/kubernetes/provision/removal.h"
 #include "platform/kubernetes/provision/run_location_file.h"
@@ -122,7 +122,7 @@ static int cluster_open_tunnel(struct run_handle *handle, struct service_tunnel 
 static int cluster_observe_pods(struct run_handle *handle, struct run_observation *out,
                                 struct error *err)
 {
-    return cluster_observe((struct cluster_handle *)handle, out, err);
+    return run_pod_summary_read((struct cluster_handle *)handle, out, err);
 }
 
 static int cluster_check_owner(struct run_handle *handle, struct error *err)

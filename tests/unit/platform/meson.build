@@ -19,7 +19,7 @@ foreach name : [
   'resource_path',
   'rest_config',
   'run_roots',
-  'room',
+  'capacity_outlook',
   'spot_fallback',
   'worker_cache',
 ]

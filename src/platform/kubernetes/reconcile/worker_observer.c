@@ -2,7 +2,7 @@
 
 #include "base/test_override.h"
 #include "platform/kubernetes/diagnose/pod_status_fields.h"
-#include "platform/kubernetes/diagnose/room.h"
+#include "platform/kubernetes/diagnose/capacity_outlook.h"
 #include "platform/kubernetes/reconcile/claim_retry.h"
 #include "platform/kubernetes/reconcile/deployment_patch.h"
 #include "platform/kubernetes/reconcile/flavor_check.h"
@@ -41,7 +41,7 @@ static bool needs_other_placement(struct worker_observer *self, struct cached_wo
  */
 static enum room room_of(const struct cached_worker *cached, const struct pod_evidence *evidence)
 {
-    enum room room = cached->create_error ? ROOM_LACKING : room_assess(evidence);
+    enum room room = cached->create_error ? ROOM_LACKING : capacity_outlook_assess(evidence);
     return room == ROOM_LACKING && cached->pod.object && cached->requires_spot ? ROOM_UNKNOWN
                                                                                : room;
 }

@@ -1,4 +1,4 @@
-#include "platform/kubernetes/diagnose/room.h"
+#include "platform/kubernetes/diagnose/capacity_outlook.h"
 
 #include <string.h>
 
@@ -28,7 +28,7 @@ static enum room assess_unschedulable(const struct pod_evidence *evidence)
                                                                                      : ROOM_LACKING;
 }
 
-enum room room_assess(const struct pod_evidence *evidence)
+enum room capacity_outlook_assess(const struct pod_evidence *evidence)
 {
     if (json_text_at(evidence->pod, "spec.nodeName"))
         return ROOM_HELD;

@@ -6,4 +6,4 @@
 
 /* For a pod that is not running yet, or does not exist. Only events show an autoscaler or a quota,
  * so without `events` a pod that has no node is ROOM_UNKNOWN. */
-enum room room_assess(const struct pod_evidence *evidence);
+enum room capacity_outlook_assess(const struct pod_evidence *evidence);

@@ -1,6 +1,6 @@
 #include "fixture.h"
 
-#include "platform/kubernetes/diagnose/room.h"
+#include "platform/kubernetes/diagnose/capacity_outlook.h"
 #include "platform/kubernetes/reconcile/claim_retry.h"
 #include "platform/kubernetes/reconcile/spot_fallback.h"
 
@@ -52,7 +52,7 @@ TEST(a_pods_prospects_follow_from_its_state_and_its_latest_events)
         AUTO_JSON json_t *pod = cases[i].pod ? loose_json(cases[i].pod) : NULL;
         AUTO_JSON json_t *events = cases[i].events ? loose_json(cases[i].events) : NULL;
         enum room room =
-            room_assess(&(struct pod_evidence){ .owner = job, .pod = pod, .events = events });
+            capacity_outlook_assess(&(struct pod_evidence){ .owner = job, .pod = pod, .events = events });
         if (room != cases[i].room)
             fail_msg("case %zu gives %d", i, room);
     }

@@ -1,4 +1,4 @@
-#include "platform/kubernetes/provision/observe.h"
+#include "platform/kubernetes/provision/run_pod_summary.h"
 
 #include "base/text.h"
 #include "platform/kubernetes/diagnose/pod_status_fields.h"
@@ -20,7 +20,7 @@ static bool has_restarted(const json_t *pod)
     return json_get_int(pod_status_container(pod), "restartCount") > 0;
 }
 
-int cluster_observe(const struct cluster_handle *cluster, struct run_observation *out,
+int run_pod_summary_read(const struct cluster_handle *cluster, struct run_observation *out,
                     struct error *err)
 {
     AUTO_FREE char *selector = names_selector(&cluster->run, NULL);
