@@ -41,6 +41,7 @@ client_library = static_library(
   'submit/default_goal.c',
   'submit/dry_run_plan.c',
   'submit/extra_trials_check.c',
+  'submit/git_excludes.c',
   'submit/git_status.c',
   'submit/gitignore.c',
   'submit/ignored_files.c',

@@ -6,6 +6,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "client/submit/git_excludes.h"
 
 #define MAX_RULES_BYTES MIB
 
@@ -35,6 +36,22 @@ static void leave_scope(struct ignored_files *ignored)
     git_status_free(&scope->status);
 }
 
+static void do_without_git(struct ignored_files *ignored, const char *top, const char *cause)
+{
+    struct error doubt;
+    const char *remedy = strstr(cause, "not installed") ? "install git"
+                         : strstr(cause, "dubious ownership")
+                             ? "if you trust that repository, add it to git's `safe.directory`"
+                             : "make `git status` work there";
+    if (git_excludes_add(&ignored->git_rules, top, &doubt) < 0 && !ignored->doubt)
+        ignored->doubt = xasprintf("only git can tell which files of %s must not be sent, since "
+                                   "%s, but %s; %s",
+                                   top, doubt.message, cause, remedy);
+    strlist_addf(&ignored->warnings,
+                 "in %s, %s, so a file that its rules ignore stays behind even if it is tracked; %s",
+                 top, cause, remedy);
+}
+
 static void enter_repository(struct ignored_files *ignored, const char *top, const char *subfolder)
 {
     struct git_status status = { 0 };
@@ -42,10 +59,7 @@ static void enter_repository(struct ignored_files *ignored, const char *top, con
     bool has_answer =
         git_status_read(top, subfolder, GIT_ASK_CHANGES_AND_IGNORED, &status, &err) == 0;
     if (!has_answer)
-        strlist_addf(&ignored->warnings,
-                     "in %s, %s, so only the .gitignore and .droverignore files decide what is "
-                     "ignored; make `git status` work there",
-                     top, err.message);
+        do_without_git(ignored, top, err.message);
     enter_scope(ignored, top, has_answer ? SCOPE_GIT : SCOPE_RULES, status);
 }
 
@@ -183,6 +197,7 @@ void ignored_files_close(struct ignored_files *ignored)
     gitignore_free(&ignored->drover_rules);
     gitignore_free(&ignored->git_rules);
     strlist_free(&ignored->warnings);
+    free(ignored->doubt);
     json_decref(ignored->found);
     *ignored = (struct ignored_files){ 0 };
 }

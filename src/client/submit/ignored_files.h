@@ -4,7 +4,8 @@
  *
  * The .gitignore files are read here only where git has no answer: outside a repository, in a
  * project that its repository ignores as a whole, inside an ignored folder that .droverignore
- * brings back, and if git is missing or fails. */
+ * brings back, and if git is missing or fails. In that last case git_excludes.h reads the rest of
+ * git's rules. */
 #pragma once
 
 #include "base/file_tree.h"
@@ -16,6 +17,7 @@ struct ignored_files {
     /* An object whose keys are the ignored entries so far, without what ignored folders hold. */
     json_t *found;
     struct strlist warnings; /* one for each repository that git could not read */
+    char *doubt; /* why git might ignore more than was found, with a remedy; or NULL */
 
     /* The rest is private. */
     const char *folder;

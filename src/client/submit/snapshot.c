@@ -298,6 +298,8 @@ int snapshot_list(const char *folder, struct spec *spec, struct ignored_files *i
         return error_wrap(err, "copy the code");
     if (ignored_files_check(ignored, err) < 0)
         return -1;
+    if (ignored->doubt && spec->capabilities.remote_filesystem)
+        return error_set(err, ERR_INVALID, "%s", ignored->doubt);
     /* Any other copy holds the ignored files too. */
     if (copies_all)
         strlist_add_all(&spec->warnings, &ignored->warnings);

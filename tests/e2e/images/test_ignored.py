@@ -104,12 +104,39 @@ def test_a_project_that_its_repository_ignores_follows_its_own_rules(project, se
     assert run.status()["provenance"]["git"] is None
 
 
-def test_without_an_answer_from_git_the_gitignore_files_decide(project, sent):
-    project.write("../.gitignore", "*.log\n")
-    write(project, "train.py", "a.log")
-    commit(project, ".gitignore", folder="..")
-    assert sent("git is not installed, so only", PATH="/nowhere") == {"train.py"}
-    assert sent("detected dubious ownership", GIT_TEST_ASSUME_DIFFERENT_OWNER="1") == {"train.py"}
+without_git = pytest.mark.parametrize(
+    ("env", "cause", "remedy"),
+    [
+        ({"PATH": "/nowhere"}, "git is not installed", "install git"),
+        ({"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}, "dubious ownership", "`safe.directory`"),
+    ],
+)
+
+
+@without_git
+def test_without_an_answer_from_git_all_its_rules_still_hold(project, sent, env, cause, remedy):
+    project.write("../main/.gitignore", "*.log\n!kept.local\n")
+    commit(project, ".", folder="../main")
+    git(project, "worktree", "add", project.folder, folder="../main")
+    project.write("../main/.git/info/exclude", "*.local\n!kept.swp\n")
+    project.write("../.config/git/ignore", "*.swp\n")
+    write(project, "a.log", "a.local", "a.swp", "kept.local", "kept.swp", "lib/a.o", "lib/a.swp")
+    git(project, "init", "lib")
+    project.write("lib/.git/info/exclude", "/a.o\n")
+    assert sent(cause, **env) == sent() == {".gitignore", "kept.local", "kept.swp", "lib/"}
+
+
+@without_git
+@pytest.mark.parametrize("key", ["core.excludesFile", "include.path"])
+def test_nothing_is_sent_if_only_git_can_find_its_rules(
+    project, builder, sent, env, cause, remedy, key
+):
+    write(project, "train.py")
+    commit(project, "train.py")
+    git(project, "config", "--global", key, project.write("../elsewhere", ""))
+    complaint = builder.call(env=env, code=2).err
+    assert all(text in complaint for text in (".gitconfig may name", cause, remedy)), complaint
+    assert sent() == {"train.py"}
 
 
 def test_git_decides_though_it_cannot_compare_files(project, sent):
