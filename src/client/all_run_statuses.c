@@ -58,6 +58,9 @@ static void add_run(void *context, struct run_handle *handle)
     handle->connect_wait = CONNECT_WAIT_NONE;
     if (read_status(listing, client, &status, &err) >= 0) {
         warn_if_undriven(client, &status);
+        if (status.manifests_refusal)
+            terminal_print_notice(STYLE_YELLOW, "warning: ", "%s: %s", client->name,
+                                  status.manifests_refusal);
         PUSH(listing->statuses, listing->count, status);
         return;
     }

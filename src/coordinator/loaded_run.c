@@ -62,6 +62,7 @@ void loaded_run_close(struct loaded_run *run)
     engine_free(&run->engine);
     revision_free(run->revision);
     free(run->damage);
+    free(run->manifests_refusal);
 }
 
 bool loaded_run_is_orphaned(const struct loaded_run *run)

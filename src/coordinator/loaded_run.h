@@ -15,6 +15,7 @@ struct loaded_run {
     struct store *store;       /* NULL until a run has been submitted */
     struct revision *revision; /* the current one; NULL until a run has been submitted */
     char *damage;              /* why the store cannot be read; otherwise NULL */
+    char *manifests_refusal;   /* why a rendered run has not taken its manifests, or NULL */
     struct engine engine;
     int64_t version; /* changes whenever the status may have changed */
     bool must_close; /* the coordinator has to exit, as asked or because a write failed midway */

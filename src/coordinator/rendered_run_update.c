@@ -82,7 +82,7 @@ static void refuse(struct manifest_update *update, const struct error *err)
     struct loaded_run *run = update->run;
     AUTO_FREE char *text = xasprintf("the changed manifests were not taken: %s", err->message);
     fprintf(stderr, "drover: %s\n", text);
-    engine_add_disruption(&run->engine, event_loop_now_ms(update->loop), text);
+    xstrset(&run->manifests_refusal, text);
     engine_notice(&run->engine, event_loop_now_ms(update->loop), "%s", text);
 }
 
@@ -122,6 +122,8 @@ int manifest_update_start(struct manifest_update *update, struct error *err)
         return -1;
     if (!is_readable || (is_new(run, &manifests) && begin_change(update, &manifests, err) < 0))
         refuse(update, err);
+    if (run->manifests_refusal && !run->backend)
+        status_file_write(update->status_file);
     update->awaits_stop = update->awaits_stop || is_changing(&run->engine);
     if (run->revision->spec->storage.volume &&
         run->host->ops->record_volume_dir(run->host, run->engine.run.id, err) < 0)

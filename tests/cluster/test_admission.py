@@ -1,11 +1,13 @@
 """Runs in namespaces whose admission policies refuse an ordinary pod."""
 
+import contextlib
 import json
 import shutil
 import urllib.request
 
 import pytest
 from harness import manifest, sweep, until
+from harness.browser import Browser, serve
 from harness.registry import use_lab_registry
 from harness.run import read_tree
 from harness.webhook import Webhook
@@ -198,6 +200,9 @@ def test_a_rendered_run_is_admitted_and_shows_its_limits(project, gates):
     gates.wait("1.1")
     shown = project.drover("status", "trial", "--on", "kube").out
     assert "each worker gets limits of 2Gi of memory, and probes" in " ".join(shown.split())
+    with contextlib.closing(Browser()) as browser:
+        browser.open(serve(project, "trial"))
+        browser.expect("#summary", "each worker gets limits of 2Gi of memory, and probes")
     gates.open("all")
     assert project.run("trial").wait().outcomes() == [("succeeded", 1)]
 

@@ -30,6 +30,10 @@ def find(project):
     return project.run("trial")
 
 
+def refusal(run):
+    return run.status()["manifests_refusal"] or ""
+
+
 def give_token(project):
     command = ("create", "secret", "generic", "trial-secrets", f"--from-literal=TOKEN={SECRET}")
     project.namespace.user.text(*command)
@@ -114,7 +118,7 @@ def test_changed_manifests_become_a_revision_of_a_sweep(project, gates):
     assert run.column("value") == [2, 2]
 
     apply(project, {"script": "sh score.sh"})  # a sweep cannot become a job
-    until(lambda: any("were not taken" in text for text in run.disruptions()), "the refusal")
+    until(lambda: "were not taken" in refusal(run), "the refusal")
 
     apply(project, sweep(3, "sh score.sh", metric={"name": "loss"}))
     assert run.until(lambda status: status["revision"] == 3)["state"] == "stopped"
@@ -157,7 +161,7 @@ def test_half_of_a_change_is_not_taken_with_the_old_code(project):
     file_config_map = render(project, longer, "--json").json["items"][0]
     user.text("apply", "-f", project.write("../file_config_map.json", json.dumps(file_config_map)))
     user.text("delete", "pod", "--selector=drover/part=coordinator")
-    until(lambda: any("different renderings" in text for text in run.disruptions()), "the refusal")
+    until(lambda: "different renderings" in refusal(run), "the refusal")
 
     apply(project, longer)
     run.until(lambda status: status["revision"] == 2)

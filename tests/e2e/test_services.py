@@ -95,7 +95,10 @@ def settle(run, count):
         counts = {entry["replicas"], entry["ready"], entry["updated"], len(status["workers"])}
         return counts == {count} and entry["rollout"] == "done"
 
-    return run.until(is_settled)
+    status = run.until(is_settled)
+    numbers = [worker["task"] for worker in status["workers"]]
+    assert numbers == sorted(numbers)
+    return status
 
 
 def balancers(project):

@@ -96,6 +96,7 @@ static void add_facts(struct text_table *table, const struct run_status *status)
     struct buf cell = { 0 };
     add_text_fact(table, "because", status->reason);
     add_text_fact(table, "waiting", status->waiting);
+    text_table_add_note(table, STYLE_YELLOW, "manifests", status->manifests_refusal);
     if (status->kind == SPEC_QUEUE)
         run_text_add_item_counts(&cell, status);
     add_fact(table, "items", &cell);

@@ -47,9 +47,10 @@ static void do_without_git(struct ignored_files *ignored, const char *top, const
         ignored->doubt = xasprintf("only git can tell which files of %s must not be sent, since "
                                    "%s, but %s; %s",
                                    top, doubt.message, cause, remedy);
-    strlist_addf(&ignored->warnings,
-                 "in %s, %s, so a file that its rules ignore stays behind even if it is tracked; %s",
-                 top, cause, remedy);
+    strlist_addf(
+        &ignored->warnings,
+        "in %s, %s, so a file that its rules ignore stays behind even if it is tracked; %s", top,
+        cause, remedy);
 }
 
 static void enter_repository(struct ignored_files *ignored, const char *top, const char *subfolder)

@@ -17,7 +17,7 @@ struct ignored_files {
     /* An object whose keys are the ignored entries so far, without what ignored folders hold. */
     json_t *found;
     struct strlist warnings; /* one for each repository that git could not read */
-    char *doubt; /* why git might ignore more than was found, with a remedy; or NULL */
+    char *doubt;             /* why git might ignore more than was found, with a remedy; or NULL */
 
     /* The rest is private. */
     const char *folder;

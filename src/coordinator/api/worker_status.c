@@ -38,6 +38,16 @@ static struct worker_sample describe_sample(struct usage usage)
     };
 }
 
+/* Replicas go by their number, and workers that have none follow. */
+static int compare_replicas(const void *left, const void *right)
+{
+    const struct worker_status *a = left;
+    const struct worker_status *b = right;
+    if (a->task == b->task)
+        return (a->id > b->id) - (a->id < b->id);
+    return !a->task || (b->task && a->task > b->task) ? 1 : -1;
+}
+
 static void describe_workers(const struct loaded_run *run, int64_t now_ms,
                              struct run_status *status)
 {
@@ -65,6 +75,9 @@ static void describe_workers(const struct loaded_run *run, int64_t now_ms,
             .location = location,
         };
     }
+    if (serves && status->workers.len > 1)
+        qsort(status->workers.items, status->workers.len, sizeof(struct worker_status),
+              compare_replicas);
 }
 
 static struct usage_summary describe_usage(const struct engine *engine,
@@ -166,6 +179,7 @@ int worker_status_describe(const struct loaded_run *run, int64_t now_ms, struct 
     status->usage = describe_usage(engine, &status->memory);
     status->warnings = field_storage_texts(&status->memory, &warnings);
     status->additions = describe_additions(run->backend, &status->memory);
+    status->manifests_refusal = run->manifests_refusal;
     status->tasks_per_gpu = count_tasks_per_gpu(engine);
     status->service = describe_service(run, &status->memory);
 

@@ -228,6 +228,7 @@ struct run_status {
     struct usage_summary usage;
     struct text_list warnings;
     const char *additions;
+    const char *manifests_refusal; /* why the manifests that were applied last were not taken */
     int64_t tasks_per_gpu;
     struct quota_status gpu_quota;
     struct autoscale_status autoscale;

@@ -51,8 +51,8 @@ TEST(a_pods_prospects_follow_from_its_state_and_its_latest_events)
         AUTO_JSON json_t *job = loose_json(cases[i].job);
         AUTO_JSON json_t *pod = cases[i].pod ? loose_json(cases[i].pod) : NULL;
         AUTO_JSON json_t *events = cases[i].events ? loose_json(cases[i].events) : NULL;
-        enum room room =
-            capacity_outlook_assess(&(struct pod_evidence){ .owner = job, .pod = pod, .events = events });
+        enum room room = capacity_outlook_assess(
+            &(struct pod_evidence){ .owner = job, .pod = pod, .events = events });
         if (room != cases[i].room)
             fail_msg("case %zu gives %d", i, room);
     }

@@ -62,7 +62,9 @@ class SummaryView {
       [state === "failed" ? "error" : "info", [reason && asSentence(reason), remedy]],
       ["warning", [waiting && `Waiting: ${waiting}`]],
       ["warning", [![waiting, reason].includes(service?.trouble) && service?.trouble]],
+      ["warning", [status.manifests_refusal && capitalised(status.manifests_refusal)]],
       ...warnings.map((warning) => ["warning", [capitalised(warning)]]),
+      ["info", [status.additions && capitalised(status.additions)]],
       ...(usage?.advice ?? []).map((advice) => ["info", [capitalised(advice)]]),
       ["info", [this.page.run.isTruncated &&
         `This page holds only the first ${formatCount(MAX_ENTRIES)} tasks and attempts.`]],

@@ -21,7 +21,7 @@ static bool has_restarted(const json_t *pod)
 }
 
 int run_pod_summary_read(const struct cluster_handle *cluster, struct run_observation *out,
-                    struct error *err)
+                         struct error *err)
 {
     AUTO_FREE char *selector = names_selector(&cluster->run, NULL);
     AUTO_JSON json_t *root = NULL;

@@ -1,9 +1,9 @@
 #include "platform/kubernetes/reconcile/spot_fallback.h"
 
 #include "base/number.h"
+#include "platform/kubernetes/diagnose/capacity_outlook.h"
 #include "platform/kubernetes/diagnose/kueue.h"
 #include "platform/kubernetes/diagnose/pod_status_fields.h"
-#include "platform/kubernetes/diagnose/capacity_outlook.h"
 #include "platform/kubernetes/diagnose/scheduling.h"
 
 bool spot_fallback_requires_spot(const struct spot_fallback *fallback, const struct spec *spec,
@@ -25,8 +25,9 @@ static int64_t choose_wait_ms(const struct spot_fallback *fallback,
                               const struct pod_evidence *evidence)
 {
     bool is_in_gang = evidence->spec && evidence->spec->nodes > 1;
-    return is_in_gang && capacity_outlook_assess(evidence) == ROOM_LACKING ? MIN(fallback->wait_ms, MINUTE_MS)
-                                                               : fallback->wait_ms;
+    return is_in_gang && capacity_outlook_assess(evidence) == ROOM_LACKING
+               ? MIN(fallback->wait_ms, MINUTE_MS)
+               : fallback->wait_ms;
 }
 
 bool spot_fallback_is_due(struct spot_fallback *fallback, const struct pod_evidence *evidence,

@@ -1,8 +1,8 @@
 #include "platform/kubernetes/reconcile/worker_observer.h"
 
 #include "base/test_override.h"
-#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/diagnose/capacity_outlook.h"
+#include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/reconcile/claim_retry.h"
 #include "platform/kubernetes/reconcile/deployment_patch.h"
 #include "platform/kubernetes/reconcile/flavor_check.h"
