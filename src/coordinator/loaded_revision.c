@@ -7,6 +7,7 @@
 #include "platform/interpreter_record.h"
 #include "platform/platform.h"
 #include "spec/launch/launch.h"
+#include "spec/sweep/repeats.h"
 #include "yaml/node.h"
 
 int revision_open(struct revision_record *record, struct revision **out, struct error *err)
@@ -222,14 +223,17 @@ int revision_carry_over(struct revision *current, struct revision *next, struct 
     bool has_begun = run->last_task > 0 || run->batch.last_serial > 0 || run->batch.in_redis;
     if (to->kind == SPEC_QUEUE && has_begun && check_same_queue(from, to, err) < 0)
         return -1;
+    if (has_begun && repeats_check_update(from, to, err) < 0)
+        return -1;
     if (!text_equal(from->metric.name, to->metric.name) ||
         !text_equal(from->metric.step, to->metric.step) ||
         !text_equal(from->metric.pattern, to->metric.pattern) ||
         from->metric.from_file != to->metric.from_file)
         run->metric_revision = next->record.id;
 
-    /* A grid is walked again from its start, leaving out the points that exist. */
-    if (to->kind != SPEC_QUEUE)
+    /* A grid is walked again from its start, leaving out the points that exist. The cursor of any
+     * other search counts its trials. */
+    if (to->kind != SPEC_QUEUE && (is_grid(from) || is_grid(to)))
         run->batch.cursor = is_grid(to) ? 0 : run->last_task;
     if (run->last_task == 0) {
         run->batch.listed = 0;

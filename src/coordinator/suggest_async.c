@@ -1,6 +1,7 @@
 #include "coordinator/suggest_async.h"
 
 #include "engine/batch/batch_schedule.h"
+#include "engine/batch/trials.h"
 
 static void solve_in_thread(void *context)
 {
@@ -21,7 +22,7 @@ void suggest_async_step(struct suggest_async *suggester, int64_t now_ms)
     const struct engine *engine = &suggester->run->engine;
     struct revision *revision = suggester->run->revision;
     if (suggester->job || task_source_is_ready(revision->source, engine->run.batch.cursor) ||
-        batch_count_startable(engine, now_ms) == 0)
+        trials_has_repeat_due(engine) || batch_count_startable(engine, now_ms) == 0)
         return;
     suggester->revision = revision->record.id;
     suggester->job = task_source_start_job(revision->source, engine->run.batch.cursor);

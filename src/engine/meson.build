@@ -26,6 +26,7 @@ engine_library = static_library(
   'batch/redis_items.c',
   'batch/search_sync.c',
   'batch/trial_extent.c',
+  'batch/trials.c',
   'gang/gang.c',
   'gang/rank_logs.c',
   'gang/ranks.c',

@@ -6,6 +6,7 @@
 #include "engine/metrics/report_processing.h"
 #include "engine/worker_health.h"
 #include "engine/workload_ops.h"
+#include "search/trial_table.h"
 
 #define MIN_REFILL_TASKS 64
 
@@ -312,12 +313,14 @@ static bool replay_trial(void *context, void *record)
     /* A plain grid needs no tasks of the current revision, since its cursor accounts for them, and
      * they come last. */
     return row->revision < engine->run.revision || spec->method != METHOD_GRID || spec->try_first ||
-           engine->rules.stopper;
+           engine->rules.stopper || engine->batch.trials;
 }
 
 int persist_replay_trials(struct engine *engine, struct store *store, struct error *err)
 {
     struct query_args after = { { FIRST_TASK - 1 } };
+    trial_table_free(engine->batch.trials);
+    engine->batch.trials = trial_table_new(engine->rules.spec);
     return search_sync_need_replay(engine)
                ? store_query(store, QUERY_TASKS_AFTER, after, replay_trial, engine, err)
                : 0;
@@ -357,5 +360,6 @@ int persist_retry_failed(struct engine *engine, struct store *store, struct erro
     engine->backlog_cursor = 0;
     fail_fast_restart(engine, first);
     redis_items_retry(engine);
+    search_sync_on_retry(engine);
     return store_query(store, QUERY_ACTIVE_ITEMS, (struct query_args){ 0 }, load_item, engine, err);
 }

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "engine/batch/trials.h"
 #include "engine/workload_ops.h"
 #include "spec/sweep/sweep_controls.h"
 
@@ -267,8 +268,20 @@ bool engine_is_halting(const struct engine *engine)
     return engine->run.halt_as != RUN_RUNNING;
 }
 
+struct best_result engine_best(const struct engine *engine)
+{
+    if (!engine->batch.trials)
+        return (struct best_result){ engine->run.batch.best_task, engine->run.batch.best_value };
+    const struct trial_totals *totals = trial_table_totals(engine->batch.trials);
+    const struct repeated_trial *best = totals->best;
+    int64_t task = !best ? 0 : best->is_complete ? best->repeats[0].task : best->first.task;
+    return (struct best_result){ task, totals->best_value };
+}
+
 bool engine_reached_target(const struct engine *engine)
 {
+    if (engine->batch.trials)
+        return trial_table_totals(engine->batch.trials)->has_reached_target;
     const struct spec_metric *metric = &engine->rules.spec->metric;
     return metric->has_target && engine->run.batch.best_task &&
            !value_is_better(metric->target, engine->run.batch.best_value, metric->maximize);
@@ -295,7 +308,7 @@ const char *engine_exhausted_budget(const struct engine *engine)
 {
     const struct run_record *run = &engine->run;
     const struct spec_budget used = { run->elapsed_ms, (double)run->gpu_ms / HOUR_MS,
-                                      run->counts[TASK_FAILED] };
+                                      trials_count_failed(engine) };
     return sweep_controls_spent_budget(&engine->rules.spec->budget, used);
 }
 

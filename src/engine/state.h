@@ -176,6 +176,14 @@ bool engine_is_active(const struct engine *engine);
 bool engine_is_halting(const struct engine *engine);
 bool engine_reached_target(const struct engine *engine);
 
+/* With `repeats`, the task is the first repeat of the best trial, and the value is the mean. */
+struct best_result {
+    int64_t task; /* or 0 */
+    double value;
+};
+
+struct best_result engine_best(const struct engine *engine);
+
 /* True if PREPARE_TASK has yet to list the queue's items. */
 bool engine_needs_listing(const struct engine *engine);
 

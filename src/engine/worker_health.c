@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "engine/batch/fail_fast.h"
+#include "engine/batch/search_sync.h"
 #include "engine/gang/gang.h"
 
 #define QUARANTINE_FAILURES 3
@@ -36,6 +37,7 @@ static void refund(struct engine *engine, const struct worker_failure *failure)
     if (task->row.state == TASK_FAILED) {
         fail_fast_count_failure(engine, task, -1);
         engine_set_task_state(engine, task, TASK_PENDING);
+        search_sync_update(engine, task);
     }
     task->row.failures = MAX(task->row.failures - failure->charges, 0);
     task->row.not_before_ms = 0;

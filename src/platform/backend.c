@@ -5,6 +5,7 @@
 #include "platform/platform.h"
 #include "search/task_source.h"
 #include "spec/launch/launch.h"
+#include "spec/sweep/repeats.h"
 
 int backend_preview_first_task(const struct spec *spec, const struct strlist *environment,
                                struct launch *launch, struct error *err)
@@ -23,6 +24,7 @@ int backend_preview_first_task(const struct spec *spec, const struct strlist *en
     int64_t cursor = 0;
     AUTO(task_source_free) struct task_source *source = task_source_new(spec, spec->seed);
     AUTO_JSON json_t *params = task_source_next(source, &cursor);
+    repeats_put(spec, 0, params);
     struct launch_context context = launch_preview(spec, "", 1, params, environment);
     return launch_build(spec, &context, launch, err);
 }

@@ -12,6 +12,7 @@ search_model_library = static_library(
   'model/quantile.c',
   'model/random_forest.c',
   'model/rng.c',
+  'model/sample_stats.c',
   'model/sobol.c',
   'model/study_data.c',
   'model/top_k.c',
@@ -28,6 +29,7 @@ search_library = static_library(
   'encoding.c',
   'grid_index.c',
   'grid_source.c',
+  'lead_test.c',
   'methods.c',
   'model_sampler.c',
   'param_levels.c',
@@ -38,6 +40,7 @@ search_library = static_library(
   'size_warnings.c',
   'suggest_job.c',
   'task_source.c',
+  'trial_table.c',
   c_args: exact_math_args,
   dependencies: search_needs,
 )

@@ -1,7 +1,6 @@
 /* The task source for every method but `grid`. The cursor counts the tasks. The next task is the
  * first unseen configuration among the entries of `try_first`, then the model's suggestions, then
- * random draws. Only `random` may repeat a configuration, since it must keep the probabilities that
- * the file gives. */
+ * random draws. See repeats_allow_duplicates() for the one exception. */
 #include <assert.h>
 
 #include "search/methods.h"
@@ -9,6 +8,7 @@
 #include "search/model_sampler.h"
 #include "search/random_config.h"
 #include "search/task_source_ops.h"
+#include "spec/sweep/repeats.h"
 
 #define REDRAWS 16
 #define UNIFORM_REDRAWS 1000
@@ -40,7 +40,7 @@ static void sampled_tell(struct task_source *source, const struct trial *trial)
 static int64_t sampled_remaining(struct task_source *source, int64_t cursor)
 {
     (void)cursor;
-    if (source->spec->method == METHOD_RANDOM)
+    if (repeats_allow_duplicates(source->spec))
         return TASK_SOURCE_ENDLESS;
     int64_t left = source->grid_index.size - source->seen.index_count;
     for (size_t i = 0; i < source->try_first_count && left < TASK_SOURCE_ENDLESS; i++) {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "search/grid_index.h"
+#include "spec/sweep/repeats.h"
 
 static bool has_set_end(const struct spec *spec)
 {
@@ -15,18 +16,20 @@ void size_warnings_add(struct spec *spec)
 {
     if (spec->method == METHOD_GRID)
         return;
-    struct grid_index grid_index = grid_index_make(&spec->space, false);
+    struct grid_index grid_index = grid_index_make(&spec->searched, false);
     int64_t size = grid_index.size;
     grid_index_free(&grid_index);
 
-    bool repeats = spec->method == METHOD_RANDOM;
+    bool duplicates = repeats_allow_duplicates(spec);
     const struct node *method = node_find(spec->document, "method");
-    if ((repeats || size == AXIS_ENDLESS) && !has_set_end(spec))
+    if ((duplicates || size == AXIS_ENDLESS) && !has_set_end(spec))
         node_warn(&spec->warnings, method ? method : node_find(spec->document, "parameters"),
                   "%s search never ends by itself; set run_cap (--trials N), metric.target or "
-                  "budget.time, or stop it when you have seen enough",
-                  method ? method->text : "random");
-    if (repeats && spec->run_cap > size)
+                  "budget.time, or %s",
+                  method ? method->text : "random",
+                  spec->repeats.confirm ? "`confirm` never begins"
+                                        : "stop it when you have seen enough");
+    if (duplicates && spec->run_cap > size)
         node_warn(&spec->warnings, node_find(spec->document, "run_cap"),
                   "%" PRId64 " random trials from only %" PRId64 " combination%s will repeat some; "
                   "method: grid runs each once",

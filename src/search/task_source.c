@@ -5,6 +5,7 @@
 #include "search/model_sampler.h"
 #include "search/random_config.h"
 #include "search/task_source_ops.h"
+#include "spec/sweep/repeats.h"
 
 static bool is_always_active(const struct parameter *parameter)
 {
@@ -50,12 +51,12 @@ struct task_source *task_source_new(const struct spec *spec, int64_t seed)
     const struct task_source_ops *ops = is_grid ? &grid_source_ops : &sampled_source_ops;
     struct task_source *source = xcalloc(1, ops->size);
     *source = (struct task_source){ ops, spec, seed,
-                                    .grid_index = grid_index_make(&spec->space, is_grid) };
+                                    .grid_index = grid_index_make(&spec->searched, is_grid) };
     complete_try_first_entries(source);
     if (search_methods[spec->method].suggest)
         source->sampler = model_sampler_new(spec, &source->grid_index);
-    source->avoids_repeats =
-        source->sampler || (spec->method != METHOD_RANDOM && !is_always_continuous(&spec->space));
+    source->avoids_repeats = source->sampler || (!repeats_allow_duplicates(spec) &&
+                                                 !is_always_continuous(&spec->searched));
     return source;
 }
 

@@ -8,6 +8,7 @@
 #include "spec/keys/scaling.h"
 #include "spec/keys/service.h"
 #include "spec/keys/volume.h"
+#include "spec/sweep/repeats.h"
 #include "spec/sweep/sweep_controls.h"
 
 #define FIELD(member) .offset = offsetof(struct spec, member)
@@ -137,8 +138,16 @@ const struct key keys[] = {
       "by default `grid` if every parameter allows it, and otherwise `random`; see "
       "[Sweeps](../guides/sweeps.md)",
       FIELD(method), .choices = methods },
-    { "run_cap", &type_int, "the most trials to start", FIELD(run_cap), .min = 1,
-      .max = INT64_MAX },
+    { "run_cap", &type_int, "the most trials to start; a trial's repeats count as one",
+      FIELD(run_cap), .min = 1, .max = INT64_MAX },
+    { "repeats", &type_repeats,
+      "runs each trial with each of these values, as in `{seed: [0, 1, 2]}`, and goes by the mean; "
+      "see [Repeats](../guides/repeats.md)",
+      .scope = SCOPE_RUN },
+    { "confirm", &type_int,
+      "runs each trial once, repeats only this many of the best at the end, and tests the winner's "
+      "lead",
+      FIELD(repeats.confirm), .min = 1, .max = 100, .scope = SCOPE_RUN },
     { "seed", &type_int, "makes the search choose the same trials again", FIELD(seed),
       .min = INT64_MIN, .max = INT64_MAX },
     { "try_first", &type_try_first,

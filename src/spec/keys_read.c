@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "spec/sweep/repeats.h"
 #include "yaml/expect.h"
 
 enum pass {
@@ -131,7 +132,8 @@ int keys_check_names(const struct node *map, enum spec_layer layer, struct error
 
 int keys_read(struct spec *spec, struct error *err)
 {
-    if (walk_map((struct walk){ PASS_FIRST, LAYER_FILE, spec }, spec->document, "", err) < 0)
+    if (walk_map((struct walk){ PASS_FIRST, LAYER_FILE, spec }, spec->document, "", err) < 0 ||
+        repeats_read(spec, err) < 0)
         return -1;
     return walk_map((struct walk){ PASS_SECOND, LAYER_FILE, spec }, spec->document, "", err);
 }

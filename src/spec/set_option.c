@@ -101,7 +101,10 @@ static struct node *nest(struct arena *arena, const struct node *existing, enum 
 
     size_t len = level == OVERLAY_PARAMETER_NAMES ? name_len(existing, path) : strcspn(path, ".");
     const char *key = arena_strndup(arena, path, len);
-    if (path[len] && level == OVERLAY_OTHER && has_kubernetes_names(key))
+    bool has_dotted_names = level == OVERLAY_TOP
+                                ? text_equal(key, "repeats")
+                                : level == OVERLAY_OTHER && has_kubernetes_names(key);
+    if (path[len] && has_dotted_names)
         value = wrap(arena, arena_strdup(arena, path + len + 1), value);
     else if (path[len])
         value = nest(arena, node_member(existing, key), overlay_level_below(level, key),

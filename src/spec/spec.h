@@ -77,6 +77,12 @@ struct spec_stopping {
     const char *max_iter_parameter; /* the name in `max_iter: ${epochs}`, or NULL */
 };
 
+/* `repeats` and `confirm`; see sweep/repeats.h. */
+struct spec_repeats {
+    int64_t count;   /* of each trial; 0 without `repeats` */
+    int64_t confirm; /* how many trials are repeated; 0 if all are */
+};
+
 /* No trial starts once one of these is used up. Each is 0 for none. */
 struct spec_budget {
     int64_t time_ms;
@@ -266,7 +272,9 @@ struct spec {
     struct spec_build build;
     struct strlist variables; /* the names in ${envvar:NAME}; on a cluster, none is a secret */
 
-    struct space space;      /* the parameters */
+    struct space space;    /* the parameters */
+    struct space searched; /* a view of `space` without the names in `repeats` */
+    struct spec_repeats repeats;
     enum spec_method method; /* a job is a grid of one point */
     struct spec_metric metric;
     int64_t run_cap; /* 0 for none */

@@ -101,7 +101,7 @@ static int describe_metric(struct requested_metric *requested, json_t *answer, s
 {
     const struct engine *engine = &requested->run->engine;
     AUTO(series_free) struct series series = { 0 };
-    if (find_series(requested, requested->task ? requested->task : engine->run.batch.best_task,
+    if (find_series(requested, requested->task ? requested->task : engine_best(engine).task,
                     &series, err) < 0)
         return -1;
     const char *named = engine->rules.spec->metric.step;

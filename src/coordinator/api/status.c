@@ -11,6 +11,7 @@
 #include "coordinator/api/worker_status.h"
 #include "coordinator/artifacts/artifact_store.h"
 #include "engine/batch/item_batching.h"
+#include "engine/batch/trials.h"
 #include "engine/metrics/report_processing.h"
 #include "engine/metrics/rescore.h"
 #include "engine/metrics/run_line_choice.h"
@@ -38,9 +39,8 @@ static int64_t count_total(const struct engine *engine)
         item_batching_is_open(engine) || !workload_of(engine->rules.spec->kind)->runs_to_completion
             ? TASK_SOURCE_ENDLESS
             : engine_count_uncreated(engine);
-    return uncreated > TASK_SOURCE_ENDLESS - engine->run.last_task - 1
-               ? NULL_INT
-               : engine->run.last_task + uncreated;
+    int64_t others = engine->run.last_task + trials_count_deferred(engine);
+    return uncreated > TASK_SOURCE_ENDLESS - others - 1 ? NULL_INT : others + uncreated;
 }
 
 /* Tasks that have not been created yet count as pending. */
@@ -113,9 +113,10 @@ static int describe_best(const struct loaded_run *run, struct run_status *status
     const struct run_record *record = &run->engine.run;
     AUTO(task_record_free) struct task_record task = { 0 };
     status->best.value = NAN;
-    if (!record->batch.best_task)
+    struct best_result best = engine_best(&run->engine);
+    if (!best.task)
         return 0;
-    if (store_get(run->store, QUERY_TASK, record->batch.best_task, &task, err) < 0)
+    if (store_get(run->store, QUERY_TASK, best.task, &task, err) < 0)
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
 
     /* The command comes from the revision that the successful attempt ran. */
@@ -139,7 +140,7 @@ static int describe_best(const struct loaded_run *run, struct run_status *status
     status->best = (struct best_task){
         .present = true,
         .task = task.id,
-        .value = record->batch.best_value,
+        .value = best.value,
         .inputs = api_records_first_item(&status->memory, &task),
         .command = field_storage_text(&status->memory, repeatable ? command.data : NULL),
         .has_output = task.output != 0,

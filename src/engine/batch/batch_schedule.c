@@ -8,6 +8,7 @@
 #include "engine/batch/fail_fast.h"
 #include "engine/batch/item_batching.h"
 #include "engine/batch/search_sync.h"
+#include "engine/batch/trials.h"
 #include "engine/gang/gang.h"
 #include "engine/gang/ranks.h"
 #include "engine/resources/gpu_packing.h"
@@ -67,13 +68,8 @@ int64_t batch_count_startable(const struct engine *engine, int64_t now_ms)
 /* Returns NULL if a queue's next items, or a sweep's next parameters, are not ready yet. */
 static struct task *create_task(struct engine *engine)
 {
-    struct run_record *run = &engine->run;
-    if (engine->rules.spec->kind == SPEC_QUEUE)
-        return item_batching_create_task(engine);
-    if (!task_source_is_ready(engine->rules.source, run->batch.cursor))
-        return NULL;
-    json_t *params = task_source_next(engine->rules.source, &run->batch.cursor);
-    return engine_create_task(engine, ++run->last_task, params);
+    return engine->rules.spec->kind == SPEC_QUEUE ? item_batching_create_task(engine)
+                                                  : trials_create_task(engine);
 }
 
 /* Prefers a worker on which the task has not failed. `task` is NULL for a new one. A quarantined
@@ -159,9 +155,10 @@ static void cancel_pending_tasks(struct engine *engine)
 {
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
-        if (engine_is_eligible(engine, task)) {
+        if (engine_is_eligible(engine, task) && !trials_is_confirming(engine, task->row.id)) {
             xstrset(&task->row.reason, "the target was reached");
             engine_set_task_state(engine, task, TASK_CANCELLED);
+            search_sync_update(engine, task);
         }
     }
 }

@@ -6,6 +6,7 @@
 #include "engine/batch/fail_fast.h"
 #include "engine/batch/item_batching.h"
 #include "engine/batch/redis_items.h"
+#include "engine/batch/trials.h"
 #include "engine/gang/gang.h"
 #include "engine/gang/ranks.h"
 #include "engine/resources/autoscale_driver.h"
@@ -15,11 +16,9 @@
 
 static int64_t count_uncreated(const struct engine *engine)
 {
-    if (engine_reached_target(engine) || engine_exhausted_budget(engine))
-        return 0;
-    int64_t left = engine->rules.spec->kind == SPEC_QUEUE
-                       ? item_batching_count_uncreated(engine)
-                       : task_source_remaining(engine->rules.source, engine->run.batch.cursor);
+    if (engine->rules.spec->kind != SPEC_QUEUE)
+        return trials_count_uncreated(engine);
+    int64_t left = engine_reached_target(engine) ? 0 : item_batching_count_uncreated(engine);
     int64_t cap = engine->rules.spec->run_cap;
     int64_t used = engine->run.last_task - engine->run.counts[TASK_CANCELLED];
     return cap ? MIN(left, MAX(cap - used, 0)) : left;

@@ -1,10 +1,12 @@
 #include "engine/batch/fail_fast.h"
 
-#define MIN_TASKS 5
+#include "spec/sweep/repeats.h"
+
+#define MIN_TRIALS 5
 
 int64_t fail_fast_size(const struct engine *engine)
 {
-    return MAX(MIN_TASKS, engine_parallel(engine));
+    return MAX(MIN_TRIALS * repeats_count_initial(engine->rules.spec), engine_parallel(engine));
 }
 
 /* A batch that fails is split into new tasks, so with batches every later task counts. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/batch/trial_extent.h"
+#include "engine/batch/trials.h"
 #include "engine/metrics/run_line_choice.h"
 
 static bool search_needs_trials(const struct engine *engine)
@@ -12,7 +13,12 @@ static bool search_needs_trials(const struct engine *engine)
 
 bool search_sync_need_replay(const struct engine *engine)
 {
-    return engine->rules.stopper || search_needs_trials(engine);
+    return engine->rules.stopper || engine->batch.trials || search_needs_trials(engine);
+}
+
+struct stopper *search_sync_stopper(const struct engine *engine, const struct task_record *row)
+{
+    return !task_is_prepare(row) && trials_is_first(engine, row->id) ? engine->rules.stopper : NULL;
 }
 
 static enum trial_state trial_state_of(const struct task_record *row)
@@ -41,14 +47,10 @@ static enum stopper_state stopper_state_of(const struct task_record *row)
     return row->state == TASK_SUCCEEDED ? STOPPER_FINISHED : STOPPER_ENDED;
 }
 
-static void update(const struct engine *engine, const struct task_record *row)
+static void tell_search(const struct engine *engine, const struct task_record *row,
+                        const json_t *params)
 {
-    if (engine->rules.stopper && !task_is_prepare(row))
-        stopper_set_state(engine->rules.stopper, row->id, stopper_state_of(row));
-    if (!search_needs_trials(engine))
-        return;
     bool has_ended = row->state != TASK_PENDING && row->state != TASK_RUNNING;
-    AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
     AUTO(curve_free) struct curve curve = curve_decode(&row->curve);
     struct trial trial = {
         .id = row->id,
@@ -61,6 +63,48 @@ static void update(const struct engine *engine, const struct task_record *row)
     task_source_tell(engine->rules.source, &trial);
 }
 
+/* The search learns of a trial as if it were one task. Under `confirm` that is its first, so that
+ * all trials are compared alike. */
+static void tell_search_of_trial(const struct engine *engine, const struct repeated_trial *trial)
+{
+    struct task_record whole = {
+        .id = trial->tasks[0].task,
+        .state = trial->first.state,
+        .revision = trial->first.task ? trial->first.revision : trial->tasks[0].revision,
+        .value = trial->first.value,
+        .curve = trial->first_curve,
+    };
+    if (!engine->rules.spec->repeats.confirm) {
+        bool lacks_repeats = trial->state == TASK_SUCCEEDED && !trial->is_complete;
+        whole.state = lacks_repeats && trial->is_allowed ? TASK_PENDING : trial->state;
+        whole.value = trial->state == TASK_SUCCEEDED ? trial->mean : trial->first.value;
+    }
+    tell_search(engine, &whole, trial->configuration);
+}
+
+static void update(const struct engine *engine, const struct task_record *row)
+{
+    struct trial_table *trials = engine->batch.trials;
+    const struct repeated_trial *trial = trials ? trial_table_tell(trials, row) : NULL;
+    struct stopper *stopper = search_sync_stopper(engine, row);
+    if (stopper)
+        stopper_set_state(stopper, row->id, stopper_state_of(row));
+    if (!search_needs_trials(engine))
+        return;
+    if (trial) {
+        tell_search_of_trial(engine, trial);
+        return;
+    }
+    AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
+    tell_search(engine, row, params);
+}
+
+void search_sync_on_retry(const struct engine *engine)
+{
+    if (engine->batch.trials)
+        trial_table_retry_failed(engine->batch.trials);
+}
+
 void search_sync_update(const struct engine *engine, const struct task *task)
 {
     if (!task_is_prepare(&task->row))
@@ -70,7 +114,9 @@ void search_sync_update(const struct engine *engine, const struct task *task)
 /* Format 1 stored only the curve, and not the stopper's state. */
 void search_sync_replay(const struct engine *engine, const struct task_record *row)
 {
-    struct stopper *stopper = engine->rules.stopper;
+    if (engine->batch.trials)
+        trial_table_tell(engine->batch.trials, row);
+    struct stopper *stopper = search_sync_stopper(engine, row);
     if (stopper && row->rungs.len > 0) {
         stopper_restore(stopper, row->id, &row->rungs);
     } else if (stopper) {
@@ -83,7 +129,7 @@ void search_sync_replay(const struct engine *engine, const struct task_record *r
 void search_sync_on_series_replaced(const struct engine *engine, struct task *task)
 {
     buf_free(&task->row.rungs);
-    if (!engine->rules.stopper || task_is_prepare(&task->row))
+    if (!search_sync_stopper(engine, &task->row))
         return;
     stopper_update(engine->rules.stopper, task->row.id, &(struct curve){ 0 }, false);
     stopper_update(engine->rules.stopper, task->row.id, &task->series.curve, false);
@@ -120,7 +166,7 @@ void search_sync_on_report(struct engine *engine, struct task *task, const struc
                            bool may_stop)
 {
     AUTO(buf_free) struct buf reason = { 0 };
-    struct stopper *stopper = engine->rules.stopper;
+    struct stopper *stopper = search_sync_stopper(engine, &task->row);
     const struct series *series = &task->series;
     if (!stopper)
         return;
@@ -130,7 +176,7 @@ void search_sync_on_report(struct engine *engine, struct task *task, const struc
         run_line_choice_is_provisional(engine, task))
         return;
     warn_of_missing_step(engine, task, row);
-    struct outlook outlook = { .trials_left = engine_count_uncreated(engine),
+    struct outlook outlook = { .trials_left = trials_count_new(engine),
                                .work_left_ms = INT64_MAX,
                                .slots = engine_parallel(engine) };
     if (is_final_report(task, row) ||

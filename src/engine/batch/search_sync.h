@@ -6,6 +6,13 @@
 /* True if the search or early stopping needs to know of earlier tasks. */
 bool search_sync_need_replay(const struct engine *engine);
 
+/* Returns the stopper if it judges this task, and otherwise NULL. Of a trial's repeats it judges
+ * only the first, so that it compares runs with the same seed or fold. */
+struct stopper *search_sync_stopper(const struct engine *engine, const struct task_record *row);
+
+/* Call when every failed task has become pending. */
+void search_sync_on_retry(const struct engine *engine);
+
 /* Call whenever a task's state has changed. The task need not belong to the engine. */
 void search_sync_update(const struct engine *engine, const struct task *task);
 

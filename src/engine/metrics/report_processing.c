@@ -270,8 +270,9 @@ double report_processing_step(const struct engine *engine, struct task *task)
 void report_processing_encode(const struct engine *engine, struct task *task)
 {
     journal_writer_save_readers(task);
-    if (task->is_open && engine->rules.stopper)
-        stopper_save(engine->rules.stopper, task->row.id, &task->row.rungs);
+    struct stopper *stopper = search_sync_stopper(engine, &task->row);
+    if (task->is_open && stopper)
+        stopper_save(stopper, task->row.id, &task->row.rungs);
 }
 
 void report_processing_close_readers(struct engine *engine)

@@ -114,6 +114,10 @@ void value_spelling_record(struct spec *spec)
         return;
     spec->spellings = json_object();
     record_group(spec, "", spec->document);
+    const struct node *repeats = node_member(spec->document, "repeats");
+    for (const struct node *list = repeats ? repeats->first : NULL; list; list = list->next)
+        for (struct node *value = list->key ? list->first : NULL; value; value = value->next)
+            record_value(spec, list->key, list, value);
 }
 
 json_t *value_spelling_find(const struct spec *spec, const char *name, const json_t *value)

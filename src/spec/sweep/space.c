@@ -49,22 +49,30 @@ static int name_parameter(const struct builder *builder, struct parameter *param
     return 0;
 }
 
-static int read_parameter(const struct builder *builder, const struct parameter *group,
-                          const struct node *node, struct error *err)
+static int add_parameter(const struct builder *builder, const struct parameter *group,
+                         const struct node *node, struct parameter **out, struct error *err)
 {
     struct space *space = builder->space;
     if (space->len == SPACE_MAX_PARAMETERS)
         return node_key_error(err, node, "over the limit of %d parameters; remove some",
                               SPACE_MAX_PARAMETERS);
-    const struct node *members = node_member(node, "parameters");
     struct parameter *parameter = arena_alloc(builder->arena, sizeof(*parameter));
-    *parameter = (struct parameter){
-        .group = group, .node = node, .index = space->len, .is_group = members != NULL
-    };
+    *parameter = (struct parameter){ .group = group, .node = node, .index = space->len };
     if (name_parameter(builder, parameter, err) < 0)
         return -1;
     PUSH(space->parameters, space->len, parameter);
+    *out = parameter;
+    return 0;
+}
 
+static int read_parameter(const struct builder *builder, const struct parameter *group,
+                          const struct node *node, struct error *err)
+{
+    struct parameter *parameter;
+    if (add_parameter(builder, group, node, &parameter, err) < 0)
+        return -1;
+    const struct node *members = node_member(node, "parameters");
+    parameter->is_group = members != NULL;
     if (!members)
         return domain_read(&parameter->domain, node, builder->arena, builder->warnings, err);
     for (const struct node *other = node->first; other; other = other->next)
@@ -92,6 +100,16 @@ int space_read(struct space *space, const struct node *node, struct arena *arena
     if (read_group(&(struct builder){ space, arena, warnings }, NULL, node, err) < 0)
         return -1;
     return conditions_read(space, arena, err);
+}
+
+int space_add_list(struct space *space, const struct node *list, struct arena *arena,
+                   struct strlist *warnings, struct error *err)
+{
+    struct parameter *parameter;
+    if (add_parameter(&(struct builder){ space, arena, warnings }, NULL, list, &parameter, err) < 0)
+        return -1;
+    parameter->domain.distribution = distribution_find("categorical");
+    return expect_json(list, warnings, &parameter->domain.values, err);
 }
 
 void space_free(struct space *space)

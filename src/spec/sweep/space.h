@@ -30,6 +30,10 @@ struct space {
 MUST_CHECK int space_read(struct space *space, const struct node *node, struct arena *arena,
                           struct strlist *warnings, struct error *err);
 
+/* Adds a parameter at the end. `list` is a member of a map, and has its name and its values. */
+MUST_CHECK int space_add_list(struct space *space, const struct node *list, struct arena *arena,
+                              struct strlist *warnings, struct error *err);
+
 void space_free(struct space *space);
 
 /* Returns the product of domain_grid_size(): 0 if a grid cannot use the space, and INT64_MAX if it

@@ -71,7 +71,7 @@ static int check_conditions(const struct entry *entry, const struct node *node, 
 static int read_entry(struct spec *spec, const struct node *node, struct error *err)
 {
     AUTO_JSON json_t *params = json_object();
-    struct entry entry = { .space = &spec->space, .params = params };
+    struct entry entry = { .space = &spec->searched, .params = params };
     if (read_members(&entry, node, "", err) < 0)
         return -1;
     if (entry.excluded) {

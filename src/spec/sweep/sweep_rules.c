@@ -2,6 +2,7 @@
 
 #include "metric/parse/reader.h"
 #include "spec/launch/template.h"
+#include "spec/sweep/repeats.h"
 #include "spec/sweep/sweep_controls.h"
 
 static int check_metric(struct spec *spec, struct error *err)
@@ -40,8 +41,8 @@ static int resolve_grid(struct spec *spec, struct error *err)
                 spec->kind == SPEC_QUEUE ? "since `items` need a grid" : "or use method: random");
         if (domain_drop_repeats(&parameter->domain) > 0)
             node_warn(&spec->warnings, parameter->node,
-                      "a grid runs a repeated value only once; for repeats, add a parameter such "
-                      "as a seed");
+                      "a grid runs a repeated value only once; for repeats, add `repeats` with a "
+                      "seed");
     }
     if (space_grid_size(&spec->space) == INT64_MAX)
         return node_key_error(err, node_find(spec->document, "parameters"),
@@ -76,7 +77,8 @@ static int resolve_queue(struct spec *spec, struct error *err)
 
 int sweep_rules_resolve(struct spec *spec, struct error *err)
 {
-    if (check_metric(spec, err) < 0 || sweep_controls_resolve(spec, err) < 0)
+    if (check_metric(spec, err) < 0 || sweep_controls_resolve(spec, err) < 0 ||
+        repeats_resolve(spec, err) < 0)
         return -1;
     if (spec->kind == SPEC_JOB || spec->kind == SPEC_SERVICE) {
         resolve_job(spec);

@@ -1,0 +1,121 @@
+#include "coordinator/api/trial_rows.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "search/model/sample_stats.h"
+#include "spec/sweep/repeats.h"
+
+json_t *trial_rows_list_tasks(const struct spec *spec, const struct repeated_trial *trial)
+{
+    json_t *ids = json_array();
+    for (int64_t i = 0; i < spec->repeats.count; i++)
+        if (trial->repeats[i].task)
+            json_array_append_new(ids, json_integer(trial->repeats[i].task));
+    if (trial->made == 0)
+        json_array_append_new(
+            ids, json_integer(trial->first.task ? trial->first.task : trial->tasks[0].task));
+    return ids;
+}
+
+/* `group` is the member of each row that holds the number, or NULL for the row itself. */
+static struct sample sample_of(const json_t *rows, const char *group, const char *name)
+{
+    struct sample sample = { 0 };
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        double value = json_get_real(group ? json_object_get(row, group) : row, name);
+        if (!isnan(value))
+            sample_add(&sample, value);
+    }
+    return sample;
+}
+
+static double mean_of(const json_t *rows, const char *name)
+{
+    struct sample sample = sample_of(rows, NULL, name);
+    return sample_mean(&sample);
+}
+
+/* Returns a new object with the mean of each metric. It leaves out one that a repeat with a score
+ * lacks, since that mean would be of other repeats than the score's. */
+static json_t *mean_metrics(const json_t *rows, const char *group, size_t scored)
+{
+    json_t *means = json_object();
+    const char *name;
+    json_t *unused;
+    json_object_foreach (json_object_get(json_array_get(rows, 0), group), name, unused) {
+        struct sample sample = sample_of(rows, group, name);
+        if (sample.len >= MAX(scored, 1))
+            json_object_set_new(means, name, json_finite(sample.mean));
+    }
+    return means;
+}
+
+static json_t *describe_repeat(const struct spec *spec, const struct task_row *row)
+{
+    struct space names = repeats_space(spec);
+    AUTO_JSON json_t *values = json_object();
+    for (size_t i = 0; i < names.len; i++)
+        json_object_set(values, names.parameters[i]->name,
+                        parameter_get(names.parameters[i], row->inputs.params));
+    struct repeat_row repeat = { row->task, row->state, values, row->value, row->revision };
+    return json_fields_encode(&repeat_row_fields, &repeat);
+}
+
+/* Sets the state of a trial whose tasks have all succeeded, but are not all of its repeats. */
+static void explain_missing(const struct engine *engine, const struct repeated_trial *trial,
+                            struct task_row *merged)
+{
+    if (trial_table_wants_more(engine->batch.trials, trial)) {
+        merged->state = TASK_PENDING;
+    } else if (!engine->rules.spec->repeats.confirm) {
+        merged->state = TASK_CANCELLED;
+        merged->reason =
+            trial->is_allowed ? "the target was reached" : "its values are no longer in the file";
+    }
+}
+
+json_t *trial_rows_merge(const struct engine *engine, const struct repeated_trial *trial,
+                         const json_t *rows)
+{
+    const struct spec *spec = engine->rules.spec;
+    AUTO_JSON json_t *repeats = json_array();
+    AUTO_FREE char *reason = NULL;
+    struct task_row merged = task_row_decode(json_array_get(rows, 0));
+    bool is_whole = trial->made == spec->repeats.count;
+    merged.attempts = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        struct task_row row = task_row_decode(json_array_get(rows, i));
+        json_array_append_new(repeats, describe_repeat(spec, &row));
+        merged.attempts += row.attempts;
+        merged.revision = MAX(merged.revision, row.revision);
+        is_whole &= row.state == TASK_SUCCEEDED || (row.state == TASK_FAILED && !isnan(row.value));
+        if (!reason && row.reason && row.state == trial->state)
+            reason = xasprintf("task %" PRId64 ": %s", row.task, row.reason);
+    }
+
+    struct sample scores = sample_of(rows, NULL, "value");
+    bool has_all_scores = scores.len == json_array_size(rows);
+    bool went_wrong = trial->state == TASK_FAILED || trial->state == TASK_DIVERGED;
+    AUTO_JSON json_t *metrics = mean_metrics(rows, "metrics", scores.len);
+    AUTO_JSON json_t *at_best = mean_metrics(rows, "at_best", scores.len);
+    merged.state = trial->state;
+    merged.reason = json_array_size(rows) > 1 ? reason : merged.reason;
+    merged.inputs.params = trial->configuration;
+    merged.value = went_wrong && !has_all_scores ? NAN : sample_mean(&scores);
+    merged.std = isnan(merged.value) ? NAN : sample_std(&scores);
+    merged.reached = NAN;
+    merged.best_step = mean_of(rows, "best_step");
+    merged.last_step = mean_of(rows, "last_step");
+    merged.last_value = went_wrong && !has_all_scores ? NAN : mean_of(rows, "last_value");
+    merged.metrics = metrics;
+    merged.at_best = at_best;
+    merged.repeat = NULL_INT;
+    merged.repeats = repeats;
+    merged.complete =
+        is_whole && (has_all_scores || scores.len == 0) ? OPTIONAL_TRUE : OPTIONAL_FALSE;
+    if (trial->state == TASK_SUCCEEDED && !trial->is_complete)
+        explain_missing(engine, trial, &merged);
+    return json_fields_encode(&task_row_fields, &merged);
+}

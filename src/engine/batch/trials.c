@@ -1,0 +1,110 @@
+#include "engine/batch/trials.h"
+
+#include "spec/sweep/repeats.h"
+
+static const struct trial_totals *totals_of(const struct engine *engine)
+{
+    static const struct trial_totals none = { 0 };
+    return engine->batch.trials ? trial_table_totals(engine->batch.trials) : &none;
+}
+
+static int64_t count_begun(const struct engine *engine)
+{
+    return engine->batch.trials ? totals_of(engine)->trials
+                                : engine->run.last_task - engine->run.counts[TASK_CANCELLED];
+}
+
+int64_t trials_count_new(const struct engine *engine)
+{
+    if (engine_reached_target(engine) || engine_exhausted_budget(engine))
+        return 0;
+    int64_t left = task_source_remaining(engine->rules.source, engine->run.batch.cursor);
+    int64_t cap = engine->rules.spec->run_cap;
+    return cap ? MIN(left, MAX(cap - count_begun(engine), 0)) : left;
+}
+
+static bool search_has_ended(const struct engine *engine)
+{
+    return totals_of(engine)->open_firsts == 0 && trials_count_new(engine) == 0;
+}
+
+static int64_t count_due(const struct engine *engine)
+{
+    const struct trial_totals *totals = totals_of(engine);
+    return totals->due + (totals->final > 0 && search_has_ended(engine) ? totals->final : 0);
+}
+
+int64_t trials_count_uncreated(const struct engine *engine)
+{
+    int64_t count;
+    bool overflows = __builtin_mul_overflow(trials_count_new(engine),
+                                            repeats_count_initial(engine->rules.spec), &count) ||
+                     __builtin_add_overflow(count, count_due(engine), &count);
+    return overflows ? TASK_SOURCE_ENDLESS : count;
+}
+
+/* Every trial that is still to end its first task may yet become a finalist. */
+int64_t trials_count_deferred(const struct engine *engine)
+{
+    const struct spec *spec = engine->rules.spec;
+    const struct trial_totals *totals = totals_of(engine);
+    if (!engine->batch.trials || !repeats_wait_for_first(spec) || search_has_ended(engine))
+        return 0;
+    int64_t others = spec->repeats.count - 1;
+    int64_t trials = MIN(trials_count_new(engine), INT64_MAX / REPEATS_MAX - totals->open_firsts);
+    if (!spec->repeats.confirm)
+        return totals->waiting + trials * others;
+    return MIN(totals->final + (trials + totals->open_firsts) * others,
+               MAX(totals->final, spec->repeats.confirm * others));
+}
+
+bool trials_has_repeat_due(const struct engine *engine)
+{
+    return count_due(engine) > 0;
+}
+
+static json_t *next_params(struct engine *engine)
+{
+    const struct trial_totals *totals = totals_of(engine);
+    if (trials_has_repeat_due(engine))
+        return trial_table_next_params(engine->batch.trials,
+                                       totals->next_due ? totals->next_due : totals->next_final);
+    if (!task_source_is_ready(engine->rules.source, engine->run.batch.cursor))
+        return NULL;
+    json_t *params = task_source_next(engine->rules.source, &engine->run.batch.cursor);
+    repeats_put(engine->rules.spec, 0, params);
+    return params;
+}
+
+struct task *trials_create_task(struct engine *engine)
+{
+    json_t *params = next_params(engine);
+    struct task *task = params ? engine_create_task(engine, ++engine->run.last_task, params) : NULL;
+    if (task && engine->batch.trials)
+        trial_table_tell(engine->batch.trials, &task->row);
+    return task;
+}
+
+bool trials_is_first(const struct engine *engine, int64_t task)
+{
+    const struct repeated_trial *trial =
+        engine->batch.trials ? trial_table_find(engine->batch.trials, task) : NULL;
+    return !trial || !trial->first.task || trial->first.task >= task;
+}
+
+bool trials_is_confirming(const struct engine *engine, int64_t task)
+{
+    return engine->rules.spec->repeats.confirm && !trials_is_first(engine, task);
+}
+
+bool trials_are_confirmed(const struct engine *engine)
+{
+    const int64_t *counts = engine->run.counts;
+    return engine->rules.spec->repeats.confirm && search_has_ended(engine) &&
+           count_due(engine) + counts[TASK_PENDING] + counts[TASK_RUNNING] == 0;
+}
+
+int64_t trials_count_failed(const struct engine *engine)
+{
+    return engine->batch.trials ? totals_of(engine)->failed : engine->run.counts[TASK_FAILED];
+}
