@@ -37,6 +37,18 @@ struct trial {
     double value;              /* NaN unless it is scored or pruned */
     const struct curve *curve; /* its reports if it has ended, or NULL */
     bool inherited;            /* made by an earlier revision */
+
+    /* With several objectives, a scored trial's finite value of each, in the order of the spec's
+     * `objectives`, so the first is `value`. Otherwise NULL. */
+    const double *values;
+
+    /* For a scored or pruned trial under `require`. `violation` is how far the trial is from the
+     * bound, in the units of the condition: latency_ms - 20 for "latency_ms < 20". It is at most 0
+     * if the trial meets the condition and at least 0 if it misses it. It is NaN if there is no
+     * such distance, and a trial that was pruned before it could tell then does not count as
+     * missing. */
+    bool misses_require;
+    double violation;
 };
 
 /* If this returns false, the caller need not tell the source of any trial. */

@@ -8,6 +8,7 @@
 #include "spec/keys/scaling.h"
 #include "spec/keys/service.h"
 #include "spec/keys/volume.h"
+#include "spec/sweep/objectives.h"
 #include "spec/sweep/repeats.h"
 #include "spec/sweep/sweep_controls.h"
 
@@ -134,7 +135,7 @@ const struct key keys[] = {
     { "parameters", &type_parameters,
       "the parameters to vary; without this key the run is a single job", FIELD(space),
       .scope = SCOPE_RUN },
-    { "method", &type_choice_enum,
+    { "method", &type_method,
       "by default `grid` if every parameter allows it, and otherwise `random`; see "
       "[Sweeps](../guides/sweeps.md)",
       FIELD(method), .choices = methods },
@@ -216,6 +217,13 @@ const struct key keys[] = {
       "the one [file](../guides/metric-files.md) to read the metric from; with `pattern`, it may "
       "be any text file",
       FIELD(metric_file) },
+    { "metrics", &type_objectives,
+      "in place of `metric.name`: several objectives, each with a `name` and perhaps a `goal` and "
+      "a `line`",
+      FIELD(objectives), .scope = SCOPE_RUN },
+    { "require", &type_require,
+      "a condition on metrics, such as `latency_ms < 20`; a trial that misses it is never the best",
+      FIELD(require), .scope = SCOPE_RUN },
 
     { "items", &type_section, .help = "what a queue works through", .scope = SCOPE_RUN },
     { "items.list", &type_item_list,
@@ -374,7 +382,6 @@ const struct key keys[] = {
     { "metric.impute_while_running", &type_ignored, .help = "from W&B; unused" },
     { "$schema", &type_ignored, .help = "for editors; unused" },
 
-    { "metrics", .help = "name one `metric`; the others are recorded all the same" },
     { "scheduler", .help = "use `method` and `parameters`" },
     { "job", .help = "use `command`" },
     { "image_uri", .help = "remove it" },

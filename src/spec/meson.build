@@ -66,6 +66,7 @@ spec_library = static_library(
   'sweep/goal_guess.c',
   'sweep/lints.c',
   'sweep/methods.c',
+  'sweep/objectives.c',
   'sweep/repeats.c',
   'sweep/space.c',
   'sweep/sweep_controls.c',

@@ -20,6 +20,8 @@
 #define SPEC_MAX_TASKS_PER_GPU 16
 #define SPEC_MAX_NODES 256
 #define SPEC_MAX_BATCH 100000
+#define SPEC_MAX_OBJECTIVES 8
+#define SPEC_MAX_REQUIRED 16 /* metrics that `require` names */
 #define SPEC_MAX_NAME 63
 #define SPEC_MAX_SECRET_NAME 200 /* on a cluster; it leaves room for a prefix in a Secret's key */
 
@@ -130,6 +132,19 @@ struct spec_metric {
     const char *pattern; /* or NULL */
     bool from_file;      /* launch_build() gives the path */
     bool file_is_log;    /* that file is read as output is, and not as CSV or JSON Lines */
+};
+
+struct spec_objective {
+    const char *name;
+    const char *line; /* as in struct spec_metric */
+    bool maximize;
+};
+
+/* The entries of `metrics`, or else the one `metric` if the file names one. The first is always the
+ * one in struct spec_metric, whose other fields hold for all of them. */
+struct spec_objectives {
+    struct spec_objective items[SPEC_MAX_OBJECTIVES];
+    size_t len;
 };
 
 enum items_from {
@@ -277,7 +292,9 @@ struct spec {
     struct spec_repeats repeats;
     enum spec_method method; /* a job is a grid of one point */
     struct spec_metric metric;
-    int64_t run_cap; /* 0 for none */
+    struct spec_objectives objectives;
+    const struct expr *require; /* over metrics; or NULL */
+    int64_t run_cap;            /* 0 for none */
     bool has_seed;
     int64_t seed;
     json_t *try_first;      /* an array of `params`, each perhaps partial; or NULL */

@@ -29,7 +29,8 @@ int default_goal_apply(struct run_request *run_request, const struct run_request
                        struct error *err)
 {
     const struct spec_metric *metric = &run_request->spec->metric;
-    if (!metric->name || states_goal(run_request))
+    if (!metric->name || states_goal(run_request) ||
+        node_find(run_request->spec->document, "metrics"))
         return 0;
     bool is_decided =
         current && !states_goal(current) && text_equal(current->spec->metric.name, metric->name);

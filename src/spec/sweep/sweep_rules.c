@@ -2,6 +2,7 @@
 
 #include "metric/parse/reader.h"
 #include "spec/launch/template.h"
+#include "spec/sweep/objectives.h"
 #include "spec/sweep/repeats.h"
 #include "spec/sweep/sweep_controls.h"
 
@@ -77,8 +78,8 @@ static int resolve_queue(struct spec *spec, struct error *err)
 
 int sweep_rules_resolve(struct spec *spec, struct error *err)
 {
-    if (check_metric(spec, err) < 0 || sweep_controls_resolve(spec, err) < 0 ||
-        repeats_resolve(spec, err) < 0)
+    if (objectives_resolve(spec, err) < 0 || check_metric(spec, err) < 0 ||
+        sweep_controls_resolve(spec, err) < 0 || repeats_resolve(spec, err) < 0)
         return -1;
     if (spec->kind == SPEC_JOB || spec->kind == SPEC_SERVICE) {
         resolve_job(spec);
