@@ -19,10 +19,9 @@ void schedule_cancel_attempts(struct engine *engine)
             task->cancel_grace_ms <= schedule_stop_grace_ms(engine, task))
             continue;
         task->cancel_grace_ms = schedule_stop_grace_ms(engine, task);
-        engine_add_action(engine,
-                          (struct action){ ACTION_CANCEL, task->row.worker,
-                                           .cancel = { task_attempt(task), task->cancel_grace_ms,
-                                                       task->row.pruning } });
+        engine_add_action(
+            engine, (struct action){ ACTION_CANCEL, task->row.worker,
+                                     .cancel = task_cancellation(task, task->cancel_grace_ms) });
     }
 }
 

@@ -32,9 +32,19 @@ struct attempt_id task_attempt(const struct task *task)
     return (struct attempt_id){ task->row.id, task->row.attempts };
 }
 
+struct cancellation task_cancellation(const struct task *task, int64_t grace_ms)
+{
+    return (struct cancellation){
+        .id = task_attempt(task),
+        .grace_ms = grace_ms,
+        .keep_output = task->row.pruning,
+        .awaits_save = task->row.pause.phase == PAUSE_STOPPING && grace_ms > 0,
+    };
+}
+
 bool task_is_finished(const struct task *task)
 {
-    return task->row.state != TASK_PENDING && task->row.state != TASK_RUNNING;
+    return task_state_has_ended(task->row.state);
 }
 
 void task_drop_ranks(struct task *task)

@@ -4,6 +4,7 @@
 #include "metric/series.h"
 #include "model/task_record.h"
 #include "search/task_source.h"
+#include "wire/message.h"
 
 /* One worker's part in an attempt on a gang. See engine/gang/ranks.h. */
 struct rank {
@@ -58,6 +59,9 @@ void task_free(struct task *task);
 
 /* Returns the id of the current or last attempt. */
 struct attempt_id task_attempt(const struct task *task);
+
+/* Returns the message that stops the running attempt. */
+struct cancellation task_cancellation(const struct task *task, int64_t grace_ms);
 
 bool task_is_finished(const struct task *task);
 

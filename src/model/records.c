@@ -11,7 +11,7 @@ const char *run_state_name(enum run_state state)
 const char *task_state_name(enum task_state state)
 {
     static const char *const names[] = { "pending",  "running", "succeeded", "pruned",
-                                         "diverged", "failed",  "cancelled" };
+                                         "diverged", "failed",  "cancelled", "paused" };
     return names[state];
 }
 
@@ -27,6 +27,7 @@ void run_record_free(struct run_record *record)
     free(record->id);
     free(record->reason);
     free(record->batch.lines.ambiguous_lines);
+    free(record->batch.resume.explanation);
     free(record->batch.omitted_flags);
     free(record->service.rollout_failure);
     buf_free(&record->batch.lines.for_score);

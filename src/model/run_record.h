@@ -28,6 +28,17 @@ struct line_choice_record {
     bool needs_scoring;
 };
 
+/* What the run has seen of how its tasks save and resume. See engine/pause/resume_evidence.h. */
+struct resume_record {
+    bool saves_unasked;      /* a task has saved while it ran */
+    bool saves_when_stopped; /* a task has saved in response to SIGTERM */
+    bool goes_on;            /* a task has gone on from its step */
+    int64_t failed_revision; /* the last revision in which the probe did not, or 0 */
+    int64_t restart_ms;      /* the worker's time that a pause and a resume waste */
+    int64_t restarts;        /* how many have been measured; if none, that is an estimate */
+    char *explanation;       /* whether trials are paused or stopped and why, or NULL */
+};
+
 /* The value of `items_known` before a queue's items have been counted. */
 #define UNCOUNTED (-1)
 
@@ -43,6 +54,8 @@ struct batch_record {
     /* The epoch or step of the first and the last report of a task that was never interrupted. */
     double first_counter;
     double last_counter;
+
+    struct resume_record resume;
 
     /* See engine/batch/fail_fast.h. */
     int64_t fail_fast_from;   /* the first of the tasks that halt the run if they all fail */

@@ -15,8 +15,14 @@ enum task_state {
     TASK_DIVERGED = 4,
     TASK_FAILED = 5,
     TASK_CANCELLED = 6,
+    TASK_PAUSED = 7, /* it has not ended, but waits for no worker until it is made pending again */
 };
-#define TASK_STATE_COUNT (TASK_CANCELLED + 1)
+#define TASK_STATE_COUNT (TASK_PAUSED + 1)
+
+static inline bool task_state_has_ended(enum task_state state)
+{
+    return state != TASK_PENDING && state != TASK_RUNNING && state != TASK_PAUSED;
+}
 
 /* A checkpoint that an attempt has sent to the coordinator, with its output and working files. */
 struct commit {
@@ -44,6 +50,27 @@ struct assessment {
     double last_value;
     double last_step;
     char *at_best; /* a JSON object of the metrics at `best_step`, or NULL */
+};
+
+enum pause_phase {
+    PAUSE_NONE = 0,
+    PAUSE_STOPPING = 1,    /* its attempt is to end at `stop_ms`, and `reason` says why */
+    PAUSE_RESUMING = 2,    /* it was paused, and has yet to show that it goes on from its files */
+    PAUSE_DISCARDING = 3,  /* it did not go on, so its attempt is being ended and thrown away */
+    PAUSE_CATCHING_UP = 4, /* it has not yet got beyond `step` again */
+};
+
+/* A task's way into and out of TASK_PAUSED. See engine/pause/task_pause.h. */
+struct pause_record {
+    enum pause_phase phase;
+    bool is_probe;     /* it is paused only to see whether it goes on, and is resumed at once */
+    int64_t saved_row; /* the last row of the journal before its latest save while it ran */
+    int64_t stop_ms;
+
+    /* As they were at its last report before the pause. */
+    double step;
+    double step_ms; /* what a step took; NaN if this restart is not to be measured */
+    int64_t spent_ms;
 };
 
 struct task_record {
@@ -86,6 +113,8 @@ struct task_record {
     bool output_reported; /* the attempt in `output` reported the metric */
     bool may_resume;      /* its last attempt was ended from outside, or crashed as it resumed */
     bool saves_first;     /* it was seen to save a checkpoint before it reports */
+
+    struct pause_record pause;
 
     /* Its journal; see metric/journal.h. The first `journal_stored` bytes are in journal records,
      * and the rest is in `journal`. persist_load_journal() joins them. */

@@ -66,6 +66,7 @@ enum query {
     QUERY_PENDING_AFTER, /* id */
     QUERY_RUNNING,
     QUERY_FAILED,
+    QUERY_PAUSED_AFTER, /* id */
     QUERY_ITEM,         /* serial */
     QUERY_ITEMS_AFTER,  /* serial */
     QUERY_ACTIVE_ITEMS, /* those that are not applied, or are dead and being retried */

@@ -16,6 +16,7 @@ static const struct {
                               "WHERE " OPEN_TASKS " AND state = 0 AND id > ? ORDER BY id" },
     [QUERY_RUNNING] = { &task_table, "WHERE " OPEN_TASKS " AND state = 1" },
     [QUERY_FAILED] = { &task_table, "WHERE " OPEN_TASKS " AND state = 5 ORDER BY id" },
+    [QUERY_PAUSED_AFTER] = { &task_table, "WHERE state = 7 AND id > ? ORDER BY id" },
     [QUERY_ITEM] = { &item_table, "WHERE serial = ?" },
     [QUERY_ITEMS_AFTER] = { &item_table, "WHERE serial > ? ORDER BY serial" },
     [QUERY_ACTIVE_ITEMS] = { &item_table, "INDEXED BY item_in_play WHERE " ACTIVE_ITEMS },

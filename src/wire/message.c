@@ -222,6 +222,7 @@ static void code_commit(struct codec *codec, struct commit_notice *notice)
     codec_bool(codec, &notice->same_save);
     codec_bool(codec, &notice->before_stop);
     notice->read_appended = codec_choice(codec, notice->read_appended, APPENDED_COUNT);
+    code_last_flag(codec, &notice->has_new_save);
 }
 
 static void code_masks(struct codec *codec, struct masks *masks)
@@ -253,6 +254,7 @@ static void code_fields(struct codec *codec, struct message *message)
         code_attempt_id(codec, &message->cancel.id);
         code_count(codec, &message->cancel.grace_ms);
         codec_bool(codec, &message->cancel.keep_output);
+        code_last_flag(codec, &message->cancel.awaits_save);
         break;
     case MESSAGE_ACK:
         code_ack(codec, &message->ack);

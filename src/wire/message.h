@@ -107,6 +107,7 @@ struct cancellation {
     struct attempt_id id;
     int64_t grace_ms;
     bool keep_output; /* it is being pruned, so its output is delivered however it exits */
+    bool awaits_save; /* it is being paused, so SIGTERM waits for a save in progress */
 };
 
 /* Whether a replica is ready. It is sent at each change, and again after each hello. */
@@ -148,6 +149,7 @@ struct commit_notice {
     bool same_save;   /* the checkpoint folder is unchanged since the last commit or the restore */
     bool before_stop; /* with `at_exit`: unchanged since the task was told to end */
     enum appended read_appended; /* as in an ending */
+    bool has_new_save;           /* a file that decides on a save, and is no log, has changed */
 };
 
 /* Acknowledges what is on the coordinator's disk, so that the agent may forget it. */

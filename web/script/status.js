@@ -1,11 +1,11 @@
 // Helpers that read a run's status. docs/reference/json.md describes its fields.
 
 const TASK_STATES =
-  ["succeeded", "pruned", "diverged", "failed", "cancelled", "running", "pending"];
+  ["succeeded", "pruned", "diverged", "failed", "cancelled", "paused", "running", "pending"];
 const TASK_NOUNS = { sweep: "trial", service: "replica", queue: "task", job: "task" };
 
 const isActive = (status) => ["running", "starting", "unsupervised"].includes(status.state);
-const hasEnded = (state) => state !== "running" && state !== "pending";
+const hasEnded = (state) => !["pending", "running", "paused"].includes(state);
 
 // A queue counts its items, since batches split, and a service the replicas that are ready.
 // `parts` are pairs of a state and a count. `total` is null for a run with no set end.

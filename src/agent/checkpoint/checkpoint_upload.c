@@ -41,6 +41,9 @@ int checkpoint_upload_announce(struct attempt_files *files, struct connection *a
             checkpoint_completeness_has_non_log(&checkpoint->uploading),
         .before_stop = before_stop,
         .read_appended = finding.was_read ? finding.appended : APPENDED_NONE,
+        .has_new_save =
+            checkpoint_completeness_measure(&checkpoint->committed, &checkpoint->uploading).files >
+            0,
     };
     return connection_send(agent, &(struct message){ MESSAGE_COMMIT, .commit = notice }, err);
 }

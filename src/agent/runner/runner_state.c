@@ -30,9 +30,9 @@ void runner_stop(struct runner *runner, enum outcome outcome, int64_t grace_ms)
     runner->stopping = true;
     runner->ending.outcome = outcome;
 
-    /* The task will not run again, so a save in progress gets some time to finish. */
-    bool is_final = runner->keeps_output || outcome == OUTCOME_TIMED_OUT;
-    runner->terminate_by_ms = clock_steady_ms() + (is_final ? grace_ms / 2 : 0);
+    /* The worker is in no hurry, and the task may not run again. */
+    bool awaits_save = runner->awaits_save || outcome == OUTCOME_TIMED_OUT;
+    runner->terminate_by_ms = clock_steady_ms() + (awaits_save ? grace_ms / 2 : 0);
     runner_terminate(runner);
 }
 
@@ -91,9 +91,10 @@ void runner_reap(struct runner *runner)
 /* A grace period of 0 also abandons the files, unless `keep_output` is set. */
 static void take_cancellation(struct runner *runner, const struct cancellation *cancel)
 {
-    if (cancel->keep_output) {
-        runner->keeps_output = true;
-        runner_reap(runner); /* The task may have exited right after the report that pruned it. */
+    runner->keeps_output |= cancel->keep_output;
+    if (cancel->keep_output || cancel->awaits_save) {
+        runner->awaits_save = true;
+        runner_reap(runner); /* The task may have exited right after the report that ended it. */
     } else if (cancel->grace_ms == 0) {
         runner->abandoned = true;
     }

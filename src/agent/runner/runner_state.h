@@ -45,6 +45,7 @@ struct runner {
     bool stopping;           /* the outcome is decided, whatever the command does next */
     bool abandoned;          /* the attempt's files are not wanted either */
     bool keeps_output;       /* upload the output even if the command does not succeed */
+    bool awaits_save;        /* a save in progress gets some time before SIGTERM */
     int64_t terminate_by_ms; /* the deadline while SIGTERM is delayed for a save; otherwise 0 */
     int64_t kill_at_ms;
     int64_t next_check_ms;

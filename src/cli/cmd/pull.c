@@ -81,7 +81,7 @@ static void print_pulled(const struct pull *pull, bool as_json)
 static void warn_of_no_result(const struct task_row *task)
 {
     const char *reason = task->reason;
-    bool is_unfinished = task->state == TASK_PENDING || task->state == TASK_RUNNING;
+    bool is_unfinished = !task_state_has_ended(task->state);
     terminal_print_notice(STYLE_YELLOW, "warning: ",
                           "these files are from attempt %" PRId64 " of task %" PRId64
                           ", which did not succeed (%s%s)%s%s",

@@ -129,7 +129,8 @@ static bool needs_line(const struct session *session, const struct run_event *ev
         return event->state != TASK_SUCCEEDED && event->state != TASK_FAILED;
     if (workload_of(kind)->serves_traffic && event->state == TASK_CANCELLED)
         return false;
-    return !session->is_live || (event->state != TASK_SUCCEEDED && event->state != TASK_PRUNED);
+    return !session->is_live || (event->state != TASK_SUCCEEDED && event->state != TASK_PRUNED &&
+                                 event->state != TASK_PAUSED);
 }
 
 static void record_event(struct session *session, const struct run_event *event)

@@ -37,6 +37,8 @@ static void add_figures(struct buf *out, const struct run_status *status)
         buf_adds(out, " left");
     }
     int64_t failed = run_status_progress(status).failed;
+    if (status->tasks[TASK_PAUSED] > 0)
+        terminal_add(out, STYLE_DIM, "  %" PRId64 " paused", status->tasks[TASK_PAUSED]);
     if (status->tasks[TASK_PRUNED] > 0)
         terminal_add(out, STYLE_DIM, "  %" PRId64 " pruned", status->tasks[TASK_PRUNED]);
     if (failed > 0)

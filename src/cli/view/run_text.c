@@ -19,7 +19,7 @@ void run_text_add_task_counts(struct buf *out, const struct run_status *status)
 {
     static const enum task_state states[] = { TASK_SUCCEEDED, TASK_PRUNED,    TASK_DIVERGED,
                                               TASK_FAILED,    TASK_CANCELLED, TASK_RUNNING,
-                                              TASK_PENDING };
+                                              TASK_PAUSED,    TASK_PENDING };
     const char *separator = "";
     for (size_t i = 0; i < ARRAY_LEN(states); i++) {
         int64_t count = status->tasks[states[i]];
@@ -60,7 +60,8 @@ void run_text_add_next_steps(struct buf *out, const struct run_status *status)
     bool failed = status->state == RUN_FAILED;
     bool stopped = status->state == RUN_STOPPED;
     bool has_failures = status->failures.len > 0;
-    bool work_remains = status->tasks[TASK_PENDING] > 0 || status->total == NULL_INT;
+    bool work_remains =
+        status->tasks[TASK_PENDING] + status->tasks[TASK_PAUSED] > 0 || status->total == NULL_INT;
     const char *likely_metric = has_failures ? status->failures.items[0].likely_metric : NULL;
     if (status->kept_items > 0) {
         terminal_add(out, STYLE_PLAIN,

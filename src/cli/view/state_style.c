@@ -28,6 +28,7 @@ enum style state_style_of_task(enum task_state state)
     case TASK_FAILED:
         return STYLE_RED;
     case TASK_PENDING:
+    case TASK_PAUSED:
     case TASK_PRUNED:
     case TASK_CANCELLED:
         break;

@@ -49,7 +49,7 @@ int extra_trials_check(struct client *client, const struct run_status *status,
                        const struct spec *spec, struct error *err)
 {
     if (spec->kind != SPEC_SWEEP || run_status_is_active(status) ||
-        status->tasks[TASK_PENDING] + status->tasks[TASK_RUNNING] > 0)
+        status->tasks[TASK_PENDING] + status->tasks[TASK_RUNNING] + status->tasks[TASK_PAUSED] > 0)
         return 0;
     int64_t made = run_status_progress(status).ended;
     if (spec->run_cap <= made)

@@ -101,12 +101,13 @@ struct task_listing {
     int result;
 };
 
-/* A running task has its value so far. A task that failed only for lack of the run's metric still
- * has a value for another metric. */
+/* A running or paused task has its value so far. A task that failed only for lack of the run's
+ * metric still has a value for another metric. */
 static double value_of(const struct task_record *task, bool is_runs_own)
 {
     switch (task->state) {
     case TASK_RUNNING:
+    case TASK_PAUSED:
     case TASK_SUCCEEDED:
     case TASK_PRUNED:
         return task->assessment.score;
@@ -233,7 +234,7 @@ int api_read_log(struct loaded_run *run, struct api_call *call, struct error *er
     if (store_get(run->store, QUERY_TASK, from.values[0], &task, err) < 0 &&
         err->kind != ERR_NOT_FOUND)
         return -1;
-    bool finished = task.state != TASK_PENDING && task.state != TASK_RUNNING;
+    bool finished = task_state_has_ended(task.state);
     json_object_update_new(call->answer, json_pack("{sb sI sI}", "finished", finished, "attempt",
                                                    (json_int_t)task.attempts, "position",
                                                    (json_int_t)task.log_bytes));

@@ -315,7 +315,7 @@ struct run_progress run_status_progress(const struct run_status *status)
         return (struct run_progress){ items->done + items->failed, items->failed, items->total };
     int64_t ended = 0;
     for (enum task_state state = 0; state < TASK_STATE_COUNT; state++)
-        if (state != TASK_PENDING && state != TASK_RUNNING)
+        if (task_state_has_ended(state))
             ended += status->tasks[state];
     return (struct run_progress){ ended, status->tasks[TASK_FAILED], status->total };
 }

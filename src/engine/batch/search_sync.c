@@ -30,6 +30,7 @@ static enum trial_state trial_state_of(const struct task_record *row)
     case TASK_SUCCEEDED:
         return isfinite(row->value) ? TRIAL_SCORED : TRIAL_UNSCORED;
     case TASK_PRUNED:
+    case TASK_PAUSED:
         return TRIAL_PRUNED;
     case TASK_DIVERGED:
     case TASK_FAILED:
@@ -44,6 +45,8 @@ static enum stopper_state stopper_state_of(const struct task_record *row)
 {
     if (row->state == TASK_PENDING || row->state == TASK_RUNNING)
         return STOPPER_RUNNING;
+    if (row->state == TASK_PAUSED)
+        return STOPPER_PAUSED;
     return row->state == TASK_SUCCEEDED ? STOPPER_FINISHED : STOPPER_ENDED;
 }
 

@@ -212,7 +212,7 @@ int64_t ranks_schedule(struct engine *engine, struct task *task, int64_t grace_m
             continue;
         if (grace_ms < rank->cancel_grace_ms) {
             rank->cancel_grace_ms = grace_ms;
-            struct cancellation cancel = { task_attempt(task), grace_ms, task->row.pruning };
+            struct cancellation cancel = task_cancellation(task, grace_ms);
             engine_add_action(engine,
                               (struct action){ ACTION_CANCEL, worker->row.id, .cancel = cancel });
         } else if (grace_ms == NEVER_MS && !rank->is_assigned && worker->address && leader &&
