@@ -59,8 +59,8 @@ static bool beats(const struct candidates *all, size_t a, size_t b,
 }
 
 /* Returns the candidates that no other beats. */
-static uint64_t find_best(const struct candidates *all, uint64_t among,
-                          const struct metric_query *query)
+static uint64_t find_unbeaten(const struct candidates *all, uint64_t among,
+                              const struct metric_query *query)
 {
     uint64_t top = 0;
     struct line_priority best = { 0 };
@@ -83,6 +83,19 @@ static uint64_t find_best(const struct candidates *all, uint64_t among,
 static size_t first_of(uint64_t set)
 {
     return set ? (size_t)__builtin_ctzll(set) : NONE;
+}
+
+/* Returns the candidates that a person could not choose between, which is usually one. */
+static uint64_t find_best(const struct candidates *all, uint64_t among,
+                          const struct metric_query *query)
+{
+    uint64_t best = find_unbeaten(all, among, query);
+    uint64_t rivals = 0;
+    for (size_t i = 0; i < all->len; i++) {
+        if (set_has(among, i) && line_priority_may_be_validation(all, i, first_of(best), query))
+            rivals |= 1ULL << i;
+    }
+    return best | find_unbeaten(all, rivals, query);
 }
 
 static bool all_agree(const struct candidates *all, uint64_t set)

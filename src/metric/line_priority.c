@@ -1,6 +1,7 @@
 #include "metric/line_priority.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "metric/parse/vocabulary.h"
 
@@ -190,6 +191,31 @@ struct line_priority line_priority_of(const struct candidates *all, size_t index
 int line_priority_compare(struct line_priority a, struct line_priority b)
 {
     return a.source != b.source ? a.source - b.source : a.rank - b.rank;
+}
+
+/* An unlabelled loss is by custom the one that is trained on, and so is any unlabelled figure that
+ * shares its line with an evaluation's. */
+static bool is_implicitly_training(const struct line_candidate *candidate)
+{
+    for (size_t i = 0; i < candidate->kind->field_count; i++) {
+        if (candidate->kind->fields[i].roles & WORD_EVALUATION)
+            return true;
+    }
+    return strcasestr(candidate->field->name, "loss") != NULL;
+}
+
+bool line_priority_may_be_validation(const struct candidates *all, size_t curve, size_t test,
+                                     const struct metric_query *query)
+{
+    const struct line_candidate *unlabelled = &all->items[curve];
+    struct line_priority low = line_priority_of(all, curve, query);
+    struct line_priority high = line_priority_of(all, test, query);
+    bool is_curve = unlabelled->count > 1 || (unlabelled->counters & WORD_EPOCH);
+    bool is_single = all->items[test].count == 1 &&
+                     (unlabelled->count > 1 || !(all->items[test].counters & WORD_EPOCH));
+    return high.level == LEVEL_TEST && is_single && low.source == high.source &&
+           (low.level == LEVEL_PLAIN || low.level == LEVEL_AFTER_EVALUATION) && is_curve &&
+           !is_implicitly_training(unlabelled);
 }
 
 bool candidates_agree(const struct line_candidate *a, const struct line_candidate *b)

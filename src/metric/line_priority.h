@@ -26,6 +26,11 @@ bool line_priority_is_provisional(const struct line_candidate *candidate,
 int line_priority_break_tie(const struct line_candidate *a, const struct line_candidate *b,
                             const struct metric_query *query);
 
+/* True if `curve` ranks below `test`, a figure that is printed once, only because it does not say
+ * what it measures. It may be validation as well as training, so a person could not tell. */
+bool line_priority_may_be_validation(const struct candidates *all, size_t curve, size_t test,
+                                     const struct metric_query *query);
+
 /* False for a number that merely stands near the name in one sentence. */
 bool candidate_is_report(const struct line_candidate *candidate);
 

@@ -1,6 +1,7 @@
 """A person names the metric as they see it, and gets the number that they would have read."""
 
 import itertools
+import re
 import runpy
 import shlex
 
@@ -8,14 +9,9 @@ import pytest
 from harness import REPOSITORY, sweep
 
 PROGRAMS = sorted((REPOSITORY / "tests/fixtures/programs").glob("*.py"))
-# Where drover gives no score, or another than the label. See the README beside the programs.
-OTHERWISE = {
-    "yolov5": None,
-    "ultralytics_classify": None,
-    "joeynmt": None,
-    "megatron_lm": None,
-    "dgl_graphsage": 0.7623,
-}
+# See the README beside the programs. These ask which line is meant, and those need one stream.
+ASKING = {"dgl_graphsage", "joeynmt", "megatron_lm"}
+ON_TWO_STREAMS = {"ultralytics_classify", "yolov5"}
 ACC = {"name": "acc"}
 
 # Trial 1 is better in training and trial 2 in validation.
@@ -39,9 +35,17 @@ TWO_MODELS = """
 def test_a_well_known_program_gets_its_score(project, program):
     known = runpy.run_path(program)
     metric = {"name": known["METRIC"], "goal": known["GOAL"]}
-    expected = OTHERWISE.get(program.stem, known["EXPECTED"])
     spec = {"command": ["python3", str(program)], "metric": metric}
-    assert project.finish(spec, code=int(expected is None)).column("value") == [expected]
+    run = project.finish(spec, code=int(program.stem in ASKING | ON_TWO_STREAMS))
+    if program.stem in ASKING:
+        assert run.column("value") == [None]
+        first_offer = re.search(r"--set ('[^']+'|\S+)", run.client.err)
+        run.do("resume", *shlex.split(first_offer[0]))
+    elif program.stem in ON_TWO_STREAMS:
+        assert run.column("value") == [None]
+        run.do("rm", "--yes")
+        run = project.finish({"script": f"python3 {program} 2>&1", "metric": metric})
+    assert run.column("value") == [known["EXPECTED"]]
 
 
 @pytest.mark.both

@@ -161,6 +161,13 @@ TEST(where_a_person_could_not_tell_each_line_has_its_setting)
         { "a", "one: a=1\ntwo: a=1", "1 = 1" },
         { "a", "epoch 1 a=2\nepoch 1 ema a=1", "2 = 2" },
         { "a", "epoch 1 a=3\nepoch 2 a=2\nensemble a=1", "? epoch, ensemble" },
+        /* Epochs that do not say what they measure may be validation. */
+        { "a", "epoch 1 a=3\nepoch 2 a=2\ntest a=5", "? epoch, test" },
+        { "a", "epoch 1 a=3\ntest a=5", "? epoch, test" },
+        { "a", "step 10 a=3\nstep 20 a=2\nTesting:\na=5", "? step, Testing" },
+        { "loss", "epoch 1 loss=3\nepoch 2 loss=2\ntest loss=5", "5 = 5" },
+        { "a", "epoch 1 train a=3\nepoch 2 train a=2\ntest a=5", "5 = 5" },
+        { "a", "epoch 1 a=3\ntest a=5\nepoch 2 a=2\ntest a=4", "5 4 = 4" },
         { "a", "one epoch 1 a=3\none epoch 2 a=2\ntwo epoch 1 a=5\ntwo epoch 2 a=4", "? one, two" },
     };
     assert_examples(examples, NULL);
