@@ -4,7 +4,8 @@
  * is a JSON request, and gets a line in reply:
  *   {"do": "ask"}                           the next trial's parameters; trials count from 0
  *   {"do": "add", "params": {...}}          takes those as the next trial
- *   {"do": "tell", "trial": N, "loss": X}   ends a trial; a loss of null means that it failed
+ *   {"do": "tell", "trial": N, "losses": [X, ...]}
+ *                                           ends a trial; `losses` is null if it failed
  *   {"do": "clock"}                         the CPU seconds that the source has taken */
 #include <math.h>
 #include <stdio.h>
@@ -28,10 +29,15 @@ static double cpu_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static void tell(struct driver *driver, size_t index, enum trial_state state, double loss)
+static void tell(struct driver *driver, size_t index, enum trial_state state, const json_t *losses)
 {
+    double values[SPEC_MAX_OBJECTIVES];
+    for (size_t j = 0; j < ARRAY_LEN(values); j++)
+        values[j] =
+            j < json_array_size(losses) ? json_number_value(json_array_get(losses, j)) : NAN;
     struct trial trial = { (int64_t)index + 1, json_array_get(driver->trials, index), state,
-                           .value = loss };
+                           .value = values[0],
+                           .values = json_array_size(losses) > 1 ? values : NULL };
     if (trial.params)
         task_source_tell(driver->source, &trial);
 }
@@ -39,7 +45,7 @@ static void tell(struct driver *driver, size_t index, enum trial_state state, do
 static json_t *open_trial(struct driver *driver, json_t *params)
 {
     json_array_append(driver->trials, params);
-    tell(driver, json_array_size(driver->trials) - 1, TRIAL_OPEN, NAN);
+    tell(driver, json_array_size(driver->trials) - 1, TRIAL_OPEN, NULL);
     return params;
 }
 
@@ -55,9 +61,9 @@ static json_t *serve(struct driver *driver, const json_t *request)
         return open_trial(driver, json_incref(json_object_get(request, "params")));
     }
     if (text_equal(verb, "tell")) {
-        double loss = json_get_real(request, "loss");
+        const json_t *losses = json_object_get(request, "losses");
         tell(driver, (size_t)json_get_int(request, "trial"),
-             isnan(loss) ? TRIAL_FAILED : TRIAL_SCORED, loss);
+             json_is_array(losses) ? TRIAL_SCORED : TRIAL_FAILED, losses);
     }
     return json_null();
 }

@@ -1,5 +1,6 @@
 #include "search/model_sampler.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "search/encoding.h"
@@ -10,9 +11,9 @@
 /* A trial that the model can learn from, or should keep away from. */
 struct encoded_trial {
     int64_t id;
-    struct observation observation;
-    double stop_step; /* the step of a pruned trial's last report, or NaN */
-    double point[];
+    struct observation observation; /* without its pointers */
+    double stop_step;               /* the step of a pruned trial's last report, or NaN */
+    double numbers[];               /* the point, and then the other losses */
 };
 
 /* A scored trial's curve, from which the final losses of pruned trials are extrapolated. */
@@ -73,21 +74,50 @@ static enum observation_kind observation_kind_of(const struct trial *trial)
     return OBSERVATION_NO_RESULT;
 }
 
+_Static_assert(SPEC_MAX_OBJECTIVES <= MAX_OBJECTIVES, "the models take every objective");
+
+static size_t other_objectives(const struct model_sampler *sampler)
+{
+    return MAX(sampler->spec->objectives.len, 1) - 1;
+}
+
+static size_t numbers_per_trial(const struct model_sampler *sampler)
+{
+    return sampler->encoding.space.len + other_objectives(sampler);
+}
+
+/* It is infinite for a trial that misses `require` by an unknown amount. */
+static double violation_of(const struct trial *trial)
+{
+    if (trial->misses_require)
+        return isnan(trial->violation) ? INFINITY : fmax(trial->violation, DBL_MIN);
+    if (isnan(trial->violation))
+        return trial->state == TRIAL_PRUNED ? NAN : 0;
+    return clamp(trial->violation, -DBL_MAX, 0);
+}
+
 /* Returns NULL if the trial is of no use to the model. */
 static struct encoded_trial *encode_trial(const struct model_sampler *sampler,
                                           const struct trial *trial)
 {
     enum observation_kind kind = observation_kind_of(trial);
+    size_t others = other_objectives(sampler);
+    if (others > 0 && !trial->values && kind != OBSERVATION_FAILED)
+        kind = OBSERVATION_NO_RESULT;
     if (trial->state == TRIAL_CANCELLED || (trial->id < 0 && kind == OBSERVATION_NO_RESULT))
         return NULL;
     AUTO_FREE struct encoded_trial *encoded =
-        xmalloc(sizeof(*encoded) + sampler->encoding.space.len * sizeof(double));
+        xcalloc(1, sizeof(*encoded) + numbers_per_trial(sampler) * sizeof(double));
     double loss = sampler->spec->metric.maximize ? -trial->value : trial->value;
     encoded->id = trial->id;
-    encoded->observation = (struct observation){ encoded->point, kind, loss };
+    encoded->observation =
+        (struct observation){ .kind = kind, .loss = loss, .violation = violation_of(trial) };
+    for (size_t j = 1; trial->values && j <= others; j++)
+        encoded->numbers[sampler->encoding.space.len + j - 1] =
+            sampler->spec->objectives.items[j].maximize ? -trial->values[j] : trial->values[j];
     encoded->stop_step = trial->curve ? curve_last(trial->curve).step : NAN;
-    return encoding_encode(&sampler->encoding, trial->params, encoded->point) ? STEAL(encoded)
-                                                                              : NULL;
+    return encoding_encode(&sampler->encoding, trial->params, encoded->numbers) ? STEAL(encoded)
+                                                                                : NULL;
 }
 
 static size_t count_before(const struct model_sampler *sampler, int64_t id)
@@ -169,6 +199,7 @@ struct suggest_job *model_sampler_start_job(const struct model_sampler *sampler,
                                             int64_t cursor)
 {
     size_t width = sampler->encoding.space.len;
+    size_t stride = numbers_per_trial(sampler);
     struct suggest_job *suggest_job = xmalloc(sizeof(*suggest_job));
     *suggest_job = (struct suggest_job){
         .suggest = search_methods[sampler->spec->method].suggest,
@@ -177,16 +208,19 @@ struct suggest_job *model_sampler_start_job(const struct model_sampler *sampler,
         .space = encoded_space_copy(&sampler->encoding.space),
         .observations = xcalloc(sampler->len, sizeof(*suggest_job->observations)),
         .stop_steps = vector_new(sampler->len),
-        .points = vector_new(sampler->len * width),
+        .numbers = vector_new(sampler->len * stride),
         .len = sampler->len,
+        .other_objectives = other_objectives(sampler),
         .candidates = top_k_make(width),
     };
     bool has_pruned = false;
     for (size_t i = 0; i < sampler->len; i++) {
         const struct encoded_trial *encoded = sampler->trials[i];
         suggest_job->observations[i] = encoded->observation;
-        suggest_job->observations[i].point =
-            memcpy(suggest_job->points + i * width, encoded->point, width * sizeof(double));
+        const double *numbers =
+            memcpy(suggest_job->numbers + i * stride, encoded->numbers, stride * sizeof(double));
+        suggest_job->observations[i].point = numbers;
+        suggest_job->observations[i].other_losses = numbers + width;
         suggest_job->stop_steps[i] = encoded->stop_step;
         has_pruned |= encoded->observation.kind == OBSERVATION_PRUNED;
     }

@@ -12,8 +12,9 @@ struct suggest_job {
     struct encoded_space space;
     struct observation *observations; /* a pruned trial's has its loss at the time it was stopped */
     double *stop_steps;               /* for each observation, the step at which it was stopped */
-    double *points;
+    double *numbers;                  /* what the observations point to */
     size_t len;
+    size_t other_objectives;
     struct extrapolator extrapolator;
     struct top_k candidates;
 };

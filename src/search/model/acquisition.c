@@ -40,30 +40,46 @@ double acquisition_log_improvement(double z, double *slope)
     return log(improvement);
 }
 
-/* Returns the logarithm of the expected improvement times the probability of not failing. Its
- * gradient is added to `gradient` unless that is NULL. */
-static double score(const struct acquisition *acquisition, const double *point, double *gradient)
+static double log_improvement(const struct acquisition *acquisition,
+                              const struct prediction *losses, struct prediction *slopes)
+{
+    if (acquisition->front)
+        return front_log_improvement(acquisition->front, losses, slopes);
+    double slope;
+    double deviation = losses->deviation;
+    double z = (acquisition->incumbent - losses->mean) / deviation;
+    double value = log(deviation) + acquisition_log_improvement(z, &slope);
+    *slopes = (struct prediction){ -slope / deviation, (1 - slope * z) / deviation };
+    return value;
+}
+
+static double log_chance_within(const struct limit *limit, const double *point, double *gradient)
 {
     double slope;
-    struct prediction loss = gp_predict(acquisition->loss, point);
-    double z = (acquisition->incumbent - loss.mean) / loss.deviation;
-    double total = log(loss.deviation) + acquisition_log_improvement(z, &slope);
+    struct prediction prediction = gp_predict(limit->gp, point);
+    double deviation = prediction.deviation;
+    double z = (limit->most - prediction.mean) / deviation;
+    double value = log_normal_cdf(z, &slope);
     if (gradient)
         gp_add_gradient(
-            acquisition->loss,
-            (struct prediction){ -slope / loss.deviation, (1 - slope * z) / loss.deviation },
-            gradient);
-    if (!acquisition->failure)
-        return total;
+            limit->gp, (struct prediction){ -slope / deviation, -slope * z / deviation }, gradient);
+    return value;
+}
 
-    struct prediction failure = gp_predict(acquisition->failure, point);
-    z = (acquisition->failure_above - failure.mean) / failure.deviation;
-    total += log_normal_cdf(z, &slope);
-    if (gradient)
-        gp_add_gradient(
-            acquisition->failure,
-            (struct prediction){ -slope / failure.deviation, -slope * z / failure.deviation },
-            gradient);
+/* Returns the logarithm of the expected improvement times the probability of staying within the
+ * limits. Its gradient is added to `gradient` unless that is NULL. */
+static double score(const struct acquisition *acquisition, const double *point, double *gradient)
+{
+    struct prediction losses[MAX_OBJECTIVES] = { 0 };
+    struct prediction slopes[MAX_OBJECTIVES];
+    for (size_t j = 0; j < acquisition->objectives; j++)
+        losses[j] = gp_predict(acquisition->losses[j], point);
+    double total = log_improvement(acquisition, losses, slopes);
+    for (size_t j = 0; gradient && j < acquisition->objectives; j++)
+        gp_add_gradient(acquisition->losses[j], slopes[j], gradient);
+    for (size_t i = 0; i < LIMIT_COUNT; i++)
+        if (acquisition->limits[i].gp)
+            total += log_chance_within(&acquisition->limits[i], point, gradient);
     return total;
 }
 
@@ -245,4 +261,13 @@ void acquisition_maximize(const struct acquisition *acquisition, struct rng *rng
     refine_best_draws(&optimizer, draw_global, GLOBAL_CANDIDATES);
     refine_best_draws(&optimizer, draw_local, LOCAL_CANDIDATES);
     refine(&optimizer, acquisition->best_trials[0]->point);
+}
+
+void acquisition_free(struct acquisition *acquisition)
+{
+    for (size_t j = 0; j < acquisition->objectives; j++)
+        gp_free(acquisition->losses[j]);
+    for (size_t i = 0; i < LIMIT_COUNT; i++)
+        gp_free(acquisition->limits[i].gp);
+    front_free(acquisition->front);
 }

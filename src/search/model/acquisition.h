@@ -1,19 +1,35 @@
-/* Searches for the points with the greatest expected improvement under a Gaussian process. */
+/* Searches for the points with the greatest expected improvement under Gaussian processes. */
 #pragma once
 
-#include "search/model/gp.h"
+#include "search/model/front.h"
 #include "search/model/top_k.h"
+
+/* Something that a trial must stay below. */
+struct limit {
+    struct gp *gp; /* NULL if nothing is known of it */
+    double most;   /* as a warped value */
+};
+
+enum {
+    LIMIT_FAILURE,
+    LIMIT_VIOLATION,
+    LIMIT_COUNT
+};
 
 struct acquisition {
     const struct study *study; /* points that it already has are never suggested */
-    struct gp *loss;
-    double incumbent;         /* the warped loss to improve on */
-    struct gp *failure;       /* or NULL */
-    double failure_above;     /* the `failure` prediction above which a trial fails */
+    struct gp *losses[MAX_OBJECTIVES];
+    size_t objectives;
+    double incumbent;    /* with one objective, the warped loss to improve on */
+    struct front *front; /* with several, the warped front to improve on */
+    struct limit limits[LIMIT_COUNT];
     const double *low, *high; /* the bounds of each dimension that is not a category */
     const struct observation **best_trials; /* best first; at least one */
     size_t best_count;
 };
+
+/* Frees the processes and the front. */
+void acquisition_free(struct acquisition *acquisition);
 
 /* Offers the points that it finds to `out`. */
 void acquisition_maximize(const struct acquisition *acquisition, struct rng *rng,

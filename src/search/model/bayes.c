@@ -3,13 +3,14 @@
 #include "base/alloc.h"
 #include "search/model/acquisition.h"
 #include "search/model/linalg.h"
+#include "search/model/scalarize.h"
 #include "search/model/tpe.h"
 
 #define MAX_GLOBAL_TRIALS 300 /* the most that one process over the whole space is fitted to */
 #define MAX_REGION_TRIALS 64
 #define MAX_BEST_TRIALS 16
 #define FIT_CALLS 30
-#define FAILURE_FIT_CALLS 12
+#define LIMIT_FIT_CALLS 12
 #define FAILURE_DEVIATION 0.5
 #define BOX_SHARE 0.8
 #define MIN_SPAN 1e-6
@@ -33,9 +34,11 @@ DEFINE_AUTO_STRUCT(struct region, region_free)
 static struct region region_make(const struct encoded_space *space, size_t capacity)
 {
     struct observation *observations = xcalloc(capacity, sizeof(*observations));
-    struct region region = {
-        observations, { space, observations, 0 }, vector_new(space->len), vector_new(space->len), 1
-    };
+    struct region region = { observations,
+                             { space, observations, .len = 0 },
+                             vector_new(space->len),
+                             vector_new(space->len),
+                             1 };
     for (size_t d = 0; d < space->len; d++)
         region.high[d] = 1;
     return region;
@@ -44,6 +47,7 @@ static struct region region_make(const struct encoded_space *space, size_t capac
 static struct region region_of_all(const struct study *study)
 {
     struct region region = region_make(study->space, study->len);
+    region.study.other_objectives = study->other_objectives;
     for (size_t i = 0; i < study->len; i++)
         region.observations[region.study.len++] = study->observations[i];
     return region;
@@ -120,99 +124,196 @@ static struct region region_near_best(const struct study *study,
     return region;
 }
 
-/* With noise the best loss is partly luck, so the incumbent is the best predicted mean. */
-static double find_incumbent(struct gp *gp, const struct study *fitted)
+/* Returns the value that a process is to learn from a trial, or NaN to leave the trial out. */
+typedef double value_fn(const struct observation *observation, size_t objective);
+
+static double loss_of(const struct observation *observation, size_t objective)
 {
-    double best = INFINITY;
-    for (size_t i = 0; i < fitted->len; i++)
-        best = fmin(best, gp_predict(gp, fitted->observations[i].point).mean);
-    return best;
+    return observation_has_loss(observation) ? observation_loss(observation, objective) : NAN;
+}
+
+static double violation_of(const struct observation *observation, size_t objective)
+{
+    (void)objective;
+    return observation_has_loss(observation) ? observation->violation : NAN;
+}
+
+static double failure_of(const struct observation *observation, size_t objective)
+{
+    (void)objective;
+    if (observation->kind == OBSERVATION_NO_RESULT)
+        return NAN;
+    return observation->kind == OBSERVATION_FAILED ? 1 : -1;
+}
+
+/* Returns NULL unless the values differ. */
+static struct gp *fit_process(const struct region *region, value_fn *value_of, size_t objective,
+                              int max_calls)
+{
+    size_t len = region->study.len;
+    AUTO_FREE struct observation *observations = xcalloc(len, sizeof(*observations));
+    struct study fitted = { region->study.space, observations, .len = 0 };
+    for (size_t i = 0; i < len; i++) {
+        struct observation observation = region->observations[i];
+        observation.loss = value_of(&observation, objective);
+        if (value_of == failure_of)
+            observation.kind = OBSERVATION_SCORED;
+        if (!isnan(observation.loss))
+            observations[fitted.len++] = observation;
+    }
+    return gp_fit(&fitted, (struct gp_options){ len - fitted.len, region->span, max_calls });
+}
+
+/* What makes trials fail or miss a requirement may not affect the loss at all, so each has a
+ * process of its own. The limit is 0, and its warped value lies between those of the nearest
+ * trials on either side. */
+static struct limit fit_limit(const struct region *region, value_fn *value_of)
+{
+    double nearest[2] = { -INFINITY, INFINITY };
+    size_t indexes[2] = { 0 };
+    for (size_t i = 0, index = 0; i < region->study.len; i++) {
+        double value = value_of(&region->observations[i], 0);
+        bool is_over = value > 0;
+        if (fabs(value) < fabs(nearest[is_over])) {
+            nearest[is_over] = value;
+            indexes[is_over] = index;
+        }
+        index += !isnan(value);
+    }
+    if (isinf(nearest[0]) || isinf(nearest[1]))
+        return (struct limit){ 0 };
+    struct gp *gp = fit_process(region, value_of, 0, LIMIT_FIT_CALLS);
+    if (!gp)
+        return (struct limit){ 0 };
+    double within = gp_value(gp, indexes[0]);
+    double share = nearest[0] / (nearest[0] - nearest[1]);
+    return (struct limit){ gp, within + share * (gp_value(gp, indexes[1]) - within) };
 }
 
 /* A failure is taken to be as bad as the worst loss, but loosely, so that it cannot distort what
- * the trials beside it show. A running trial is taken to end as predicted, which leaves nothing to
- * gain by going near it. */
-static void add_failed_and_running(struct acquisition *acquisition, const struct study *region,
-                                   size_t fitted)
+ * the trials beside it show. */
+static void add_failures(struct gp *gp, const struct study *region)
 {
-    struct gp *gp = acquisition->loss;
     double worst = -INFINITY;
-    for (size_t i = 0; i < fitted; i++)
-        worst = fmax(worst, gp_value(gp, i));
+    for (size_t i = 0, index = 0; i < region->len; i++)
+        if (observation_has_loss(&region->observations[i]))
+            worst = fmax(worst, gp_value(gp, index++));
     for (size_t i = 0; i < region->len; i++)
         if (region->observations[i].kind == OBSERVATION_FAILED)
             gp_add_pseudo_observation(gp, region->observations[i].point,
                                       (struct prediction){ worst, FAILURE_DEVIATION });
-    for (size_t i = 0; i < region->len; i++) {
-        const double *point = region->observations[i].point;
-        if (region->observations[i].kind != OBSERVATION_NO_RESULT)
-            continue;
-        struct prediction prediction = gp_predict(gp, point);
-        gp_add_pseudo_observation(
-            gp, point, (struct prediction){ prediction.mean, prediction.deviation / 10 });
-        acquisition->incumbent = fmin(acquisition->incumbent, prediction.mean);
-    }
 }
 
-/* What makes trials fail may not affect the loss at all, so it has a process of its own. */
-static void fit_failures(struct acquisition *acquisition, const struct study *ended, double span)
+/* A running trial is taken to end as predicted, which leaves nothing to gain by going near it.
+ * Returns whether it is predicted to be feasible. */
+static bool add_running(const struct acquisition *acquisition, const double *point, double *means)
 {
-    struct gp *gp = gp_fit(ended, (struct gp_options){ 0, span, FAILURE_FIT_CALLS });
-    double values[2] = { 0 };
-    for (size_t i = 0; gp && i < ended->len; i++)
-        values[ended->observations[i].loss > 0] = gp_value(gp, i);
-    acquisition->failure = gp;
-    acquisition->failure_above = (values[0] + values[1]) / 2;
+    for (size_t j = 0; j < acquisition->objectives; j++) {
+        struct prediction prediction = gp_predict(acquisition->losses[j], point);
+        prediction.deviation /= 10;
+        gp_add_pseudo_observation(acquisition->losses[j], point, prediction);
+        means[j] = prediction.mean;
+    }
+    const struct limit *limit = &acquisition->limits[LIMIT_VIOLATION];
+    return !limit->gp || gp_predict(limit->gp, point).mean <= limit->most;
 }
 
+/* With noise a good loss is partly luck, so what has to be improved on is the predicted means. */
+static void find_incumbents(struct acquisition *acquisition, const struct study *region,
+                            bool any_is_feasible)
+{
+    size_t objectives = acquisition->objectives;
+    AUTO_FREE double *means = vector_new(region->len * objectives);
+    size_t count = 0;
+    for (size_t i = 0; i < region->len; i++) {
+        const struct observation *observation = &region->observations[i];
+        if (!observation_is_feasible(observation) &&
+            (any_is_feasible || isnan(violation_of(observation, 0))))
+            continue;
+        for (size_t j = 0; j < objectives; j++)
+            means[count * objectives + j] =
+                gp_predict(acquisition->losses[j], observation->point).mean;
+        count++;
+    }
+    for (size_t j = 0; j < objectives; j++)
+        add_failures(acquisition->losses[j], region);
+    for (size_t i = 0; i < region->len; i++)
+        if (region->observations[i].kind == OBSERVATION_NO_RESULT)
+            count +=
+                add_running(acquisition, region->observations[i].point, means + count * objectives);
+    if (objectives > 1)
+        acquisition->front = front_new(means, count, objectives);
+    else
+        acquisition->incumbent = vector_quantile(means, count, 0);
+}
+
+/* Until a trial is feasible, the violation is the only objective. An objective that has been the
+ * same in every trial is left out. */
 static void suggest_in(const struct region *region, struct acquisition acquisition, struct rng *rng,
                        struct top_k *out)
 {
-    size_t len = region->study.len;
-    AUTO_FREE struct observation *losses = xcalloc(len, sizeof(*losses));
-    AUTO_FREE struct observation *failure_labels = xcalloc(len, sizeof(*failure_labels));
-    struct study fitted = { region->study.space, losses, 0 };
-    struct study ended = { region->study.space, failure_labels, 0 };
-    for (size_t i = 0; i < len; i++) {
-        const struct observation *observation = &region->observations[i];
-        if (observation_has_loss(observation))
-            losses[fitted.len++] = *observation;
-        if (observation->kind != OBSERVATION_NO_RESULT)
-            failure_labels[ended.len++] =
-                (struct observation){ observation->point, OBSERVATION_SCORED,
-                                      observation->kind == OBSERVATION_FAILED };
+    bool any_is_feasible = observation_is_feasible(acquisition.best_trials[0]);
+    for (size_t j = 0; j < (any_is_feasible ? study_objectives(&region->study) : 1); j++) {
+        struct gp *gp = fit_process(region, any_is_feasible ? loss_of : violation_of, j, FIT_CALLS);
+        if (gp)
+            acquisition.losses[acquisition.objectives++] = gp;
     }
-    AUTO(gp_free)
-    struct gp *gp =
-        gp_fit(&fitted, (struct gp_options){ len - fitted.len, region->span, FIT_CALLS });
-    if (!gp)
+    if (acquisition.objectives == 0)
         return;
-    acquisition.loss = gp;
-    acquisition.incumbent = find_incumbent(gp, &fitted);
     acquisition.low = region->low;
     acquisition.high = region->high;
-    add_failed_and_running(&acquisition, &region->study, fitted.len);
-    fit_failures(&acquisition, &ended, region->span);
+    acquisition.limits[LIMIT_FAILURE] = fit_limit(region, failure_of);
+    acquisition.limits[LIMIT_VIOLATION] = fit_limit(region, violation_of);
+    find_incumbents(&acquisition, &region->study, any_is_feasible);
     acquisition_maximize(&acquisition, rng, out);
-    gp_free(acquisition.failure);
+    acquisition_free(&acquisition);
+}
+
+static size_t find_best_trials(const struct study *study, const struct observation **best_trials)
+{
+    return study_best(study, best_trials, MIN(MAX_BEST_TRIALS, study->len / 4 + 1));
+}
+
+static void suggest_anywhere(const struct study *study, struct rng *rng, struct top_k *out)
+{
+    const struct observation *best_trials[MAX_BEST_TRIALS];
+    size_t count =
+        study->other_objectives > 0 ? study_front(study, rng, best_trials, MAX_BEST_TRIALS) : 0;
+    if (count == 0)
+        count = find_best_trials(study, best_trials);
+    if (count == 0)
+        return;
+    AUTO(region_free) struct region region = region_of_all(study);
+    suggest_in(&region,
+               (struct acquisition){ study, .best_trials = best_trials, .best_count = count }, rng,
+               out);
+}
+
+static void suggest_near_best(const struct study *study, struct rng *rng, struct top_k *out)
+{
+    AUTO_FREE struct observation *scalarized =
+        study->other_objectives > 0 ? scalarize(study, rng) : NULL;
+    struct study single = { study->space, scalarized ? scalarized : study->observations,
+                            .len = study->len };
+    const struct observation *best_trials[MAX_BEST_TRIALS];
+    size_t count = find_best_trials(&single, best_trials);
+    if (count == 0)
+        return;
+    AUTO(region_free)
+    struct region region = region_near_best(&single, best_trials, count, MAX_REGION_TRIALS);
+    suggest_in(&region,
+               (struct acquisition){ study, .best_trials = best_trials, .best_count = count }, rng,
+               out);
 }
 
 void bayes_suggest(const struct study *study, struct rng *rng, struct top_k *out)
 {
-    const struct observation *best_trials[MAX_BEST_TRIALS];
-    size_t best_count = study_best(study, best_trials, MIN(MAX_BEST_TRIALS, study->len / 4 + 1));
-    struct acquisition acquisition = { study, .best_trials = best_trials,
-                                       .best_count = best_count };
-    if (best_count == 0)
+    if (study->len <= MAX_GLOBAL_TRIALS) {
+        suggest_anywhere(study, rng, out);
         return;
-    bool is_long = study->len > MAX_GLOBAL_TRIALS;
-    if (!is_long || study->len % 2 == 0) {
-        AUTO(region_free)
-        struct region region =
-            is_long ? region_near_best(study, best_trials, best_count, MAX_REGION_TRIALS)
-                    : region_of_all(study);
-        suggest_in(&region, acquisition, rng, out);
     }
-    if (is_long && out->len == 0)
+    if (study->len % 2 == 0)
+        suggest_near_best(study, rng, out);
+    if (out->len == 0)
         tpe_suggest(study, rng, out);
 }

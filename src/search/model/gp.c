@@ -28,7 +28,7 @@ struct prior {
 };
 
 struct gp {
-    const struct study *study;
+    const struct study *study; /* NULL once it is fitted */
     struct kernel *kernel;
     struct prior priors[HYPER_WEIGHT_OFFSETS];
     size_t len; /* the observations, followed by the pseudo-observations */
@@ -225,6 +225,7 @@ struct gp *gp_fit(const struct study *study, struct gp_options options)
     rank_badness(gp);
     choose_priors(gp, options.span);
     fit(gp, options.max_calls);
+    gp->study = NULL;
     return gp;
 }
 

@@ -14,7 +14,7 @@ struct gp_options {
     int max_calls;         /* likelihood evaluations, each of which takes cubic time */
 };
 
-/* Every observation must have a loss, and the study must outlive the process. Returns NULL unless
+/* Every observation must have a loss, and the space must outlive the process. Returns NULL unless
  * at least two losses differ. */
 struct gp *gp_fit(const struct study *study, struct gp_options options);
 

@@ -3,6 +3,8 @@
 
 #include "search/model/encoded_space.h"
 
+#define MAX_OBJECTIVES 8
+
 enum observation_kind {
     OBSERVATION_SCORED,
     OBSERVATION_PRUNED, /* stopped early, so its loss is extrapolated */
@@ -13,7 +15,11 @@ enum observation_kind {
 struct observation {
     const double *point;
     enum observation_kind kind;
-    double loss; /* finite, and lower is better; valid only if scored or pruned */
+    double loss;                /* finite, and lower is better; valid only if scored or pruned */
+    const double *other_losses; /* like `loss`, for each of the study's other objectives */
+    /* How far a trial with a loss is from meeting what is required: 0 or less if it does. It is NaN
+     * if that is not known, and otherwise finite. */
+    double violation;
 };
 
 /* Borrows everything that it points to. */
@@ -21,6 +27,7 @@ struct study {
     const struct encoded_space *space;
     const struct observation *observations; /* oldest first */
     size_t len;
+    size_t other_objectives; /* how many there are besides the first */
 };
 
 static inline bool observation_has_loss(const struct observation *observation)
@@ -28,6 +35,28 @@ static inline bool observation_has_loss(const struct observation *observation)
     return observation->kind == OBSERVATION_SCORED || observation->kind == OBSERVATION_PRUNED;
 }
 
-/* Fills `best` with up to `max` observations that have a loss, best first, and returns their
- * number. */
+/* Whether the trial has a loss, and meets what is required. */
+static inline bool observation_is_feasible(const struct observation *observation)
+{
+    return observation_has_loss(observation) && observation->violation <= 0;
+}
+
+static inline double observation_loss(const struct observation *observation, size_t objective)
+{
+    return objective == 0 ? observation->loss : observation->other_losses[objective - 1];
+}
+
+static inline size_t study_objectives(const struct study *study)
+{
+    return 1 + study->other_objectives;
+}
+
+/* Fills `best` with up to `max` observations that have a loss, and returns their number. Feasible
+ * ones come first, in order of `loss`, and then the others in order of violation. Those whose
+ * violation is the worst or unknown are left out. */
 size_t study_best(const struct study *study, const struct observation **best, size_t max);
+
+/* Fills `front` with a random choice of up to `max` feasible observations that no other dominates,
+ * and returns their number. It takes quadratic time. */
+size_t study_front(const struct study *study, struct rng *rng, const struct observation **front,
+                   size_t max);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "search/model/linalg.h"
+#include "search/model/scalarize.h"
 
 #define GOOD_SHARE 0.15
 #define MAX_GOOD 25
@@ -164,7 +165,7 @@ static void draw(const struct mixture *mixture, struct rng *rng, double *point)
     encoded_space_snap(mixture->space, point, rng);
 }
 
-void tpe_suggest(const struct study *study, struct rng *rng, struct top_k *out)
+static void suggest_for_one_objective(const struct study *study, struct rng *rng, struct top_k *out)
 {
     AUTO(mixture_free) struct mixture good = gather_good(study);
     AUTO(mixture_free) struct mixture others = gather_others(study, &good);
@@ -173,4 +174,13 @@ void tpe_suggest(const struct study *study, struct rng *rng, struct top_k *out)
         draw(&good, rng, point);
         top_k_offer(out, study, point, log_density(&good, point) - log_density(&others, point));
     }
+}
+
+void tpe_suggest(const struct study *study, struct rng *rng, struct top_k *out)
+{
+    AUTO_FREE struct observation *scalarized =
+        study->other_objectives > 0 ? scalarize(study, rng) : NULL;
+    struct study single = { study->space, scalarized ? scalarized : study->observations,
+                            .len = study->len };
+    suggest_for_one_objective(&single, rng, out);
 }

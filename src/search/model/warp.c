@@ -8,7 +8,9 @@
 
 bool warp_measure_gaps(double *losses, size_t len)
 {
-    double best = vector_quantile(losses, len, 0);
+    double best = losses[0];
+    for (size_t i = 1; i < len; i++)
+        best = MIN(best, losses[i]);
     for (size_t i = 0; i < len; i++)
         losses[i] = losses[i] / 2 - best / 2; /* halved, or the difference may overflow */
 

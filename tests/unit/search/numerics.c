@@ -80,9 +80,9 @@ TEST(a_gaussian_process_ranks_unseen_points_and_has_its_gradient)
         points[i][0] = sobol_coordinate(1, (int64_t)i, 0);
         points[i][1] = sobol_coordinate(1, (int64_t)i, 1);
         observations[i] = (struct observation){ points[i], OBSERVATION_SCORED,
-                                                sin(9 * points[i][0]) + points[i][1] };
+                                                .loss = sin(9 * points[i][0]) + points[i][1] };
     }
-    struct study study = { &space, observations, ARRAY_LEN(points) };
+    struct study study = { &space, observations, .len = ARRAY_LEN(points) };
     AUTO(gp_free) struct gp *gp = gp_fit(&study, (struct gp_options){ 0, 1, 30 });
     assert_true(gp_predict(gp, (double[]){ 0.52, 0.5 }).mean <
                 gp_predict(gp, (double[]){ 0.35, 0.5 }).mean);

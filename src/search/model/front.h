@@ -1,0 +1,21 @@
+/* The expected improvement in hypervolume, which is the volume that the Pareto front dominates. All
+ * objectives are minimised. The space that no point dominates is divided into boxes, over each of
+ * which the expectation is a product with one factor for each objective. */
+#pragma once
+
+#include "search/model/gp.h"
+
+struct front;
+
+/* `values` holds `len` points, each with a value for every objective. Volume counts up to a
+ * reference point that lies beyond the front's ends. `len` must be at least 1. */
+struct front *front_new(const double *values, size_t len, size_t objectives);
+
+void front_free(struct front *front);
+DEFINE_AUTO(struct front, front_free)
+
+/* Returns the logarithm of the volume that a point with these predictions is expected to add, and
+ * gives its derivatives by each mean and deviation. With many objectives the smallest boxes are
+ * left out, so that it is a lower bound. */
+double front_log_improvement(struct front *front, const struct prediction *predictions,
+                             struct prediction *slopes);
