@@ -5,6 +5,7 @@
 #include "engine/batch/chain.h"
 #include "modules/embedded_python_modules.h"
 #include "spec/config/config.h"
+#include "spec/sweep/objectives.h"
 #include "spec/workload_traits.h"
 #include "wire/agent_paths.h"
 
@@ -135,6 +136,7 @@ int owned_assignment_build(const struct loaded_run *run, const struct task *task
     bool may_be_old_agent = worker->adopted && revision->submission.in_place_by_default;
     if (isolate && !may_be_old_agent)
         owned->private_dir_prefix = xasprintf(AGENT_PATHS_PRIVATE_DIR_PREFIX "%.8s-", record->id);
+    objectives_add_names(spec, &owned->metric_names);
     owned->assignment = (struct assignment){
         .id = task_attempt(task),
         .argv = launch->argv,
@@ -149,7 +151,7 @@ int owned_assignment_build(const struct loaded_run *run, const struct task *task
         .metric_file = worker->rank == 0 ? launch->metric_file : NULL,
         .metric_reading =
             may_be_old_agent ? METRIC_READ_TEXT : choose_metric_reading(spec, task, worker),
-        .metric_name = spec->metric.name,
+        .metric_name = owned->metric_names.data,
         .params_text = launch->params_text,
         .config_path = owned->config_path,
         .config_text = launch->config_text,
@@ -175,6 +177,7 @@ void owned_assignment_free(struct owned_assignment *owned)
 {
     launch_free(&owned->launch);
     buf_free(&owned->list_path);
+    buf_free(&owned->metric_names);
     strlist_free(&owned->modules);
     free(owned->private_dir_prefix);
     free(owned->config_path);

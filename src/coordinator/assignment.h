@@ -11,6 +11,7 @@ struct owned_assignment {
     struct assignment assignment;
     struct launch launch;
     struct buf list_path;
+    struct buf metric_names;
     struct strlist modules;
     char *private_dir_prefix;
     char *config_path;

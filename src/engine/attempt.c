@@ -5,6 +5,7 @@
 #include "engine/log_capture.h"
 #include "engine/metrics/report_processing.h"
 #include "engine/workload_ops.h"
+#include "spec/sweep/standing.h"
 
 #define LONGEST_BACKOFF_MS MINUTE_MS
 
@@ -86,6 +87,8 @@ void attempt_record_result(struct engine *engine, struct task *task)
     row->value = row->assessment.score;
     if (row->state == TASK_PRUNED && engine->rules.spec->metric.use_last)
         return; /* It never got to the report that counts. */
+    if (standing_of_text(engine->rules.spec, row->measures).requirement != REQUIREMENT_MET)
+        return;
     bool earlier_tie = row->value == run->batch.best_value && row->id < run->batch.best_task;
     if (value_is_better(row->value, run->batch.best_value, maximize) || earlier_tie) {
         run->batch.best_task = row->id;

@@ -9,6 +9,7 @@
 #include "base/shell_script_argv.h"
 #include "base/text.h"
 #include "engine/log_capture.h"
+#include "engine/metrics/measures.h"
 #include "engine/metrics/run_line_choice.h"
 #include "engine/metrics/scoring.h"
 #include "spec/workload_traits.h"
@@ -26,6 +27,34 @@ static bool reports_full_disk(const struct task *task)
     return log_capture_tail_contains(&task->row.stderr_tail, phrases, ARRAY_LEN(phrases));
 }
 
+/* Divergence is a result for a set of parameters. If there are none, or the task has a batch of
+ * items, it only means that the items were not done. */
+static enum exit_class classify_divergence(const struct spec *spec, const struct task *task)
+{
+    return task->row.item_count > (spec->space.len > 0) ? EXIT_CLASS_FATAL : EXIT_CLASS_DIVERGED;
+}
+
+/* For a command that exited with 0. */
+static enum exit_class classify_reports(const struct engine *engine, const struct task *task,
+                                        struct buf *reason)
+{
+    if (task->row.assessment.reports == 0) {
+        AUTO(scoring_free) struct scoring scoring = scoring_of_run(engine);
+        scoring_explain_missing(&scoring, task->unread, task, reason);
+        log_capture_add_hints(task, reason);
+        return EXIT_CLASS_UNSCORED;
+    }
+    switch (measures_check(engine, task, reason)) {
+    case MEASURES_DIVERGED:
+        return classify_divergence(engine->rules.spec, task);
+    case MEASURES_MISSING:
+        return EXIT_CLASS_UNSCORED;
+    case MEASURES_FINE:
+        break;
+    }
+    return EXIT_CLASS_SUCCESS;
+}
+
 static enum exit_class classify_command_exit(const struct engine *engine, const struct task *task,
                                              const struct ending *ending, struct buf *reason)
 {
@@ -38,10 +67,7 @@ static enum exit_class classify_command_exit(const struct engine *engine, const 
     if (scored && task->row.assessment.reports > 0 && !isfinite(task->row.assessment.last_value)) {
         buf_addf(reason, "its last %s was ", spec->metric.name);
         number_add_real(reason, task->row.assessment.last_value);
-        /* Divergence is a result for a set of parameters. If there are none, or the task has a
-         * batch of items, it only means that the items were not done. */
-        return task->row.item_count > (spec->space.len > 0) ? EXIT_CLASS_FATAL
-                                                            : EXIT_CLASS_DIVERGED;
+        return classify_divergence(spec, task);
     }
     if (ending->outcome == OUTCOME_TIMED_OUT) {
         buf_adds(reason, "timed out after ");
@@ -65,12 +91,8 @@ static enum exit_class classify_command_exit(const struct engine *engine, const 
         log_capture_add_stderr_tail(task, reason);
     } else if (!workload_of(spec->kind)->runs_to_completion) {
         buf_adds(reason, "exited with status 0, but a service's command must keep running");
-    } else if (scored && task->row.assessment.reports == 0) {
-        scoring_explain_missing(engine, task, reason);
-        log_capture_add_hints(task, reason);
-        return EXIT_CLASS_UNSCORED;
     } else {
-        return EXIT_CLASS_SUCCESS;
+        return scored ? classify_reports(engine, task, reason) : EXIT_CLASS_SUCCESS;
     }
     return EXIT_CLASS_FAILURE;
 }

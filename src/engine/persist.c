@@ -1,6 +1,7 @@
 #include "engine/persist.h"
 
 #include "engine/batch/fail_fast.h"
+#include "engine/batch/leaderboard.h"
 #include "engine/batch/redis_items.h"
 #include "engine/batch/search_sync.h"
 #include "engine/metrics/report_processing.h"
@@ -313,7 +314,7 @@ static bool replay_trial(void *context, void *record)
     /* A plain grid needs no tasks of the current revision, since its cursor accounts for them, and
      * they come last. */
     return row->revision < engine->run.revision || spec->method != METHOD_GRID || spec->try_first ||
-           engine->rules.stopper || engine->batch.trials;
+           engine->rules.stopper || engine->batch.trials || engine->batch.leaderboard;
 }
 
 int persist_replay_trials(struct engine *engine, struct store *store, struct error *err)
@@ -321,6 +322,8 @@ int persist_replay_trials(struct engine *engine, struct store *store, struct err
     struct query_args after = { { FIRST_TASK - 1 } };
     trial_table_free(engine->batch.trials);
     engine->batch.trials = trial_table_new(engine->rules.spec);
+    leaderboard_free(engine->batch.leaderboard);
+    engine->batch.leaderboard = leaderboard_new(engine->rules.spec);
     return search_sync_need_replay(engine)
                ? store_query(store, QUERY_TASKS_AFTER, after, replay_trial, engine, err)
                : 0;

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "engine/batch/leaderboard.h"
 #include "engine/batch/trials.h"
 #include "engine/workload_ops.h"
 #include "spec/sweep/sweep_controls.h"
@@ -270,6 +271,13 @@ bool engine_is_halting(const struct engine *engine)
 
 struct best_result engine_best(const struct engine *engine)
 {
+    struct leaderboard *leaderboard = engine->batch.leaderboard;
+    if (engine->rules.spec->objectives.len > 1) {
+        if (leaderboard_count_front(leaderboard) == 0)
+            return (struct best_result){ 0, NAN };
+        struct front_member first = leaderboard_front_member(leaderboard, 0);
+        return (struct best_result){ first.task, first.values[0] };
+    }
     if (!engine->batch.trials)
         return (struct best_result){ engine->run.batch.best_task, engine->run.batch.best_value };
     const struct trial_totals *totals = trial_table_totals(engine->batch.trials);

@@ -202,15 +202,22 @@ static bool is_of_a_selected_kind(void *kept, const struct journal_entry *entry)
     return entry->type != ENTRY_ROW || ((const bool *)kept)[entry->row.kind];
 }
 
-static void thin_kinds(struct journal *journal, const char *metric)
+static bool has_any(const struct line_kind *kind, const struct strlist *metrics)
+{
+    for (size_t i = 0; i < metrics->len; i++)
+        if (name_match_any_field(kind, metrics->items[i]))
+            return true;
+    return false;
+}
+
+static void thin_kinds(struct journal *journal, const struct strlist *metrics)
 {
     size_t count = journal->kind_count;
     AUTO_FREE struct ranked_kind *ranked = xcalloc(count, sizeof(*ranked));
     AUTO_FREE bool *kept = xcalloc(count, sizeof(*kept));
     for (size_t i = 0; i < count; i++) {
         const struct journal_kind *kind = &journal->kinds[i];
-        ranked[i] = (struct ranked_kind){ i, metric && name_match_any_field(&kind->kind, metric),
-                                          kind->count };
+        ranked[i] = (struct ranked_kind){ i, has_any(&kind->kind, metrics), kind->count };
     }
     qsort(ranked, count, sizeof(*ranked), compare_kinds);
     size_t fields = 0;
@@ -222,10 +229,10 @@ static void thin_kinds(struct journal *journal, const char *metric)
     journal_filter(journal, is_of_a_selected_kind, kept);
 }
 
-bool downsample_journal(struct journal *journal, size_t kind, const char *metric)
+bool downsample_journal(struct journal *journal, size_t kind, const struct strlist *metrics)
 {
     if (journal->kind_count > DOWNSAMPLE_MAX_KINDS || journal->field_count > DOWNSAMPLE_MAX_FIELDS)
-        thin_kinds(journal, metric);
+        thin_kinds(journal, metrics);
     else if (journal->kinds[kind].kept > DOWNSAMPLE_MAX_ROWS ||
              (journal->bytes.len > DOWNSAMPLE_MAX_BYTES &&
               count_row_bytes(journal, DOWNSAMPLE_MAX_ROWS) > DOWNSAMPLE_MAX_BYTES))

@@ -26,29 +26,41 @@ static double best_at(const struct series *series, size_t index, bool maximize)
     return is_the_metrics && value_is_better(so_far, value, maximize) ? so_far : value;
 }
 
-struct score series_score(const struct series *series, bool maximize, bool use_last)
+struct score *series_score_folds(const struct series *series, bool maximize, bool use_last,
+                                 size_t *count)
 {
     AUTO_FREE struct fold *folds = NULL;
-    size_t count = 0;
+    size_t len = 0;
     for (size_t i = 0; i < series->curve.len; i++) {
         struct score own = { use_last ? series->curve.points[i].value
                                       : best_at(series, i, maximize),
                              i };
-        struct fold *fold = find_fold(folds, count, &series->reports[i]);
+        struct fold *fold = find_fold(folds, len, &series->reports[i]);
         if (!fold) {
-            PUSH(folds, count, ((struct fold){ &series->reports[i], own }));
+            PUSH(folds, len, ((struct fold){ &series->reports[i], own }));
             continue;
         }
         fold->last = &series->reports[i];
         if (use_last || value_is_better(own.value, fold->score.value, maximize))
             fold->score = own;
     }
+    struct score *scores = xcalloc(len + 1, sizeof(*scores));
+    for (size_t i = 0; i < len; i++)
+        scores[i] = folds[i].score;
+    *count = len;
+    return scores;
+}
+
+struct score series_score(const struct series *series, bool maximize, bool use_last)
+{
+    size_t count;
+    AUTO_FREE struct score *folds = series_score_folds(series, maximize, use_last, &count);
     struct score best = { NAN, 0 };
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
-        sum += folds[i].score.value;
-        if (use_last || value_is_better(folds[i].score.value, best.value, maximize))
-            best = folds[i].score;
+        sum += folds[i].value;
+        if (use_last || value_is_better(folds[i].value, best.value, maximize))
+            best = folds[i];
     }
     return (struct score){ count > 0 && isfinite(sum) ? sum / (double)count : NAN, best.index };
 }

@@ -32,6 +32,7 @@ void run_record_free(struct run_record *record)
     free(record->service.rollout_failure);
     buf_free(&record->batch.lines.for_score);
     buf_free(&record->batch.lines.for_rungs);
+    buf_free(&record->batch.lines.for_measures);
     *record = (struct run_record){ 0 };
 }
 
@@ -40,6 +41,7 @@ void task_record_free(struct task_record *record)
     free(record->params);
     free(record->reason);
     free(record->metrics);
+    free(record->measures);
     free(record->assessment.at_best);
     free(record->items);
     free(record->omitted_flags);

@@ -16,9 +16,10 @@ enum run_state {
 
 /* Which lines of output give the metric. See engine/metrics/run_line_choice.h. */
 struct line_choice_record {
-    struct buf for_score; /* an encoded struct line_choice, or empty */
-    struct buf for_rungs; /* the same, for early stopping */
-    int64_t task;         /* the task whose lines they were chosen from */
+    struct buf for_score;    /* an encoded struct line_choice, or empty */
+    struct buf for_rungs;    /* the same, for early stopping */
+    struct buf for_measures; /* the choices for further metrics; see engine/metrics/measures.h */
+    int64_t task;            /* the task whose lines they were chosen from */
     bool is_final;
     bool is_announced;
     char *ambiguous_lines; /* a JSON array of the lines that the user must choose from, or NULL */

@@ -86,6 +86,7 @@ struct task_record {
     char *reason;          /* why its last attempt did not succeed */
     double value;
     char *metrics;  /* a JSON object of each name's latest value */
+    char *measures; /* as spec/sweep/standing.h defines them; NULL if the run needs none */
     int64_t output; /* the attempt whose output folder is kept, or 0 */
     bool unscored;  /* it failed only because it never reported the metric */
     struct assessment assessment;

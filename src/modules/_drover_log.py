@@ -12,7 +12,8 @@ from typing import Any
 import _drover_runs as runs
 
 PATH = os.environ.get("_DROVER_LOG", os.devnull)
-METRIC = os.environ.get("_DROVER_METRIC", "")
+METRICS = os.environ.get("_DROVER_METRIC", "").split("\n")  # the objectives, and those of `require`
+METRIC = METRICS[0]
 STEP = os.environ.get("_DROVER_STEP", "")
 NAMES_PER_LINE = 200  # drover reads no more than 256.
 
@@ -31,10 +32,10 @@ def numbers(data: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, fl
 
 
 def write(row: dict[str, float], counters: dict[str, int]) -> None:
-    """Appends a row. A long one is split, with the metric first and `metric.step` on each line."""
+    """Appends a row. A long one is split, with the metrics first and `metric.step` on each line."""
     names = list(row)
     if len(names) > NAMES_PER_LINE:
-        names.sort(key=lambda name: name != METRIC)
+        names.sort(key=lambda name: name not in METRICS)
     shared = {**({STEP: row[STEP]} if STEP in row else {}), **counters}
     lines = [
         json.dumps({**{name: row[name] for name in names[at : at + NAMES_PER_LINE]}, **shared})
@@ -56,7 +57,7 @@ class Log:
         self.record = runs.start(run_id, options)
         self.step = self.record.next_step
         self.row: dict[str, float] = {}
-        self.best = self.record.last.get(METRIC)
+        self.best = {name: self.record.last[name] for name in METRICS if name in self.record.last}
         self.is_step_given = False  # A count of calls is wrong for a resumed script.
         OPEN_LOGS.append(self)
 
@@ -82,10 +83,10 @@ class Log:
             self.row[name] = value
 
             # This is what define_metric(name, summary="min") calls its summary.
-            if METRIC in (f"{name}.min", f"{name}.max"):
-                choose = min if METRIC.endswith("min") else max
-                self.best = value if self.best is None else choose(self.best, value)
-                self.row[METRIC] = self.best
+            for summary, choose in ((f"{name}.min", min), (f"{name}.max", max)):
+                if summary in METRICS:
+                    best = choose(self.best.get(summary, value), value)
+                    self.row[summary] = self.best[summary] = best
 
     def flush(self) -> None:
         if not self.row:

@@ -36,6 +36,7 @@ search_library = static_library(
   'model_sampler.c',
   'param_levels.c',
   'param_sample.c',
+  'pareto_front.c',
   'random_config.c',
   'sampled_source.c',
   'seen_configs.c',

@@ -6,6 +6,7 @@
 #include "metric/curve.h"
 #include "search/model/sample_stats.h"
 #include "spec/sweep/repeats.h"
+#include "spec/sweep/standing.h"
 
 struct trial_table {
     const struct spec *spec;
@@ -35,6 +36,9 @@ void trial_table_free(struct trial_table *table)
         struct repeated_trial *trial = table->trials[i];
         json_decref(trial->configuration);
         buf_free(&trial->first_curve);
+        for (size_t k = 0; k < trial->task_count; k++)
+            free(trial->tasks[k].measures);
+        free(trial->measures);
         free(trial->tasks);
         free(trial->repeats);
         free(trial);
@@ -97,6 +101,34 @@ static enum task_state worse_state(enum task_state a, enum task_state b)
     return TASK_CANCELLED;
 }
 
+/* A mean is null if the metric was not finite in some repeat, and absent if one did not report it.
+ */
+static char *mean_measures(const struct repeat *repeats, int64_t count)
+{
+    AUTO_JSON json_t *means = json_loads(repeats[0].measures, 0, NULL);
+    for (int64_t i = 1; i < count; i++) {
+        AUTO_JSON json_t *own = json_loads(repeats[i].measures, 0, NULL);
+        const char *name;
+        json_t *unused;
+        void *next;
+        json_object_foreach_safe(means, next, name, unused)
+        {
+            double mean = json_get_real(means, name);
+            mean += (json_get_real(own, name) - mean) / (double)(i + 1);
+            if (json_object_get(own, name))
+                json_object_set_new(means, name, json_finite(mean));
+            else
+                json_object_del(means, name);
+        }
+    }
+    return means ? json_format(means) : NULL;
+}
+
+static bool misses_require(const struct spec *spec, const char *measures)
+{
+    return spec->require && standing_of_text(spec, measures).requirement != REQUIREMENT_MET;
+}
+
 /* Derives all of a trial's other fields from its tasks. */
 static void assess(const struct spec *spec, struct repeated_trial *trial)
 {
@@ -125,6 +157,11 @@ static void assess(const struct spec *spec, struct repeated_trial *trial)
     for (int64_t i = 0; trial->is_complete && i < spec->repeats.count; i++)
         sample_add(&scores, trial->repeats[i].value);
     trial->mean = sample_mean(&scores);
+    free(trial->measures);
+    trial->measures =
+        trial->is_complete ? mean_measures(trial->repeats, spec->repeats.count) : NULL;
+    trial->misses_require = misses_require(spec, trial->measures);
+    trial->first_misses_require = misses_require(spec, trial->first.measures);
 }
 
 static bool is_open(enum task_state state)
@@ -143,6 +180,7 @@ const struct repeated_trial *trial_table_tell(struct trial_table *table,
         repeat--;
     repeat->state = task->state;
     repeat->value = task->value;
+    xstrset(&repeat->measures, task->measures);
     assess(table->spec, trial);
     if (task->id == trial->first.task && table->spec->stopping.kind != STOPPING_NONE &&
         !is_open(task->state)) {
@@ -181,7 +219,8 @@ static void mark_finalists(struct trial_table *table)
     for (size_t i = 0; i < table->len && places > 0; i++) {
         struct repeated_trial *trial = table->trials[i];
         trial->is_finalist = false;
-        if (trial->first.state != TASK_SUCCEEDED || !(trial->is_allowed || trial->is_complete))
+        if (trial->first.state != TASK_SUCCEEDED || trial->first_misses_require ||
+            !(trial->is_allowed || trial->is_complete))
             continue;
         size_t at = len;
         for (; at > 0 && value_is_better(trial->first.value, leaders[at - 1]->first.value,
@@ -209,14 +248,16 @@ static void find_best(struct trial_table *table)
 {
     struct trial_totals *totals = &table->totals;
     for (size_t i = 0; i < table->len; i++)
-        offer_as_best(table, table->trials[i], table->trials[i]->mean);
+        if (!table->trials[i]->misses_require)
+            offer_as_best(table, table->trials[i], table->trials[i]->mean);
     if (totals->best) {
         totals->has_reached_target = reaches_target(&table->spec->metric, totals->best_value);
         return;
     }
     for (size_t i = 0; i < table->len; i++) {
         const struct repeated_trial *trial = table->trials[i];
-        if (trial->is_finalist && (trial->state == TASK_SUCCEEDED || is_open(trial->state)))
+        if (trial->is_finalist && !trial->is_complete &&
+            (trial->state == TASK_SUCCEEDED || is_open(trial->state)))
             offer_as_best(table, trial, trial->first.value);
     }
 }
@@ -236,7 +277,7 @@ static enum need need_to_confirm(const struct trial_table *table,
     bool has_begun = trial->made > (trial->first.index >= 0);
     if (trial->first.state != TASK_SUCCEEDED)
         return NEED_NEVER;
-    if (has_begun || (!table->totals.has_reached_target &&
+    if (has_begun || (!table->totals.has_reached_target && !trial->first_misses_require &&
                       reaches_target(&table->spec->metric, trial->first.value)))
         return NEED_NOW;
     return trial->is_finalist ? NEED_AFTER_SEARCH : NEED_NEVER;

@@ -15,6 +15,7 @@ struct repeat {
     int64_t revision;
     enum task_state state;
     double value;
+    char *measures; /* as in the task's record; the entry of `tasks` owns it */
 };
 
 struct repeated_trial {
@@ -38,6 +39,12 @@ struct repeated_trial {
     bool is_complete; /* every repeat has succeeded */
     double mean;      /* NaN unless it is complete */
 
+    /* The means of the repeats' measures as JSON text. NULL unless it is complete and the run has
+     * measures. */
+    char *measures;
+    bool misses_require;       /* by those means */
+    bool first_misses_require; /* by the measures of `first` */
+
     bool is_finalist; /* valid after trial_table_totals() */
 };
 
@@ -54,8 +61,9 @@ struct trial_totals {
     const struct repeated_trial *next_due;
     const struct repeated_trial *next_final;
 
-    /* The complete trial with the best mean. Under `confirm`, until there is one, it is the best
-     * finalist that can still become complete. NULL if there is neither. */
+    /* The complete trial with the best mean, of those that meet `require`. Under `confirm`, until
+     * there is one, it is the best finalist that can still become complete. NULL if there is
+     * neither. */
     const struct repeated_trial *best;
     double best_value;
     bool has_reached_target;

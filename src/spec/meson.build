@@ -69,6 +69,7 @@ spec_library = static_library(
   'sweep/objectives.c',
   'sweep/repeats.c',
   'sweep/space.c',
+  'sweep/standing.c',
   'sweep/sweep_controls.c',
   'sweep/sweep_rules.c',
   c_args: exact_math_args,

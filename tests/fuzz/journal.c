@@ -12,6 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 struct recording {
     struct journal journal;
     const char *name;
+    const struct strlist *metrics;
     struct trial_words words;
 };
 
@@ -33,7 +34,8 @@ static void on_line(void *context, const struct metric_line *line)
     if (line->count == 0)
         return;
     struct sourced_line sourced = { line, FROM_OUTPUT, &recording->words, recording->name };
-    downsample_journal(journal, journal_add_line(journal, &sourced, 0).row.kind, recording->name);
+    downsample_journal(journal, journal_add_line(journal, &sourced, 0).row.kind,
+                       recording->metrics);
     if (first == '~')
         journal_add_mark(journal, (struct journal_entry){ .type = ENTRY_STARTED_OVER });
 }
@@ -78,6 +80,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct error err;
     AUTO(metric_rules_free) struct metric_rules *rules = NULL;
     require(metric_rules_new(recording.name, step, NULL, &rules, &err) == 0);
+    recording.metrics = metric_rules_names(rules);
     AUTO(metric_reader_free) struct metric_reader *reader = metric_reader_new(rules, METRIC_OUTPUT);
     strlist_add(&recording.words.names, "lr");
     trial_words_add_value(&recording.words, "data/adam.csv");

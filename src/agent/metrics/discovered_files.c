@@ -177,7 +177,7 @@ static void check_cell_for_metric(void *context, struct span name, struct span v
 {
     struct row_target *row_target = context;
     if (span_len(value) > 0 &&
-        name_hints_contains(name, row_target->discovered->files->assignment->metric_name))
+        name_hints_contains_any(name, row_target->discovered->files->assignment->metric_name))
         row_target->has_metric = true;
 }
 

@@ -68,11 +68,11 @@ enum file_hint file_classifier_hint(const char *name)
 static void examine_cell(void *context, struct span name, struct span value)
 {
     struct evidence *evidence = context;
-    evidence->has_metric = evidence->has_metric || name_hints_contains(name, evidence->metric);
+    evidence->has_metric = evidence->has_metric || name_hints_contains_any(name, evidence->metric);
     evidence->has_step = evidence->has_step || name_hints_is_step(name);
     evidence->has_samples =
         evidence->has_samples || (span_len(value) > 0 && name_hints_is_sample_column(name) &&
-                                  !name_hints_contains(name, evidence->metric));
+                                  !name_hints_contains_any(name, evidence->metric));
 }
 
 static void examine_row(void *context, struct span row)

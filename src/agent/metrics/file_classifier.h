@@ -22,7 +22,7 @@ bool file_classifier_accepts_folder(const char *name);
 
 enum file_hint file_classifier_hint(const char *name);
 
-/* Classifies a file by its name and the start of its contents. `metric` is the name of the run's
- * metric. `appends` is as for metric_tail_new(). */
+/* Classifies a file by its name and the start of its contents. `metric` has the name of each of the
+ * run's metrics on a line. `appends` is as for metric_tail_new(). */
 enum file_relevance file_classifier_relevance(const char *path, const char *metric,
                                               const struct append_watch *appends);

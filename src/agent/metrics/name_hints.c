@@ -120,3 +120,13 @@ bool name_hints_contains(struct span name, const char *part)
     struct words words = words_of(name);
     return strstr(words.text, wanted.text) != NULL;
 }
+
+bool name_hints_contains_any(struct span name, const char *parts)
+{
+    AUTO_FREE char *copy = xstrdup(parts);
+    char *rest = copy;
+    for (const char *part; (part = strsep(&rest, "\n"));)
+        if (name_hints_contains(name, part))
+            return true;
+    return false;
+}

@@ -26,3 +26,6 @@ bool name_hints_is_container(struct span name);
 
 /* True if the words of `part` appear consecutively in `name`. */
 bool name_hints_contains(struct span name, const char *part);
+
+/* True if that holds for any line of `parts`. */
+bool name_hints_contains_any(struct span name, const char *parts);

@@ -60,5 +60,5 @@ void repeats_status_describe(const struct engine *engine, struct run_status *sta
         .failed_trials = totals->failed,
     };
     if (status->best.present)
-        describe_best(engine, totals->best, status);
+        describe_best(engine, trial_table_find(engine->batch.trials, status->best.task), status);
 }

@@ -31,7 +31,8 @@ struct redis_items {
 struct batch_state {
     struct item_buffer item_buffer;
     struct redis_items redis_items;
-    struct trial_table *trials; /* NULL without `repeats` */
+    struct trial_table *trials;      /* NULL without `repeats` */
+    struct leaderboard *leaderboard; /* NULL without several objectives or `require` */
     bool warned_of_missing_step;
     bool warned_of_unparsed;
 };

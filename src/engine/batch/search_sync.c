@@ -2,9 +2,12 @@
 
 #include <math.h>
 
+#include "engine/batch/leaderboard.h"
+#include "engine/batch/rung_peers.h"
 #include "engine/batch/trial_extent.h"
 #include "engine/batch/trials.h"
 #include "engine/metrics/run_line_choice.h"
+#include "search/trial_standing.h"
 
 static bool search_needs_trials(const struct engine *engine)
 {
@@ -13,7 +16,8 @@ static bool search_needs_trials(const struct engine *engine)
 
 bool search_sync_need_replay(const struct engine *engine)
 {
-    return engine->rules.stopper || engine->batch.trials || search_needs_trials(engine);
+    return engine->rules.stopper || engine->batch.trials || engine->batch.leaderboard ||
+           search_needs_trials(engine);
 }
 
 struct stopper *search_sync_stopper(const struct engine *engine, const struct task_record *row)
@@ -63,6 +67,9 @@ static void tell_search(const struct engine *engine, const struct task_record *r
         .curve = has_ended ? &curve : NULL,
         .inherited = row->revision < engine->run.revision,
     };
+    struct standing standing = standing_of_text(engine->rules.spec, row->measures);
+    if (trial.state == TRIAL_SCORED || trial.state == TRIAL_PRUNED)
+        trial_set_standing(&trial, engine->rules.spec, &standing);
     task_source_tell(engine->rules.source, &trial);
 }
 
@@ -75,14 +82,32 @@ static void tell_search_of_trial(const struct engine *engine, const struct repea
         .state = trial->first.state,
         .revision = trial->first.task ? trial->first.revision : trial->tasks[0].revision,
         .value = trial->first.value,
+        .measures = trial->first.measures,
         .curve = trial->first_curve,
     };
     if (!engine->rules.spec->repeats.confirm) {
         bool lacks_repeats = trial->state == TASK_SUCCEEDED && !trial->is_complete;
         whole.state = lacks_repeats && trial->is_allowed ? TASK_PENDING : trial->state;
         whole.value = trial->state == TASK_SUCCEEDED ? trial->mean : trial->first.value;
+        whole.measures = trial->is_complete ? trial->measures : whole.measures;
     }
     tell_search(engine, &whole, trial->configuration);
+}
+
+/* A pruned trial's values are not those of a finished model, so it has no place on a front. */
+static void tell_leaderboard(const struct engine *engine, const struct task_record *row,
+                             const struct repeated_trial *trial)
+{
+    const struct spec *spec = engine->rules.spec;
+    struct leaderboard *leaderboard = engine->batch.leaderboard;
+    bool has_result =
+        row->state == TASK_SUCCEEDED || (row->state == TASK_PRUNED && spec->objectives.len == 1);
+    if (!trial)
+        leaderboard_tell(leaderboard, row->id, row->id, has_result ? row->measures : NULL);
+    else if (trial->is_complete || !spec->repeats.confirm || trial->first.state != TASK_SUCCEEDED)
+        leaderboard_tell(leaderboard, trial->number, trial->repeats[0].task, trial->measures);
+    else
+        leaderboard_tell(leaderboard, trial->number, trial->first.task, trial->first.measures);
 }
 
 static void update(const struct engine *engine, const struct task_record *row)
@@ -90,8 +115,12 @@ static void update(const struct engine *engine, const struct task_record *row)
     struct trial_table *trials = engine->batch.trials;
     const struct repeated_trial *trial = trials ? trial_table_tell(trials, row) : NULL;
     struct stopper *stopper = search_sync_stopper(engine, row);
-    if (stopper)
+    if (stopper) {
         stopper_set_state(stopper, row->id, stopper_state_of(row));
+        rung_peers_review(engine, stopper, row);
+    }
+    if (engine->batch.leaderboard)
+        tell_leaderboard(engine, row, trial);
     if (!search_needs_trials(engine))
         return;
     if (trial) {
@@ -136,6 +165,8 @@ void search_sync_on_series_replaced(const struct engine *engine, struct task *ta
         return;
     stopper_update(engine->rules.stopper, task->row.id, &(struct curve){ 0 }, false);
     stopper_update(engine->rules.stopper, task->row.id, &task->series.curve, false);
+    if (task->row.state == TASK_PENDING || task->row.state == TASK_RUNNING)
+        rung_peers_review(engine, engine->rules.stopper, &task->row);
 }
 
 static void warn_of_missing_step(struct engine *engine, const struct task *task,
@@ -165,18 +196,11 @@ static bool is_final_report(const struct task *task, const struct journal_row *r
            progress->epoch + (series->reports[0].progress.epoch == 0) >= progress->epoch_total;
 }
 
-void search_sync_on_report(struct engine *engine, struct task *task, const struct journal_row *row,
-                           bool may_stop)
+static void judge(struct engine *engine, struct stopper *stopper, struct task *task,
+                  const struct journal_row *row)
 {
     AUTO(buf_free) struct buf reason = { 0 };
-    struct stopper *stopper = search_sync_stopper(engine, &task->row);
-    const struct series *series = &task->series;
-    if (!stopper)
-        return;
-    stopper_update(stopper, task->row.id, &series->curve, series->is_downsampled);
-    stopper_set_extent(stopper, task->row.id, trial_extent_of(engine->rules.spec, task, row));
-    if (!may_stop || series_may_have_duplicates(series) ||
-        run_line_choice_is_provisional(engine, task))
+    if (series_may_have_duplicates(&task->series) || run_line_choice_is_provisional(engine, task))
         return;
     warn_of_missing_step(engine, task, row);
     struct outlook outlook = { .trials_left = trials_count_new(engine),
@@ -190,8 +214,26 @@ void search_sync_on_report(struct engine *engine, struct task *task, const struc
     task->cancel_grace_ms = NEVER_MS; /* An earlier cancellation did not ask for the output. */
 }
 
+void search_sync_on_report(struct engine *engine, struct task *task, const struct journal_row *row,
+                           bool may_stop)
+{
+    struct stopper *stopper = search_sync_stopper(engine, &task->row);
+    if (!stopper)
+        return;
+    rung_peers_on_report(engine, task);
+    stopper_update(stopper, task->row.id, &task->series.curve, task->series.is_downsampled);
+    stopper_set_extent(stopper, task->row.id, trial_extent_of(engine->rules.spec, task, row));
+    if (may_stop)
+        judge(engine, stopper, task, row);
+    rung_peers_review(engine, stopper, &task->row);
+}
+
 void search_sync_on_ending(struct engine *engine, const struct task *task)
 {
+    /* Its reports may have been taken out while it ran. Its new state decides again. */
+    struct stopper *stopper = search_sync_stopper(engine, &task->row);
+    if (stopper && engine->rules.spec->require)
+        stopper_update(stopper, task->row.id, &task->series.curve, task->series.is_downsampled);
     if (!engine->rules.stopper || !task->row.ended_well || task->series.curve.len != 1 ||
         task->row.assessment.reports < 2 || engine->batch.warned_of_missing_step)
         return;

@@ -8,6 +8,7 @@
 #include "engine/checkpoint_retention.h"
 #include "engine/metric_secrets.h"
 #include "engine/metrics/journal_writer.h"
+#include "engine/metrics/measures.h"
 #include "engine/metrics/run_line_choice.h"
 #include "engine/metrics/scoring.h"
 #include "engine/metrics/skipped_report_rewind.h"
@@ -154,7 +155,8 @@ static void on_line(void *context, const struct metric_line *line)
                        : series_add_entry(&task->series, &task->journal, &entry))
             on_report(line_context, &entry.row);
     }
-    if (downsample_journal(&task->journal, entry.row.kind, engine->rules.spec->metric.name))
+    if (downsample_journal(&task->journal, entry.row.kind,
+                           metric_rules_names(engine->rules.metric)))
         build_series(engine, task);
 }
 
@@ -199,6 +201,7 @@ void report_processing_summarize(const struct engine *engine, struct task *task)
     AUTO(scoring_free)
     struct scoring scoring = has_score ? scoring_of_run(engine) : (struct scoring){ 0 };
     scoring_assess(&scoring, task, &task->row.assessment, &task->row.metrics);
+    measures_update(engine, task);
     curve_encode(&task->series.curve, &task->row.curve);
 }
 
@@ -225,6 +228,7 @@ void report_processing_end(struct engine *engine, struct task *task, const struc
         reconsider(engine, task, true);
         run_line_choice_announce(engine);
     }
+    measures_consider_lines(engine, task);
     if (row->ended_well && !ending->started_over)
         skipped_reports_on_success(engine, task);
     report_processing_summarize(engine, task);

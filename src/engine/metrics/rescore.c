@@ -9,10 +9,12 @@
 #include "engine/batch/search_sync.h"
 #include "engine/classify_exit.h"
 #include "engine/metrics/journal_writer.h"
+#include "engine/metrics/measures.h"
 #include "engine/metrics/report_processing.h"
 #include "engine/metrics/run_line_choice.h"
 #include "engine/persist.h"
 #include "metric/journal_downsample.h"
+#include "metric/parse/number_label.h"
 
 #define TASKS_PER_SAVE 64
 
@@ -31,7 +33,7 @@ static void on_line(void *context, const struct metric_line *line)
     struct journal_entry entry;
     if (journal_writer_add(replay->engine, replay->task, replay->stream, line, &entry))
         downsample_journal(&replay->task->journal, entry.row.kind,
-                           replay->engine->rules.spec->metric.name);
+                           metric_rules_names(replay->engine->rules.metric));
 }
 
 /* Assumes that each attempt resumed after the last report of the previous one. */
@@ -90,20 +92,31 @@ int rescore_read_log(const struct engine *engine, struct store *store, struct ta
     return result;
 }
 
+static bool has_name(const struct journal *journal, const char *name)
+{
+    for (size_t i = 0; i < journal->kind_count; i++)
+        if (name_match_any_field(&journal->kinds[i].kind, name))
+            return true;
+    return false;
+}
+
 /* A new pattern, or a name with unusual characters, changes what the parsers find in the log. */
 static bool needs_log(const struct engine *engine, const struct task *task)
 {
     const struct spec_metric *metric = &engine->rules.spec->metric;
-    bool has_name = false;
+    const struct strlist *names = metric_rules_names(engine->rules.metric);
+    for (size_t i = 1; i < names->len && task->row.attempt_revision < engine->run.revision; i++)
+        if (!has_name(&task->journal, names->items[i]) &&
+            (journal_writer_is_imported(task) || !number_label_is_plain(names->items[i])))
+            return true;
     bool has_pattern = metric->pattern;
     for (size_t i = 0; i < task->journal.kind_count; i++) {
         const struct line_kind *kind = &task->journal.kinds[i].kind;
-        has_name = has_name || name_match_any_field(kind, metric->name);
         for (size_t k = 0; k < kind->field_count; k++)
             has_pattern |= (kind->fields[k].form & VALUE_PATTERN) != 0;
     }
     return task->row.attempt_revision < engine->run.metric_revision && !metric->from_file &&
-           (has_pattern || !has_name);
+           (has_pattern || !has_name(&task->journal, metric->name));
 }
 
 struct rescoring {
@@ -124,6 +137,7 @@ static int consider_task(struct rescoring *rescoring, struct task *task, struct 
             return -1;
     }
     run_line_choice_consider(engine, task, task->row.ended_well);
+    measures_consider_lines(engine, task);
     return 0;
 }
 

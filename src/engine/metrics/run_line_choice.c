@@ -99,9 +99,11 @@ static bool choose_for_rungs(const struct task *task, struct metric_query query,
            line_choice_make(&task->journal, &query, out, NULL);
 }
 
-static bool has_finished_tasks(const struct run_record *run)
+void run_line_choice_rescore(struct engine *engine)
 {
-    return run->last_task > run->counts[TASK_RUNNING] + run->counts[TASK_PENDING];
+    struct run_record *run = &engine->run;
+    run->batch.lines.needs_scoring |=
+        run->last_task > run->counts[TASK_RUNNING] + run->counts[TASK_PENDING];
 }
 
 bool run_line_choice_consider(struct engine *engine, const struct task *task, bool has_ended_well)
@@ -130,7 +132,8 @@ bool run_line_choice_consider(struct engine *engine, const struct task *task, bo
     has_changed |= store_choice(engine, FOR_RUNGS, differs ? &for_rungs : &own);
     chosen->task = task->row.id;
     chosen->is_final = has_ended_well;
-    chosen->needs_scoring |= has_changed && has_finished_tasks(&engine->run);
+    if (has_changed)
+        run_line_choice_rescore(engine);
     engine->dirty = true;
     return has_changed;
 }
@@ -190,6 +193,21 @@ bool run_line_choice_is_ambiguous(const struct engine *engine, const struct task
            ambiguous.samples.len > 0;
 }
 
+void run_line_choice_notice(struct engine *engine, const char *name,
+                            const struct line_choice *choice)
+{
+    static const char *const places[METRIC_ORIGIN_COUNT] = {
+        [FROM_OUTPUT] = "printed lines",
+        [FROM_FOUND_FILE] = ", in rows",
+        [FROM_LOGGER] = "what is logged, in rows",
+        [FROM_NAMED_FILE] = "metric.file, in rows",
+        [FROM_FORMAT_1] = "",
+    };
+    engine_notice(engine, engine->run.accounted_ms, "%s is %sread from %s%s like: %s", name,
+                  choice->is_per_fold ? "the mean over the folds, " : "", choice->file,
+                  places[choice->origin], choice->sample);
+}
+
 void run_line_choice_announce(struct engine *engine)
 {
     struct line_choice_record *chosen = &engine->run.batch.lines;
@@ -198,24 +216,15 @@ void run_line_choice_announce(struct engine *engine)
     AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, FOR_SCORE);
     if (!choice.name)
         return;
-    static const char *const places[METRIC_ORIGIN_COUNT] = {
-        [FROM_OUTPUT] = "printed lines",
-        [FROM_FOUND_FILE] = ", in rows",
-        [FROM_LOGGER] = "what is logged, in rows",
-        [FROM_NAMED_FILE] = "metric.file, in rows",
-        [FROM_FORMAT_1] = "",
-    };
     chosen->is_announced = true;
-    engine_notice(engine, engine->run.accounted_ms, "%s is %sread from %s%s like: %s",
-                  engine->rules.spec->metric.name,
-                  choice.is_per_fold ? "the mean over the folds, " : "", choice.file,
-                  places[choice.origin], choice.sample);
+    run_line_choice_notice(engine, engine->rules.spec->metric.name, &choice);
 }
 
 void run_line_choice_reset(struct run_record *run)
 {
     buf_free(&run->batch.lines.for_score);
     buf_free(&run->batch.lines.for_rungs);
+    buf_free(&run->batch.lines.for_measures);
     free(run->batch.lines.ambiguous_lines);
     run->batch.lines = (struct line_choice_record){ .needs_choosing = true, .needs_scoring = true };
     run->batch.first_counter = run->batch.last_counter = NAN;

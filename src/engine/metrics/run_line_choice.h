@@ -40,7 +40,14 @@ bool run_line_choice_is_provisional(const struct engine *engine, const struct ta
 /* True if the run waits for the user to choose the lines, and this task's lines are ambiguous. */
 bool run_line_choice_is_ambiguous(const struct engine *engine, const struct task *task);
 
-/* Tells the user about the choice, once. */
+/* Asks for the finished tasks to be scored again, if there are any. */
+void run_line_choice_rescore(struct engine *engine);
+
+/* Tells the user where a metric is read from. */
+void run_line_choice_notice(struct engine *engine, const char *name,
+                            const struct line_choice *choice);
+
+/* Tells the user about the run's choice, once. */
 void run_line_choice_announce(struct engine *engine);
 
 /* Forgets the choice after the metric has changed, and asks for the tasks to be scored again. */

@@ -112,9 +112,8 @@ static bool add_names(const struct task *task, struct buf *out)
     return count > 0;
 }
 
-static bool has_other_lines(const struct engine *engine, const struct task *task)
+static bool has_other_lines(struct metric_query query, const struct task *task)
 {
-    struct metric_query query = run_line_choice_query(engine, FOR_SCORE);
     AUTO(line_choice_free) struct line_choice unused = { 0 };
     query.line = NULL;
     return line_choice_make(&task->journal, &query, &unused, NULL);
@@ -132,16 +131,17 @@ static const char *find_echo(const struct journal *journal, const char *name)
     return NULL;
 }
 
-void scoring_explain_missing(const struct engine *engine, const struct task *task, struct buf *out)
+void scoring_explain_missing(const struct scoring *scoring, const char *unread,
+                             const struct task *task, struct buf *out)
 {
-    const struct spec_metric *metric = &engine->rules.spec->metric;
-    AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, FOR_SCORE);
+    const struct metric_query *metric = &scoring->query;
+    const struct line_choice *choice = &scoring->choice;
     AUTO(buf_free) struct buf nearest = { 0 };
     bool has_nearest = summary_add_nearest(&task->journal, metric->name, NEAREST_NAMES, &nearest);
-    if (has_other_lines(engine, task)) {
-        if (choice.name)
+    if (has_other_lines(*metric, task)) {
+        if (choice->name)
             buf_addf(out, "it never gave %s as the run reads it, from %s%slines like \"%s\"",
-                     metric->name, choice.file, *choice.file ? ", in " : "", choice.sample);
+                     metric->name, choice->file, *choice->file ? ", in " : "", choice->sample);
         else
             buf_addf(out, "no line with %s has the words of metric.line", metric->name);
         buf_addf(out, "; it gave only %s", buf_str(&nearest));
@@ -157,11 +157,11 @@ void scoring_explain_missing(const struct engine *engine, const struct task *tas
     }
     buf_addf(out, "the metric %s never appeared", metric->name);
     bool has_names = add_names(task, out);
-    if (task->unread)
-        buf_addf(out, "; %s, so set metric.pattern", task->unread);
+    if (unread)
+        buf_addf(out, "; %s, so set metric.pattern", unread);
     else if (has_nearest)
         buf_addf(out, "; did you mean %s?", buf_str(&nearest));
-    else if (!has_names && metric->from_file)
+    else if (!has_names && metric->in_named_file)
         buf_adds(out, ", nor any other; check the path in metric.file");
     else if (!has_names)
         buf_addf(out, ", nor any other; print a line such as %s=0.5, or set metric.pattern",

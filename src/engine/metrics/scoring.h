@@ -27,5 +27,7 @@ void scoring_find_series(const struct scoring *scoring, const struct task *task,
 void scoring_assess(const struct scoring *scoring, const struct task *task, struct assessment *out,
                     char **metrics);
 
-/* Appends an explanation, with a remedy, of why a task that exited with 0 has no report. */
-void scoring_explain_missing(const struct engine *engine, const struct task *task, struct buf *out);
+/* Appends an explanation, with a remedy, of why a task that exited with 0 has no report. `unread`
+ * says what stood in the place of the number, or is NULL. */
+void scoring_explain_missing(const struct scoring *scoring, const char *unread,
+                             const struct task *task, struct buf *out);

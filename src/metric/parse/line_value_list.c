@@ -23,16 +23,29 @@ static bool is_valid_name(struct span name)
     return true;
 }
 
-/* Removes a value to make room for a wanted name, but not the other wanted name. */
+bool wanted_names_has_metric(struct wanted_names wanted, struct span name)
+{
+    for (size_t i = 0; i < wanted.metrics->len; i++)
+        if (span_equals(name, wanted.metrics->items[i]))
+            return true;
+    return false;
+}
+
+static bool is_wanted(const struct line_values *values, struct span name)
+{
+    return wanted_names_has_metric(values->wanted, name) || span_equals(name, values->wanted.step);
+}
+
+/* Removes a value to make room for a wanted name, but not one of another wanted name. */
 static bool make_room(struct line_values *values, struct span name)
 {
-    struct wanted_names wanted = values->wanted;
-    bool is_metric = span_equals(name, wanted.metric);
-    if (!is_metric && !span_equals(name, wanted.step))
+    if (!is_wanted(values, name))
         return false;
     size_t last = values->count - 1;
-    bool keeps_last = text_equal(values->names[last], is_metric ? wanted.step : wanted.metric);
-    line_values_remove(values, keeps_last ? last - 1 : last);
+    while (last > 0 && is_wanted(values, span_of(values->names[last])) &&
+           !span_equals(name, values->names[last]))
+        last--;
+    line_values_remove(values, last);
     return true;
 }
 

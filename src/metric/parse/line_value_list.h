@@ -4,12 +4,15 @@
 #include "base/span.h"
 #include "metric/parse/reader.h"
 
-/* The names that the user asked for. Either may be NULL. */
+/* The names that the user asked for. The first two may be NULL. */
 struct wanted_names {
     const char *metric;
     const char *step;
-    bool metric_is_unusual; /* it has characters that would end a name, as in mAP@[.5:.95] */
+    const struct strlist *metrics; /* `metric` and any further ones */
+    const struct strlist *unusual; /* those with characters that would end a name: mAP@[.5:.95] */
 };
+
+bool wanted_names_has_metric(struct wanted_names wanted, struct span name);
 
 /* This is large and meant for the stack. Use line_values_init(), which is cheaper than zeroing. */
 struct line_values {

@@ -85,14 +85,15 @@ static struct span find_name(struct span before, enum gap gap, struct span head,
                              const struct line_values *values)
 {
     struct wanted_names wanted = values->wanted;
-    if (wanted.metric_is_unusual && number_label_is(before, wanted.metric, false))
-        return (struct span){ before.end - strlen(wanted.metric), before.end };
+    for (size_t i = 0; i < wanted.unusual->len; i++)
+        if (number_label_is(before, wanted.unusual->items[i], false))
+            return (struct span){ before.end - strlen(wanted.unusual->items[i]), before.end };
     struct span name = gap == GAP_BLANK && span_len(head) == 0 ? number_label_word(before)
                                                                : number_label_name(before);
     unsigned role = vocabulary_role(name);
     if (role & WORD_FILLER)
         return number_label_name(span_trim_end((struct span){ before.at, name.at }));
-    if (gap == GAP_BLANK && (role & WORD_NOISE) && !span_equals(name, wanted.metric))
+    if (gap == GAP_BLANK && (role & WORD_NOISE) && !wanted_names_has_metric(wanted, name))
         return span_of("");
     bool is_nameless = span_len(name) == 0 && gap == GAP_CLEAR; /* loss after epoch 3: 0.5 */
     return is_nameless || holds_counter(name, values) ? head : name;
@@ -147,7 +148,7 @@ static void scan_pair(struct span before, enum gap gap, struct span *rest,
     }
     bool is_fraction = is_digit(*rest->at) && memchr(rest->at, '/', (size_t)(after.at - rest->at));
     if (is_fraction && (vocabulary_role(name) & WORD_SPLIT) &&
-        !span_equals(name, values->wanted.metric))
+        !wanted_names_has_metric(values->wanted, name))
         return; /* Validation: 10/100 */
     struct metric_value *added = line_values_add(values, name, numeral.value);
     if (!added)

@@ -20,7 +20,8 @@
 struct metric_rules {
     char *name;
     char *step;
-    bool name_is_unusual;
+    struct strlist names; /* `name` and the further ones */
+    struct strlist unusual_names;
     struct metric_pattern *pattern;
 };
 
@@ -46,16 +47,29 @@ int metric_rules_new(const char *name, const char *step, const char *pattern,
     AUTO(metric_rules_free) struct metric_rules *rules = xcalloc(1, sizeof *rules);
     xstrset(&rules->name, name);
     xstrset(&rules->step, step);
-    rules->name_is_unusual = name && !number_label_is_plain(name);
+    if (name)
+        metric_rules_want(rules, name);
     if (pattern && metric_pattern_new(pattern, &rules->pattern, err) < 0)
         return -1;
     *out = STEAL(rules);
     return 0;
 }
 
+void metric_rules_want(struct metric_rules *rules, const char *name)
+{
+    strlist_add(&rules->names, name);
+    if (!number_label_is_plain(name))
+        strlist_add(&rules->unusual_names, name);
+}
+
+const struct strlist *metric_rules_names(const struct metric_rules *rules)
+{
+    return &rules->names;
+}
+
 static struct wanted_names wanted_by(const struct metric_rules *rules)
 {
-    return (struct wanted_names){ rules->name, rules->step, rules->name_is_unusual };
+    return (struct wanted_names){ rules->name, rules->step, &rules->names, &rules->unusual_names };
 }
 
 bool metric_rules_pattern_defines(const struct metric_rules *rules, const char *name)
@@ -68,6 +82,8 @@ void metric_rules_free(struct metric_rules *rules)
     if (!rules)
         return;
     metric_pattern_free(rules->pattern);
+    strlist_free(&rules->names);
+    strlist_free(&rules->unusual_names);
     free(rules->name);
     free(rules->step);
     free(rules);

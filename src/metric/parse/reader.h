@@ -8,6 +8,7 @@
 #include "base/buf.h"
 #include "base/error.h"
 #include "base/span.h"
+#include "base/strlist.h"
 
 #define METRIC_MAX_LINE (64 * KIB)
 #define METRIC_MAX_NAME 128
@@ -26,6 +27,12 @@ struct metric_rules;
  * Fails with ERR_INVALID if the pattern is malformed. */
 MUST_CHECK int metric_rules_new(const char *name, const char *step, const char *pattern,
                                 struct metric_rules **out, struct error *err);
+
+/* Names a further metric, so that it is found even if it has unusual characters. */
+void metric_rules_want(struct metric_rules *rules, const char *name);
+
+/* Returns the names of all wanted metrics. The rules own the list. */
+const struct strlist *metric_rules_names(const struct metric_rules *rules);
 
 /* True if `name` comes from the pattern alone. */
 bool metric_rules_pattern_defines(const struct metric_rules *rules, const char *name);

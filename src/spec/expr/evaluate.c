@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "spec/expr/arithmetic.h"
 
 struct evaluation {
@@ -192,6 +194,32 @@ enum expr_result term_test(const struct expr_term *term, const struct expr_value
 enum expr_result expr_test(const struct expr *expr, const struct expr_value *values)
 {
     return term_test(expr->root, values, NULL);
+}
+
+static double number_of(const struct evaluation *with, const struct expr_term *term)
+{
+    struct expr_value value = evaluate(with, term);
+    return value_is_number(value) ? value_number(value) : NAN;
+}
+
+static double violation_of(const struct evaluation *with, const struct expr_term *term)
+{
+    if (term->op == TERM_LESS || term->op == TERM_AT_MOST)
+        return number_of(with, term->args[0]) - number_of(with, term->args[1]);
+    if (term->op == TERM_NOT)
+        return -violation_of(with, term->args[0]);
+    if (term->op != TERM_AND && term->op != TERM_OR)
+        return NAN;
+    double a = violation_of(with, term->args[0]);
+    double b = violation_of(with, term->args[1]);
+    return term->op == TERM_AND ? fmax(a, b) : fmin(a, b);
+}
+
+double expr_violation(const struct expr *expr, const struct expr_value *values)
+{
+    struct expr_value items[EXPR_MAX_TERMS];
+    double violation = violation_of(&(struct evaluation){ values, items }, expr->root);
+    return isfinite(violation) ? violation : NAN;
 }
 
 struct expr_value expr_value_of(const json_t *json, struct arena *arena)

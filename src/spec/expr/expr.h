@@ -75,6 +75,11 @@ enum expr_result {
 /* `values` has one value for each of `expr->names`. It may be called from any thread. */
 enum expr_result expr_test(const struct expr *expr, const struct expr_value *values);
 
+/* Returns how far the values are from the condition's bound: x - 20 for "x < 20", so at most 0
+ * where it holds. Of conditions joined by `and` the largest counts, and by `or` the smallest.
+ * Returns NaN if a value is absent, or if the condition compares no sizes. */
+double expr_violation(const struct expr *expr, const struct expr_value *values);
+
 static inline struct expr_value expr_real(double real)
 {
     return (struct expr_value){ EXPR_REAL, .real = real };

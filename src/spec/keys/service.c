@@ -61,6 +61,8 @@ int service_reject_unusable_keys(struct spec *spec, struct error *err)
         { "timeout", "a service runs until `drover stop`; remove it" },
         { "chain", "a service has no items to chain; remove it" },
         { "metric", "a service has no trials to rank; remove it" },
+        { "metrics", "a service has no trials to rank; remove it" },
+        { "require", "a service has no trials to rank; remove it" },
         { "budget", "a service runs until `drover stop`; remove it, and bound the replicas with "
                     "`parallel` or autoscale.max" },
     };

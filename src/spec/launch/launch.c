@@ -7,6 +7,7 @@
 #include "spec/keys/gang.h"
 #include "spec/launch/python_repr.h"
 #include "spec/launch/template_fill.h"
+#include "spec/sweep/objectives.h"
 #include "wire/agent_paths.h"
 #include "wire/secret_mask.h"
 
@@ -56,7 +57,9 @@ static void add_wandb_variables(const struct spec *spec, struct strlist *env)
         if (label && label->text && !strlist_getenv(env, labels[i][1]))
             strlist_addf(env, "%s=%s", labels[i][1], label->text);
     }
-    strlist_addf(env, "_DROVER_METRIC=%s", spec->metric.name ? spec->metric.name : "");
+    AUTO(buf_free) struct buf metrics = { 0 };
+    objectives_add_names(spec, &metrics);
+    strlist_addf(env, "_DROVER_METRIC=%s", buf_str(&metrics));
     strlist_addf(env, "_DROVER_STEP=%s", spec->metric.step ? spec->metric.step : "");
 }
 

@@ -2,6 +2,7 @@
 
 #include "spec/expr/expr.h"
 #include "spec/sweep/goal_guess.h"
+#include "spec/sweep/standing.h"
 #include "spec/sweep/sweep_controls.h"
 #include "yaml/expect.h"
 
@@ -130,6 +131,10 @@ static int refuse_single_objective_keys(const struct spec *spec, struct error *e
         { "metric.goal", "with `metrics`, each objective has its own; move it there", false },
         { "metric.line", "with `metrics`, each objective has its own; move it there", false },
         { "metric.target", NO_TARGET, true },
+        { "confirm",
+          "tests the lead of one best trial, and several objectives have a front; remove it, and "
+          "`repeats` will repeat every trial",
+          true },
         { "early_terminate",
           "early stopping ranks trials by one metric, and `metrics` has "
           "several; remove it, or keep one as `metric` and bound the others "
@@ -166,4 +171,23 @@ int objectives_resolve(struct spec *spec, struct error *err)
     metric->line = first->line;
     metric->maximize = first->maximize;
     return refuse_single_objective_keys(spec, err);
+}
+
+int objectives_new_metric_rules(const struct spec *spec, struct metric_rules **out,
+                                struct error *err)
+{
+    const struct spec_metric *metric = &spec->metric;
+    struct spec_objective metrics[STANDING_MAX_METRICS];
+    if (metric_rules_new(metric->name, metric->step, metric->pattern, out, err) < 0)
+        return -1;
+    for (size_t i = 1, count = standing_list_metrics(spec, metrics); i < count; i++)
+        metric_rules_want(*out, metrics[i].name);
+    return 0;
+}
+
+void objectives_add_names(const struct spec *spec, struct buf *out)
+{
+    struct spec_objective metrics[STANDING_MAX_METRICS];
+    for (size_t i = 0, count = standing_list_metrics(spec, metrics); i < count; i++)
+        buf_addf(out, "%s%s", i > 0 ? "\n" : "", metrics[i].name);
 }

@@ -9,6 +9,7 @@
 #include "engine/metrics/rescore.h"
 #include "engine/schedule.h"
 #include "engine/worker_events.h"
+#include "spec/sweep/objectives.h"
 
 static void set_rules(struct fixture *fixture)
 {
@@ -42,9 +43,7 @@ struct fixture *fixture_from_file(const char *text, int64_t slots)
     struct fixture *fixture = xcalloc(1, sizeof(*fixture));
     struct spec_input input = { "f.yaml", text, .text_len = strlen(text) };
     assert_ok(spec_parse(&input, &fixture->spec, &err));
-    const struct spec_metric *metric = &fixture->spec->metric;
-    assert_ok(
-        metric_rules_new(metric->name, metric->step, metric->pattern, &fixture->metric, &err));
+    assert_ok(objectives_new_metric_rules(fixture->spec, &fixture->metric, &err));
     assert_ok(store_open(":memory:", true, &fixture->store, &err));
     fixture->slots = slots;
     fixture->now_ms = DAY_MS;

@@ -17,7 +17,7 @@ static void on_line(void *context, const struct metric_line *line)
     if (line->count == 0)
         return;
     struct journal_entry entry = journal_add_line(&recorded->journal, &sourced, 0);
-    downsample_journal(&recorded->journal, entry.row.kind, recorded->metric);
+    downsample_journal(&recorded->journal, entry.row.kind, metric_rules_names(recorded->rules));
 }
 
 void recorded_add(struct recorded *recorded, const char *text)
@@ -26,6 +26,7 @@ void recorded_add(struct recorded *recorded, const char *text)
     AUTO(metric_rules_free) struct metric_rules *rules = NULL;
     if (metric_rules_new(recorded->metric, recorded->journal.step, NULL, &rules, &err) < 0)
         abort();
+    recorded->rules = rules;
     AUTO(metric_reader_free)
     struct metric_reader *reader =
         metric_reader_new(rules, recorded->origin == FROM_OUTPUT ? METRIC_OUTPUT : METRIC_FILE);

@@ -8,6 +8,7 @@ struct recorded {
     struct trial_words words;
     enum metric_origin origin; /* of the text that is added next */
     const char *metric;
+    const struct metric_rules *rules; /* while text is added */
 };
 
 void recorded_open(struct recorded *recorded, const char *metric, const char *step);
