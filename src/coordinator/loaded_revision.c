@@ -6,6 +6,7 @@
 #include "engine/persist.h"
 #include "platform/interpreter_record.h"
 #include "platform/platform.h"
+#include "search/constraint/check.h"
 #include "spec/launch/launch.h"
 #include "spec/sweep/repeats.h"
 #include "yaml/node.h"
@@ -43,7 +44,7 @@ int revision_load(struct store *store, int64_t id, struct revision **out, struct
 
 void revision_free(struct revision *revision)
 {
-    if (!revision)
+    if (!revision || revision->holders-- > 0)
         return;
     stopper_free(revision->stopper);
     task_source_free(revision->source);
@@ -101,6 +102,8 @@ int revision_apply(struct revision *revision, struct engine *engine, struct stor
                    struct error *err)
 {
     revision->source = task_source_new(revision->spec, engine->run.seed);
+    if (constraint_check(revision->source, NULL, err) < 0)
+        return -1;
     revision->stopper = stopper_new(revision->spec);
     engine->rules.spec = revision->spec;
     engine->rules.metric = revision->metric;
@@ -194,8 +197,8 @@ static bool same_code(struct revision *a, struct revision *b)
  * invalidate. */
 static int check_same_queue(const struct spec *from, const struct spec *to, struct error *err)
 {
-    static const char *const fixed[] = { "items.list", "items.glob", "items.lines", "items.key",
-                                         "parameters" };
+    static const char *const fixed[] = { "items.list", "items.glob", "items.lines",
+                                         "items.key",  "parameters", "constraint" };
     const char *changed = from->chain != to->chain ? "chain" : NULL;
     for (size_t i = 0; i < ARRAY_LEN(fixed); i++)
         if (!node_equal(node_find(from->document, fixed[i]), node_find(to->document, fixed[i])))

@@ -14,6 +14,7 @@ struct revision {
     struct metric_rules *metric;
     struct task_source *source; /* NULL until revision_apply(), as is `stopper` */
     struct stopper *stopper;
+    int holders; /* besides its owner; each calls revision_free() too, and the last one frees it */
 };
 
 /* Takes the record's contents, and zeroes it. ERR_INVALID if the file does not parse. */

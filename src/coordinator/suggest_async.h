@@ -9,8 +9,8 @@
 struct suggest_async {
     struct event_loop *loop;
     struct loaded_run *run;
-    struct suggest_job *job; /* the one under way, or NULL */
-    int64_t revision;        /* that the job is for */
+    struct suggest_job *job;   /* the one under way, or NULL */
+    struct revision *revision; /* that the job is for; held, since the job reads its source */
 };
 
 /* Starts a job if the source needs one and a slot is free. Waiting for the slot lets the model see

@@ -22,7 +22,10 @@ int backend_preview_first_task(const struct spec *spec, const struct strlist *en
                            "the variable that this names is not set; export the password in this "
                            "shell, and give only that variable's name here");
     int64_t cursor = 0;
-    AUTO(task_source_free) struct task_source *source = task_source_new(spec, spec->seed);
+    /* Any values show what the command is like, and counting the allowed ones can be slow. */
+    struct spec unconstrained = *spec;
+    unconstrained.searched.constraint = NULL;
+    AUTO(task_source_free) struct task_source *source = task_source_new(&unconstrained, spec->seed);
     AUTO_JSON json_t *params = task_source_next(source, &cursor);
     repeats_put(spec, 0, params);
     struct launch_context context = launch_preview(spec, "", 1, params, environment);

@@ -1,30 +1,18 @@
-/* Counting works on a string with one mark for each parameter. A parameter is OPEN until it has
- * been given a level or ruled out. Open parameters that no dependency joins are counted separately
- * and the counts multiplied, so twenty switches with one dependent parameter each cost twenty sums,
- * not a million. */
+/* Counting works on a string with one mark for each parameter. Open parameters that no dependency
+ * joins are counted separately and the counts multiplied, so twenty switches with one dependent
+ * parameter each cost twenty sums, not a million. */
 #include "search/grid_index.h"
 
 #include <string.h>
 
+#include "search/constraint/allowed_space.h"
 #include "search/model/rng.h"
 #include "spec/sweep/condition.h"
 
-#define OPEN 'o'
+#define OPEN GRID_INDEX_OPEN
 #define CLOSED '-'
 
-static int64_t multiply(int64_t a, int64_t b)
-{
-    int64_t product;
-    return __builtin_mul_overflow(a, b, &product) ? AXIS_ENDLESS : product;
-}
-
-static int64_t add(int64_t a, int64_t b)
-{
-    int64_t sum;
-    return __builtin_add_overflow(a, b, &sum) ? AXIS_ENDLESS : sum;
-}
-
-static char *new_marks(const struct grid_index *grid_index, char mark)
+char *grid_index_new_marks(const struct grid_index *grid_index, char mark)
 {
     return memset(xcalloc(grid_index->len + 1, 1), mark, grid_index->len);
 }
@@ -37,21 +25,19 @@ static bool dependency_admits(const struct axis_dependency *dependency, int64_t 
     return false;
 }
 
-/* Gives a parameter a level, or AXIS_NO_LEVEL, and closes every parameter that this rules out. */
-static void assign_level(const struct grid_index *grid_index, char *marks, size_t index,
-                         int64_t level)
+void grid_index_assign_level(const struct grid_index *grid_index, char *marks, size_t index,
+                             int64_t level)
 {
     marks[index] = CLOSED;
     for (size_t i = 0; i < grid_index->dependency_count; i++) {
         const struct axis_dependency *dependency = &grid_index->dependencies[i];
         if (dependency->parent == index && marks[dependency->child] == OPEN &&
             !dependency_admits(dependency, level))
-            assign_level(grid_index, marks, dependency->child, AXIS_NO_LEVEL);
+            grid_index_assign_level(grid_index, marks, dependency->child, AXIS_NO_LEVEL);
     }
 }
 
-/* How many levels, from this one on, leave the same parameters open. */
-static int64_t measure_range(const struct grid_index *grid_index, size_t index, int64_t level)
+int64_t grid_index_measure_range(const struct grid_index *grid_index, size_t index, int64_t level)
 {
     int64_t end = grid_index->axes[index].size;
     for (size_t i = 0; i < grid_index->dependency_count; i++) {
@@ -67,7 +53,7 @@ static int64_t measure_range(const struct grid_index *grid_index, size_t index, 
  * only those are open. */
 static char *split_off(const struct grid_index *grid_index, char *marks, size_t first)
 {
-    char *part = new_marks(grid_index, CLOSED);
+    char *part = grid_index_new_marks(grid_index, CLOSED);
     part[first] = OPEN;
     marks[first] = CLOSED;
     for (bool has_grown = true; has_grown;) {
@@ -99,8 +85,9 @@ static int64_t count_part(struct grid_index *grid_index, const char *part, size_
     if (count > 0)
         return count;
     for (int64_t level = 0, range; level < size; level += range) {
-        range = measure_range(grid_index, first, level);
-        count = add(count, multiply(range, count_after(grid_index, part, first, level)));
+        range = grid_index_measure_range(grid_index, first, level);
+        count = axis_sizes_add(
+            count, axis_sizes_multiply(range, count_after(grid_index, part, first, level)));
     }
     json_object_set_new(grid_index->counts, part, json_integer(count));
     return count;
@@ -114,7 +101,7 @@ static int64_t count_open(struct grid_index *grid_index, char *marks)
         if (marks[i] != OPEN)
             continue;
         AUTO_FREE char *part = split_off(grid_index, marks, i);
-        count = multiply(count, count_part(grid_index, part, i));
+        count = axis_sizes_multiply(count, count_part(grid_index, part, i));
     }
     return count;
 }
@@ -123,7 +110,7 @@ static int64_t count_after(struct grid_index *grid_index, const char *marks, siz
                            int64_t level)
 {
     AUTO_FREE char *rest = xstrdup(marks);
-    assign_level(grid_index, rest, index, level);
+    grid_index_assign_level(grid_index, rest, index, level);
     return count_open(grid_index, rest);
 }
 
@@ -141,7 +128,7 @@ static struct level_range find_range(struct grid_index *grid_index, const char *
 {
     for (struct level_range range = { 0 };; range.first += range.len) {
         range.before += range.len * range.each;
-        range.len = measure_range(grid_index, index, range.first);
+        range.len = grid_index_measure_range(grid_index, index, range.first);
         range.each = range.len == grid_index->axes[index].size
                          ? left / range.len
                          : count_after(grid_index, marks, index, range.first);
@@ -152,7 +139,9 @@ static struct level_range find_range(struct grid_index *grid_index, const char *
 
 json_t *grid_index_point(struct grid_index *grid_index, int64_t index)
 {
-    AUTO_FREE char *marks = new_marks(grid_index, OPEN);
+    if (grid_index->allowed)
+        return allowed_space_point(grid_index, index);
+    AUTO_FREE char *marks = grid_index_new_marks(grid_index, OPEN);
     json_t *params = json_object();
     int64_t left = grid_index->size;
     for (size_t i = 0; i < grid_index->len; i++) {
@@ -162,7 +151,7 @@ json_t *grid_index_point(struct grid_index *grid_index, int64_t index)
         int64_t level = range.first + (index - range.before) / range.each;
         index = (index - range.before) % range.each;
         left = range.each;
-        assign_level(grid_index, marks, i, level);
+        grid_index_assign_level(grid_index, marks, i, level);
         parameter_put(grid_index->axes[i].parameter, params,
                       axis_value(&grid_index->axes[i], level));
     }
@@ -171,7 +160,9 @@ json_t *grid_index_point(struct grid_index *grid_index, int64_t index)
 
 static int64_t find_index(struct grid_index *grid_index, const json_t *params)
 {
-    AUTO_FREE char *marks = new_marks(grid_index, OPEN);
+    if (grid_index->allowed)
+        return allowed_space_index(grid_index, params);
+    AUTO_FREE char *marks = grid_index_new_marks(grid_index, OPEN);
     AUTO_JSON json_t *rebuilt = json_object();
     int64_t index = 0;
     int64_t left = grid_index->size;
@@ -185,7 +176,7 @@ static int64_t find_index(struct grid_index *grid_index, const json_t *params)
         struct level_range range = find_range(grid_index, marks, i, left, level, INT64_MAX);
         index += range.before + (level - range.first) * range.each;
         left = range.each;
-        assign_level(grid_index, marks, i, level);
+        grid_index_assign_level(grid_index, marks, i, level);
         parameter_put(axis->parameter, rebuilt, axis_value(axis, level));
     }
     return json_equal(rebuilt, params) ? index : -1;
@@ -233,8 +224,11 @@ struct grid_index grid_index_make(const struct space *space, bool for_grid)
             PUSH(grid_index.dependencies, grid_index.dependency_count, dependency);
         }
     }
-    AUTO_FREE char *marks = new_marks(&grid_index, OPEN);
+    AUTO_FREE char *marks = grid_index_new_marks(&grid_index, OPEN);
     grid_index.size = count_open(&grid_index, marks);
+    grid_index.full_size = grid_index.size;
+    if (space->constraint)
+        allowed_space_attach(&grid_index, space->constraint);
     return grid_index;
 }
 
@@ -247,4 +241,5 @@ void grid_index_free(struct grid_index *grid_index)
     free(grid_index->axes);
     free(grid_index->dependencies);
     json_decref(grid_index->counts);
+    allowed_space_free(grid_index->allowed);
 }

@@ -28,6 +28,11 @@ search_model = declare_dependency(link_with: search_model_library, dependencies:
 search_needs = [spec, search_model]
 search_library = static_library(
   'search',
+  'constraint/allowed_space.c',
+  'constraint/check.c',
+  'constraint/diagram.c',
+  'constraint/part_sampler.c',
+  'constraint/point_repair.c',
   'encoding.c',
   'grid_index.c',
   'grid_source.c',

@@ -27,3 +27,17 @@ json_t *axis_value(const struct axis *axis, int64_t level);
 /* Returns the level of `value`, or AXIS_NO_LEVEL. Unless the values are listed, this is the nearest
  * level, whose own value may differ. */
 int64_t axis_level(const struct axis *axis, const json_t *value);
+
+/* These give AXIS_ENDLESS for a result that is too large. */
+
+static inline int64_t axis_sizes_multiply(int64_t a, int64_t b)
+{
+    int64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? AXIS_ENDLESS : product;
+}
+
+static inline int64_t axis_sizes_add(int64_t a, int64_t b)
+{
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? AXIS_ENDLESS : sum;
+}

@@ -3,19 +3,25 @@
  * random draws. See repeats_allow_duplicates() for the one exception. */
 #include <assert.h>
 
+#include "search/constraint/allowed_space.h"
 #include "search/methods.h"
 #include "search/model/rng.h"
 #include "search/model_sampler.h"
-#include "search/random_config.h"
 #include "search/task_source_ops.h"
 #include "spec/sweep/repeats.h"
 
 #define REDRAWS 16
 #define UNIFORM_REDRAWS 1000
+#define CONSTRAINED_REDRAWS 16 /* in place of those, since each may take many draws */
+
+struct sampled {
+    struct task_source source;
+    struct allowed_positions positions;
+};
 
 static void sampled_destroy(struct task_source *source)
 {
-    (void)source;
+    free(((struct sampled *)source)->positions.items);
 }
 
 static bool is_try_first(const struct task_source *source, int64_t key)
@@ -28,7 +34,8 @@ static bool is_try_first(const struct task_source *source, int64_t key)
 
 static void sampled_tell(struct task_source *source, const struct trial *trial)
 {
-    if (source->sampler)
+    /* A model that knew of a better trial than any allowed one would try in vain to beat it. */
+    if (source->sampler && constraint_allows(source->spec->searched.constraint, trial->params))
         model_sampler_tell(source->sampler, trial);
     if (trial->id < 0)
         return;
@@ -70,7 +77,8 @@ static json_t *take_suggestion(struct task_source *source, int64_t cursor)
             return NULL;
         struct draw rest = { DRAW_RANDOM, source->seed, cursor };
         AUTO_JSON json_t *params = draw_params(&source->grid_index, rest, suggestion);
-        if (!is_seen(source, params))
+        if (constraint_allows(source->spec->searched.constraint, params) &&
+            !is_seen(source, params))
             return STEAL(params);
     }
 }
@@ -90,9 +98,13 @@ static json_t *draw_unseen(struct task_source *source, int64_t cursor)
 {
     struct draw draw = { search_methods[source->spec->method].draw, source->seed, cursor };
     struct rng seeds = rng_for(source->seed, cursor, "");
+    int max_redraws =
+        REDRAWS + (source->grid_index.allowed ? CONSTRAINED_REDRAWS : UNIFORM_REDRAWS);
+    draw.position =
+        allowed_space_skip(&source->grid_index, draw, &((struct sampled *)source)->positions);
     for (int redraws = 0;; redraws++) {
-        AUTO_JSON json_t *params = draw_params(&source->grid_index, draw, NULL);
-        if (!is_seen(source, params) || redraws == REDRAWS + UNIFORM_REDRAWS)
+        AUTO_JSON json_t *params = allowed_space_draw(&source->grid_index, draw, NULL);
+        if (!is_seen(source, params) || redraws == max_redraws)
             return STEAL(params);
         if (redraws == REDRAWS && source->grid_index.size != AXIS_ENDLESS)
             return pick_unseen(source, &seeds);
@@ -112,7 +124,7 @@ static json_t *sampled_next(struct task_source *source, int64_t *cursor)
 }
 
 const struct task_source_ops sampled_source_ops = {
-    .size = sizeof(struct task_source),
+    .size = sizeof(struct sampled),
     .destroy = sampled_destroy,
     .tell = sampled_tell,
     .remaining = sampled_remaining,

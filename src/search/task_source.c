@@ -1,23 +1,20 @@
 #include "search/task_source.h"
 
+#include "search/constraint/allowed_space.h"
+#include "search/constraint/point_repair.h"
 #include "search/methods.h"
 #include "search/model/rng.h"
 #include "search/model_sampler.h"
-#include "search/random_config.h"
+#include "search/suggest_job.h"
 #include "search/task_source_ops.h"
 #include "spec/sweep/repeats.h"
-
-static bool is_always_active(const struct parameter *parameter)
-{
-    return !parameter || (!parameter->when && is_always_active(parameter->group));
-}
 
 static bool is_always_continuous(const struct space *space)
 {
     for (size_t i = 0; i < space->len; i++) {
         const struct parameter *parameter = space->parameters[i];
         if (!parameter->is_group && !domain_is_discrete(&parameter->domain) &&
-            is_always_active(parameter))
+            parameter_is_always_active(parameter))
             return true;
     }
     return false;
@@ -35,7 +32,11 @@ static void complete_try_first_entries(struct task_source *source)
         struct rng seeds = rng_for(source->seed, 0, identity);
         struct draw draw = { spec->method == METHOD_GRID ? DRAW_UNIFORM : DRAW_RANDOM,
                              (int64_t)rng_up_to(&seeds, INT64_MAX), 0 };
-        AUTO_JSON json_t *params = draw_params(&source->grid_index, draw, entry);
+        AUTO_JSON json_t *params = allowed_space_draw(&source->grid_index, draw, entry);
+        if (!params) {
+            PUSH(source->ruled_out_entries, source->ruled_out_count, entry);
+            continue;
+        }
         struct try_first try_first = { .key = grid_index_key(&source->grid_index, params) };
         if (!seen_configs_set(&listed, try_first.key, 0, true))
             continue;
@@ -69,6 +70,7 @@ void task_source_free(struct task_source *source)
     for (size_t i = 0; i < source->try_first_count; i++)
         json_decref(source->try_first_entries[i].params);
     free(source->try_first_entries);
+    free(source->ruled_out_entries);
     seen_configs_free(&source->seen);
     grid_index_free(&source->grid_index);
     free(source);
@@ -119,7 +121,10 @@ bool task_source_is_ready(const struct task_source *source, int64_t cursor)
 
 struct suggest_job *task_source_start_job(struct task_source *source, int64_t cursor)
 {
-    return model_sampler_start_job(source->sampler, source->seed, cursor);
+    struct suggest_job *job = model_sampler_start_job(source->sampler, source->seed, cursor);
+    struct study study = { &job->space, job->observations, .len = job->len };
+    job->space.repairer = point_repair_new(&source->grid_index, study);
+    return job;
 }
 
 void task_source_finish_job(struct task_source *source, const struct suggest_job *job)

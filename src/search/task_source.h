@@ -14,7 +14,7 @@
 
 struct task_source;
 
-/* The spec must outlive the source. */
+/* The spec must outlive the source. If it has a constraint, call constraint_check() next. */
 struct task_source *task_source_new(const struct spec *spec, int64_t seed);
 
 void task_source_free(struct task_source *source);
@@ -71,8 +71,8 @@ json_t *task_source_next(struct task_source *source, int64_t *cursor);
 
 bool task_source_is_ready(const struct task_source *source, int64_t cursor);
 
-/* The slow part of choosing a task. A job has its own copy of all that it needs, so any thread may
- * call suggest_job_solve(). */
+/* The slow part of choosing a task. A job has its own copy of all that can change, so any thread
+ * may call suggest_job_solve(). The source and its spec must outlive the job. */
 struct suggest_job;
 
 /* Returns a new job, which the caller frees. The source must not be ready, and must have tasks

@@ -30,6 +30,8 @@ struct task_source {
     struct seen_configs seen;
     struct try_first *try_first_entries; /* without duplicates */
     size_t try_first_count;
+    const json_t **ruled_out_entries; /* those of `try_first` that the constraint does not allow */
+    size_t ruled_out_count;
     struct model_sampler *sampler; /* NULL unless the method learns from results */
     bool avoids_repeats;           /* draws could repeat but must not, so `seen` has every trial */
 };

@@ -8,6 +8,7 @@
 #include "spec/keys/scaling.h"
 #include "spec/keys/service.h"
 #include "spec/keys/volume.h"
+#include "spec/sweep/constraint.h"
 #include "spec/sweep/objectives.h"
 #include "spec/sweep/repeats.h"
 #include "spec/sweep/sweep_controls.h"
@@ -134,6 +135,10 @@ const struct key keys[] = {
 
     { "parameters", &type_parameters,
       "the parameters to vary; without this key the run is a single job", FIELD(space),
+      .scope = SCOPE_RUN },
+    { "constraint", &type_constraint,
+      "a [condition](expressions.md) that every task's parameters satisfy, as in "
+      "`width % heads == 0`",
       .scope = SCOPE_RUN },
     { "method", &type_method,
       "by default `grid` if every parameter allows it, and otherwise `random`; see "

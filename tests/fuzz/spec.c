@@ -4,10 +4,11 @@
 #include <string.h>
 
 #include "../unit/cluster_profile.h"
-#include "search/task_source.h"
+#include "search/constraint/check.h"
 #include "spec/inline_spec.h"
 #include "spec/launch/launch.h"
 #include "spec/profile.h"
+#include "spec/sweep/constraint.h"
 
 #define TASKS 3
 #define PROFILES 4
@@ -59,9 +60,12 @@ static void exercise(const struct spec_input *input)
         launch(spec, none, true);
 
     AUTO(task_source_free) struct task_source *source = task_source_new(spec, spec->seed);
+    if (constraint_check(source, &spec->warnings, &err) < 0)
+        return;
     int64_t cursor = 0;
     for (int i = 0; i < TASKS && task_source_remaining(source, cursor) > 0; i++) {
         AUTO_JSON json_t *params = task_source_next(source, &cursor);
+        assert(constraint_allows(spec->searched.constraint, params));
         task_source_tell(source, &(struct trial){ .params = params, .inherited = true });
         launch(spec, params, false);
     }

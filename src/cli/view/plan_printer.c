@@ -69,6 +69,20 @@ static void add_search_facts(struct buf *out, const struct spec *spec, const jso
         buf_adds(out, "It has no seed, so a run draws other values than these.\n");
 }
 
+static void add_constraint(struct buf *out, const json_t *constraint)
+{
+    int64_t allowed = json_get_int(constraint, "allowed");
+    int64_t combinations = json_get_int(constraint, "combinations");
+    if (allowed > 0 && combinations > 0)
+        buf_addf(out, "The constraint allows %" PRId64 " of the %" PRId64 " combination%s.\n",
+                 allowed, combinations, text_plural(combinations));
+    else if (allowed > 0)
+        buf_addf(out, "The constraint allows %" PRId64 " combination%s.\n", allowed,
+                 text_plural(allowed));
+    else if (json_is_object(constraint))
+        buf_adds(out, "It tries only values that the constraint allows.\n");
+}
+
 static void add_heading(struct buf *out, const struct spec *spec,
                         const struct item_count *item_count, const json_t *plan)
 {
@@ -85,6 +99,7 @@ static void add_heading(struct buf *out, const struct spec *spec,
     }
     plan_settings_text_add_platform(out, spec, plan);
     plan_settings_text_add(out, spec);
+    add_constraint(out, json_object_get(plan, "constraint"));
     if (spec->kind == SPEC_SWEEP)
         add_search_facts(out, spec, plan);
     if (item_count->note)

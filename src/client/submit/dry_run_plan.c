@@ -8,6 +8,7 @@
 #include "client/submit/snapshot.h"
 #include "coordinator/loaded_revision.h"
 #include "platform/backend.h"
+#include "search/constraint/check.h"
 #include "search/task_source.h"
 #include "spec/launch/launch.h"
 #include "spec/workload_traits.h"
@@ -89,6 +90,7 @@ static int add_tasks(const struct run_request *run_request, const struct item_co
                         foreseeable < total ? json_integer(foreseeable) : json_null());
     json_object_set_new(plan, "warm_start_trials",
                         spec->warm_start ? json_integer(earlier) : json_null());
+    json_object_set_new(plan, "constraint", constraint_describe(source));
     json_object_set_new(plan, "tasks", tasks);
     shown = MIN(shown, MIN(total, foreseeable));
     for (int64_t index = 0, cursor = 0; index < shown; index++) {

@@ -20,6 +20,7 @@
 #include "coordinator/loaded_revision.h"
 #include "platform/platform.h"
 #include "platform/profiles.h"
+#include "search/constraint/check.h"
 #include "search/size_warnings.h"
 #include "spec/config/config.h"
 #include "spec/inline_spec.h"
@@ -220,6 +221,14 @@ static int gather_config(struct run_request *run_request, const struct run_reque
     return config_load(run_request->spec, run_request->submission.config, err);
 }
 
+static int check_constraint(struct spec *spec, struct error *err)
+{
+    if (!spec->searched.constraint)
+        return 0;
+    AUTO(task_source_free) struct task_source *source = task_source_new(spec, spec->seed);
+    return constraint_check(source, &spec->warnings, err);
+}
+
 /* `current` is the revision that this request replaces, or NULL. */
 static int parse_and_check(struct run_request *run_request,
                            const struct run_request_options *options,
@@ -233,6 +242,7 @@ static int parse_and_check(struct run_request *run_request,
         set_option_precedence_note_file(run_request, earlier_settings);
     if (platform_parse_submission(&run_request->submission, &run_request->spec, err) < 0 ||
         default_goal_apply(run_request, current, err) < 0 ||
+        check_constraint(run_request->spec, err) < 0 ||
         (current ? project_folder_revise(run_request, current, reads_all, err)
                  : project_folder_choose(run_request, err)) < 0 ||
         gather_config(run_request, reads_all ? NULL : current, err) < 0 ||

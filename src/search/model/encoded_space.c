@@ -13,7 +13,7 @@ static void *copy_array(const void *items, size_t count, size_t item_size)
 struct encoded_space encoded_space_copy(const struct encoded_space *space)
 {
     struct encoded_space copy = {
-        copy_array(space->dimensions, space->len, sizeof(struct dimension)), space->len
+        copy_array(space->dimensions, space->len, sizeof(struct dimension)), .len = space->len
     };
     for (size_t i = 0; i < copy.len; i++) {
         struct dimension *dimension = &copy.dimensions[i];
@@ -38,6 +38,8 @@ void encoded_space_free(struct encoded_space *space)
         free(dimension->levels);
     }
     free(space->dimensions);
+    if (space->repairer)
+        space->repairer->destroy(space->repairer);
 }
 
 size_t dimension_nearest(const struct dimension *dimension, double coordinate)
@@ -88,4 +90,6 @@ void encoded_space_snap(const struct encoded_space *space, double *point, struct
         point[i] =
             dimension->levels ? dimension->levels[dimension_nearest(dimension, x)] : clamp(x, 0, 1);
     }
+    if (space->repairer)
+        space->repairer->repair(space->repairer, point, rng);
 }

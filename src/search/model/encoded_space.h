@@ -23,10 +23,17 @@ struct dimension {
     size_t condition_count;
 };
 
+struct point_repairer {
+    /* Moves a valid point to an allowed one. */
+    void (*repair)(struct point_repairer *repairer, double *point, struct rng *rng);
+    void (*destroy)(struct point_repairer *repairer);
+};
+
 /* Owns everything that it points to. */
 struct encoded_space {
     struct dimension *dimensions;
     size_t len;
+    struct point_repairer *repairer; /* NULL if every point is allowed; a copy has none */
 };
 
 struct encoded_space encoded_space_copy(const struct encoded_space *space);
@@ -39,5 +46,6 @@ size_t dimension_nearest(const struct dimension *dimension, double coordinate);
 double dimension_draw(const struct dimension *dimension, struct rng *rng);
 
 /* Makes a point valid: within bounds, on levels, and with a coordinate for exactly the active
- * dimensions. Missing coordinates are drawn at random. */
+ * dimensions. Missing coordinates are drawn at random. Under a constraint any coordinate may
+ * change, so that the point is allowed. */
 void encoded_space_snap(const struct encoded_space *space, double *point, struct rng *rng);

@@ -177,11 +177,17 @@ static struct expr_value evaluate(const struct evaluation *with, const struct ex
     return arithmetic_apply(term->op, a, b);
 }
 
+struct expr_value term_evaluate(const struct expr_term *term, const struct expr_value *values,
+                                struct expr_value *items)
+{
+    return evaluate(&(struct evaluation){ values, items }, term);
+}
+
 enum expr_result term_test(const struct expr_term *term, const struct expr_value *values,
                            const char **cause)
 {
     struct expr_value items[EXPR_MAX_TERMS];
-    struct expr_value result = evaluate(&(struct evaluation){ values, items }, term);
+    struct expr_value result = term_evaluate(term, values, items);
     if (is_known(result))
         return is_true(result) ? EXPR_TRUE : EXPR_FALSE;
     if (result.kind == EXPR_ABSENT)

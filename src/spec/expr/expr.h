@@ -42,6 +42,7 @@ struct expr_name {
     const char *name;
     unsigned kinds;       /* the EXPR_KIND() of each value that it can have */
     const json_t *values; /* an array of those values, or NULL if they are not known */
+    size_t order;         /* for term_bound(), which gives the names values in this order */
 };
 
 /* With `names`, only those are valid, and one such as batch-size or val/loss is read whole. Without

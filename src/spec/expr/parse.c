@@ -81,6 +81,7 @@ static struct expr_term *make(struct parser *parser, enum term_op op, const char
     for (size_t i = 0; i < count; i++) {
         term->args[i] = args[i];
         term->size += args[i]->size;
+        term->needs = MAX(term->needs, args[i]->needs);
     }
     if (++parser->terms > EXPR_MAX_TERMS || term->size > EXPR_MAX_TERMS)
         return fail(parser, at, "over the limit of %d terms; shorten it", EXPR_MAX_TERMS);
@@ -156,11 +157,11 @@ static void *fail_unknown_name(struct parser *parser, struct token name)
 
 static struct expr_term *make_name(struct parser *parser, struct token name)
 {
-    unsigned kinds = parser->scope->names ? 0 : EXPR_KIND(EXPR_REAL);
+    struct expr_name known = { .kinds = parser->scope->names ? 0 : EXPR_KIND(EXPR_REAL) };
     for (size_t i = 0; parser->scope->names && i < parser->scope->count; i++)
         if (text_equal(parser->scope->names[i].name, name.value.text))
-            kinds = parser->scope->names[i].kinds;
-    if (!kinds)
+            known = parser->scope->names[i];
+    if (!known.kinds)
         return fail_unknown_name(parser, name);
     struct expr *expr = parser->expr;
     size_t index = 0;
@@ -174,7 +175,8 @@ static struct expr_term *make_name(struct parser *parser, struct token name)
     struct expr_term *term = make(parser, TERM_NAME, name.source.at, NULL, 0);
     if (term) {
         term->index = index;
-        term->kinds = kinds;
+        term->kinds = known.kinds;
+        term->needs = known.order + 1;
     }
     return term;
 }

@@ -41,14 +41,23 @@ struct expr_term {
     size_t index;   /* of a name in the condition's, or of a list's first item among all items */
     unsigned kinds; /* the EXPR_KIND() of each value that it can have */
     size_t size;    /* the terms that evaluating it visits */
+    size_t needs;   /* one more than the highest `order` of its names; 0 if it has none */
     const struct node *node;
     struct span source; /* within the node's text */
 };
+
+/* `items` is room for EXPR_MAX_TERMS values, which a list in the result points into. */
+struct expr_value term_evaluate(const struct expr_term *term, const struct expr_value *values,
+                                struct expr_value *items);
 
 /* Like expr_test(), for a part of a condition. For EXPR_ERROR it sets `*cause`, unless `cause` is
  * NULL, to words such as "divides by zero". */
 enum expr_result term_test(const struct expr_term *term, const struct expr_value *values,
                            const char **cause);
+
+/* Returns 0 if the term is true or unknown. Otherwise the result is positive, and shrinks as the
+ * values approach ones that make it true. */
+double term_distance(const struct expr_term *term, const struct expr_value *values);
 
 /* Sets `kinds` from the term's operator and arguments. Fails with ERR_INVALID if no values of the
  * arguments suit the operator. */

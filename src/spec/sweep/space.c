@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "spec/sweep/condition.h"
+#include "spec/sweep/constraint.h"
 #include "yaml/expect.h"
 
 struct builder {
@@ -166,7 +167,7 @@ bool space_allows(const struct space *space, const json_t *params)
             return false;
         parameter_put(parameter, rebuilt, parameter->is_group ? json_object() : json_incref(value));
     }
-    return json_equal(rebuilt, params);
+    return json_equal(rebuilt, params) && constraint_allows(space->constraint, params);
 }
 
 int parameter_expect(const struct space *space, const struct node *node, const char *name,
@@ -199,6 +200,11 @@ bool parameter_is_active(const struct parameter *parameter, const json_t *params
         if (!condition_holds(when, params))
             return false;
     return !parameter->group || parameter_is_active(parameter->group, params);
+}
+
+bool parameter_is_always_active(const struct parameter *parameter)
+{
+    return !parameter->when && (!parameter->group || parameter_is_always_active(parameter->group));
 }
 
 bool parameter_name_is_valid(const char *name)

@@ -23,6 +23,7 @@ struct parameter {
 struct space {
     struct parameter **parameters;
     size_t len;
+    const struct constraint *constraint; /* or NULL; see constraint.h */
 };
 
 /* Reads `parameters` into a zeroed space. Fails with ERR_INVALID. The caller frees the space
@@ -44,7 +45,8 @@ int64_t space_grid_size(const struct space *space);
  * is a map with `batch`. Returns NULL if there is none. */
 const struct parameter *space_find(const struct space *space, const char *name);
 
-/* True if `params` has just the active parameters, each with a value that its domain allows. */
+/* True if `params` has just the active parameters, each with a value that its domain allows, and
+ * the constraint allows them together. */
 bool space_allows(const struct space *space, const json_t *params);
 
 /* Looks up a name as space_find() does. If there is none, fails with an ERR_INVALID that points at
@@ -64,6 +66,9 @@ void parameter_add_variable_part(struct buf *out, const char *key);
 /* False if the parameter's `when`, or a group's, leaves it out of a task. `params` need hold only
  * the parameters that come before it. */
 bool parameter_is_active(const struct parameter *parameter, const json_t *params);
+
+/* False if it or one of its groups has a `when`. */
+bool parameter_is_always_active(const struct parameter *parameter);
 
 /* A parameter's value in a task's `params`; NULL if it has none. */
 json_t *parameter_get(const struct parameter *parameter, const json_t *params);

@@ -1,4 +1,5 @@
 foreach name : [
+  'constraint',
   'grid',
   'methods',
   'numerics',

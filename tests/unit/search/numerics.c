@@ -73,7 +73,7 @@ TEST(lbfgs_minimizes_rosenbrock_on_a_bound)
 
 TEST(a_gaussian_process_ranks_unseen_points_and_has_its_gradient)
 {
-    struct encoded_space space = { (struct dimension[2]){ { 0 } }, 2 };
+    struct encoded_space space = { (struct dimension[2]){ { 0 } }, .len = 2 };
     double points[30][2];
     struct observation observations[ARRAY_LEN(points)];
     for (size_t i = 0; i < ARRAY_LEN(points); i++) {

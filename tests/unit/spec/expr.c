@@ -37,14 +37,14 @@ static int read_node(struct bench *bench, const struct node *node)
 {
     bench->values = json_loads(VALUES, 0, NULL);
     AUTO_JSON json_t *optimizers = json_pack("[ss]", "sgd", "adam");
-    struct expr_name names[32] = { { "absent", EXPR_KIND(EXPR_INT), NULL } };
+    struct expr_name names[32] = { { "absent", .kinds = EXPR_KIND(EXPR_INT) } };
     struct expr_scope scope = { "parameter", names, 1 };
     const char *key;
     json_t *value;
     json_object_foreach (bench->values, key, value)
         names[scope.count++] =
             (struct expr_name){ key, EXPR_KIND(expr_value_of(value, &bench->arena).kind),
-                                text_equal(key, "opt") ? optimizers : NULL };
+                                .values = text_equal(key, "opt") ? optimizers : NULL };
     return expr_read(node, &scope, &bench->arena, &bench->expr, &bench->err);
 }
 
@@ -77,9 +77,8 @@ static void assert_mistake(const char *text, const char *message)
     assert_contains(bench.err.message, message);
 }
 
-static void conditions_mean_what_they_mean_in_python(void **state)
+TEST(conditions_mean_what_they_mean_in_python)
 {
-    (void)state;
     const char *const texts[] = {
         "width % heads == 0",
         "-width % 5 == 3 and width % -5 == -3 and -width // 5 == -3 and width / 8 == 1.5",
@@ -105,9 +104,8 @@ static void conditions_mean_what_they_mean_in_python(void **state)
     assert_all_give(EXPR_TRUE, texts, ARRAY_LEN(texts));
 }
 
-static void what_python_raises_for_is_an_error(void **state)
+TEST(what_python_raises_for_is_an_error)
 {
-    (void)state;
     const char *const texts[] = {
         "width % zero == 0",       "lr / zero > 1",
         "width // zero > 1 or bn", "zero ** -1 > 0",
@@ -117,9 +115,8 @@ static void what_python_raises_for_is_an_error(void **state)
     assert_all_give(EXPR_ERROR, texts, ARRAY_LEN(texts));
 }
 
-static void an_absent_value_matters_only_where_it_would_decide(void **state)
+TEST(an_absent_value_matters_only_where_it_would_decide)
 {
-    (void)state;
     const char *const unknown[] = { "absent < 1", "not absent * 2 == 1", "absent < 1 and bn",
                                     "zero or absent in [1]", "(absent, 1) == (1, 1)" };
     const char *const hold[] = { "absent < 1 or bn", "absent is None", "absent == None" };
@@ -129,9 +126,8 @@ static void an_absent_value_matters_only_where_it_would_decide(void **state)
     assert_all_give(EXPR_FALSE, fail, ARRAY_LEN(fail));
 }
 
-static void a_mistake_has_a_place_and_a_remedy(void **state)
+TEST(a_mistake_has_a_place_and_a_remedy)
 {
-    (void)state;
     const struct example mistakes[] = {
         { "width % heads = 0", "at character 15, = is not an operator here; write == to compare" },
         { "bn && bn", "at character 4, && is not an operator here; write `and`" },
@@ -165,9 +161,8 @@ static void a_mistake_has_a_place_and_a_remedy(void **state)
         assert_mistake(mistakes[i].input, mistakes[i].output);
 }
 
-static void size_and_depth_are_limited(void **state)
+TEST(size_and_depth_are_limited)
 {
-    (void)state;
     const struct example repeats[] = {
         { "(", "nested more than 32 deep" },    { "-", "nested more than 32 deep" },
         { "not ", "nested more than 32 deep" }, { "2 ** ", "nested more than 32 deep" },
@@ -187,9 +182,8 @@ static void size_and_depth_are_limited(void **state)
     assert_mistake(buf_str(&text), "over the limit of 2048");
 }
 
-static void all_of_a_list_must_hold(void **state)
+TEST(all_of_a_list_must_hold)
 {
-    (void)state;
     AUTO(bench_free) struct bench bench = { 0 };
     struct node *list = node_new(&bench.arena, NODE_LIST, (struct location){ "f.yaml", 1, 1 });
     node_append(list, text_node(&bench, "bn or zero"));
@@ -199,9 +193,8 @@ static void all_of_a_list_must_hold(void **state)
     assert_int_equal(test(&bench), EXPR_FALSE);
 }
 
-static void names_that_are_not_known_beforehand_may_hold_slashes(void **state)
+TEST(names_that_are_not_known_beforehand_may_hold_slashes)
 {
-    (void)state;
     AUTO(bench_free) struct bench bench = { 0 };
     struct node *node = text_node(&bench, "val/loss/2 < eval.f1 / acc@5-`top-1` + val/loss");
     assert_ok(
