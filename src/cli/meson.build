@@ -42,6 +42,7 @@ cli_library = static_library(
   'view/plan_printer.c',
   'view/plan_settings_text.c',
   'view/pruned_trials.c',
+  'view/repeats_text.c',
   'view/resource_usage_text.c',
   'view/results_csv.c',
   'view/results_table.c',

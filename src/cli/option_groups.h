@@ -14,7 +14,7 @@
     CLI_NUMBER("parallel", 1, SPEC_MAX_PARALLEL, 0, tag, request.parallel, \
                "run this many tasks at once"), \
     CLI_NUMBER("trials", 1, INT64_MAX, 0, tag, request.trials, \
-               "create at most this many tasks in total (sets run_cap)")
+               "start at most this many trials in total (sets run_cap)")
 
 /* `struct run_request_options request`: everything that describes a new run. */
 #define CLI_NEW_RUN(tag) \

@@ -93,7 +93,7 @@ int client_each_task_by(struct client *client, json_t *metric, int64_t after, cl
         limit = choose_limit(limit, (int)json_array_size(page));
         for (size_t i = 0; i < json_array_size(page); i++) {
             struct task_row row = task_row_decode(json_array_get(page, i));
-            after = row.task;
+            after = row.repeats ? row.trial : row.task;
             visit(context, &row);
         }
     }
@@ -103,6 +103,14 @@ int client_each_task(struct client *client, int64_t after, client_task_fn *visit
                      struct error *err)
 {
     return client_each_task_by(client, NULL, after, visit, context, err);
+}
+
+int client_each_trial(struct client *client, json_t *metric, client_task_fn *visit, void *context,
+                      struct error *err)
+{
+    AUTO_JSON json_t *request = json_pack("{sb}", "by_trial", true);
+    json_object_update(request, metric);
+    return client_each_task_by(client, request, FIRST_TASK - 1, visit, context, err);
 }
 
 int client_get_task_by(struct client *client, json_t *metric, int64_t id, struct task_row *out,

@@ -35,6 +35,11 @@ MUST_CHECK int client_get_task(struct client *client, int64_t id, struct task_ro
  * choose it, as from ranking_request(). */
 MUST_CHECK int client_each_task_by(struct client *client, json_t *metric, int64_t after,
                                    client_task_fn *visit, void *context, struct error *err);
+
+/* Like client_each_task_by() for all tasks but `prepare`, except that a run with `repeats` has one
+ * row for each trial. */
+MUST_CHECK int client_each_trial(struct client *client, json_t *metric, client_task_fn *visit,
+                                 void *context, struct error *err);
 MUST_CHECK int client_get_task_by(struct client *client, json_t *metric, int64_t id,
                                   struct task_row *out, struct error *err);
 

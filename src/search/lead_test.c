@@ -42,7 +42,7 @@ struct lead lead_test(const struct spec *spec, struct trial_table *table)
     struct lead closest = { .difference = NAN, .p_value = NAN };
     const struct repeated_trial *trial;
     for (int64_t number = 1; best && (trial = trial_table_get(table, number)); number++) {
-        if (trial == best || isnan(trial->mean))
+        if (trial == best || isnan(trial->mean) || trial->misses_require)
             continue;
         struct lead lead = compare(spec, best, trial);
         if (!closest.rival || is_less_clear(lead, closest))

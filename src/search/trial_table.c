@@ -93,8 +93,9 @@ static void add_task(struct trial_table *table, const struct task_record *task)
 /* An outcome that no other repeat can mend comes first. */
 static enum task_state worse_state(enum task_state a, enum task_state b)
 {
-    static const enum task_state worst_first[] = { TASK_FAILED,  TASK_DIVERGED, TASK_PRUNED,
-                                                   TASK_RUNNING, TASK_PENDING,  TASK_SUCCEEDED };
+    static const enum task_state worst_first[] = { TASK_FAILED,   TASK_DIVERGED, TASK_PRUNED,
+                                                   TASK_RUNNING,  TASK_PAUSED,   TASK_PENDING,
+                                                   TASK_SUCCEEDED };
     for (size_t i = 0; i < ARRAY_LEN(worst_first); i++)
         if (a == worst_first[i] || b == worst_first[i])
             return worst_first[i];
@@ -157,16 +158,12 @@ static void assess(const struct spec *spec, struct repeated_trial *trial)
     for (int64_t i = 0; trial->is_complete && i < spec->repeats.count; i++)
         sample_add(&scores, trial->repeats[i].value);
     trial->mean = sample_mean(&scores);
+    trial->std = sample_std(&scores);
     free(trial->measures);
     trial->measures =
         trial->is_complete ? mean_measures(trial->repeats, spec->repeats.count) : NULL;
     trial->misses_require = misses_require(spec, trial->measures);
     trial->first_misses_require = misses_require(spec, trial->first.measures);
-}
-
-static bool is_open(enum task_state state)
-{
-    return state == TASK_PENDING || state == TASK_RUNNING;
 }
 
 const struct repeated_trial *trial_table_tell(struct trial_table *table,
@@ -183,7 +180,7 @@ const struct repeated_trial *trial_table_tell(struct trial_table *table,
     xstrset(&repeat->measures, task->measures);
     assess(table->spec, trial);
     if (task->id == trial->first.task && table->spec->stopping.kind != STOPPING_NONE &&
-        !is_open(task->state)) {
+        task->state != TASK_PENDING && task->state != TASK_RUNNING) {
         buf_set_len(&trial->first_curve, 0);
         buf_add(&trial->first_curve, buf_str(&task->curve), task->curve.len);
     }
@@ -257,7 +254,7 @@ static void find_best(struct trial_table *table)
     for (size_t i = 0; i < table->len; i++) {
         const struct repeated_trial *trial = table->trials[i];
         if (trial->is_finalist && !trial->is_complete &&
-            (trial->state == TASK_SUCCEEDED || is_open(trial->state)))
+            (trial->state == TASK_SUCCEEDED || !task_state_has_ended(trial->state)))
             offer_as_best(table, trial, trial->first.value);
     }
 }
@@ -295,7 +292,7 @@ static enum need need_of(const struct trial_table *table, const struct repeated_
         return NEED_NEVER;
     if (!repeats_wait_for_first(spec) || trial->first.state == TASK_SUCCEEDED)
         return NEED_NOW;
-    return is_open(trial->first.state) ? NEED_AFTER_FIRST : NEED_NEVER;
+    return !task_state_has_ended(trial->first.state) ? NEED_AFTER_FIRST : NEED_NEVER;
 }
 
 static void count_trial(struct trial_table *table, const struct repeated_trial *trial)
@@ -305,7 +302,7 @@ static void count_trial(struct trial_table *table, const struct repeated_trial *
     totals->trials += (trial->first.task != 0) + trial->duplicates;
     totals->failed += trial->state == TASK_FAILED;
     totals->diverged += trial->state == TASK_DIVERGED;
-    totals->open_firsts += is_open(trial->first.state);
+    totals->open_firsts += !task_state_has_ended(trial->first.state);
     switch (need_of(table, trial)) {
     case NEED_NOW:
         totals->due += missing;

@@ -28,7 +28,7 @@ struct repeated_trial {
     /* Its earliest task that was not cancelled. Early stopping judges only this one, and `confirm`
      * chooses the finalists by it. After an update it may be none of the repeats. */
     struct repeat first;
-    struct buf first_curve; /* as in the task's record, once it has ended under early stopping */
+    struct buf first_curve; /* as in the task's record, while it is paused or has ended */
 
     struct repeat *repeats; /* by index, without cancelled tasks */
     int64_t made;           /* how many of them have a task */
@@ -38,6 +38,7 @@ struct repeated_trial {
     enum task_state state;
     bool is_complete; /* every repeat has succeeded */
     double mean;      /* NaN unless it is complete */
+    double std;
 
     /* The means of the repeats' measures as JSON text. NULL unless it is complete and the run has
      * measures. */

@@ -1,5 +1,7 @@
 #include "ui/report_data.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "client/results/ranking.h"
 #include "ui/run_queries.h"
@@ -68,8 +70,11 @@ static struct ranked_tasks rank_tasks(const json_t *tasks, bool maximize)
 {
     size_t len = json_array_size(tasks);
     AUTO_FREE struct scored_row *order = xcalloc(len + 1, sizeof(*order));
-    for (size_t i = 0; i < len; i++)
-        order[i] = scored_row_of(task_row_decode(json_array_get(tasks, i)).value, maximize, i);
+    for (size_t i = 0; i < len; i++) {
+        struct task_row row = task_row_decode(json_array_get(tasks, i));
+        row.value = isnan(row.mean) ? row.value : row.mean;
+        order[i] = scored_row_of_task(&row, maximize, i);
+    }
     sort_rows(order, len);
     struct ranked_tasks ranked = { xcalloc(len + 1, sizeof(struct ranked_task)), len };
     for (size_t i = 0; i < len; i++) {

@@ -94,7 +94,8 @@ static int fill_chart(struct curve_query *query, struct curve_chart *chart, stru
         int64_t id = chart->task_ids[i];
         if (client_get_task_by(query->ranking.client, request, id, &chart->tasks[i], err) < 0)
             return -1;
-        chart->best_task = id == query->best_task ? id : chart->best_task;
+        if (id == query->best_task && !query->ranking.status.repeats.present)
+            chart->best_task = id;
     }
     return 0;
 }

@@ -18,7 +18,8 @@ struct pull_options {
 };
 
 static const struct option option_table[] = {
-    CLI_FLAG(0, "best", pull_options, request.best, "fetch only the best task"),
+    CLI_FLAG(0, "best", pull_options, request.best,
+             "fetch only the best task, or each repeat of the best trial"),
     CLI_NUMBER("task", 0, INT64_MAX, PULL_ALL_TASKS, pull_options, request.task,
                "fetch only this task; `prepare` is task 0"),
     CLI_FLAG(0, "checkpoints", pull_options, request.checkpoints,

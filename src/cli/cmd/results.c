@@ -17,6 +17,7 @@ struct results_options {
     bool json;
     bool csv;
     bool importance;
+    bool tasks;
     const char *on;
 };
 
@@ -26,6 +27,7 @@ static const struct option option_table[] = {
     CLI_FLAG(0, "csv", results_options, csv, "print CSV"),
     CLI_FLAG(0, "importance", results_options, importance,
              "show only how much each parameter mattered"),
+    CLI_FLAG(0, "tasks", results_options, tasks, "list each repeat, and not each trial's means"),
     CLI_ON(results_options),
     CLI_END,
 };
@@ -130,6 +132,7 @@ static int results(const struct command_line *line, struct error *err)
         return -1;
     if (options->importance)
         return print_importance(&ranking, options->json, err);
+    ranking.by_task = options->tasks && ranking.status.repeats.present;
     bool is_table = !options->json && !options->csv;
     AUTO(buf_free) struct buf note = { 0 };
     if ((options->json && print_json(&ranking, err) < 0) ||
@@ -164,6 +167,9 @@ const struct command results_command = {
                "JSON and CSV list the tasks in order, with every metric in full precision. In\n"
                "CSV, a batch's items are a JSON array, and text that a spreadsheet would read as\n"
                "a formula starts with an apostrophe.\n"
+               "\n"
+               "With `repeats`, a row is a trial, with the means of its repeats and the standard\n"
+               "deviation of their scores.\n"
                "\n"
                "If the run has been updated, each row shows its revision. If the results come\n"
                "from different code or commands, a note says what differs.\n",

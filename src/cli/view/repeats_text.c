@@ -67,7 +67,7 @@ static void add_lead(struct buf *out, const struct run_status *status)
         buf_adds(out,
                  lead->significant ? "Its lead is more than noise: " : "Its lead may be noise: ");
         add_test(out, lead);
-        buf_adds(out, lead->significant ? "." : ". More values in `repeats` would tell.");
+        buf_adds(out, lead->significant ? "." : ". More repeats can tell smaller leads apart.");
     }
 }
 
@@ -81,6 +81,22 @@ void repeats_text_add_verdict(struct buf *out, const struct run_status *status)
     else if (!status->best.present && status->tasks[TASK_SUCCEEDED] > 0)
         buf_addf(out, "No trial is the best, since no %s has a score from all %" PRId64 " repeats.",
                  repeats->confirm ? "finalist" : "trial", repeats->count);
+}
+
+void repeats_text_add_verdict_line(struct buf *out, const struct run_status *status)
+{
+    size_t start = out->len;
+    repeats_text_add_verdict(out, status);
+    buf_adds(out, out->len > start ? "\n" : "");
+}
+
+void repeats_text_add_legend(struct buf *out, const struct run_status *status)
+{
+    if (!status->repeats.present)
+        return;
+    buf_adds(out,
+             "\nEach row has the means of a trial's repeats, and one that lacks some is ranked "
+             "after the others.\n--tasks lists each repeat.\n");
 }
 
 static void add_names(struct buf *out, const struct spec *spec)

@@ -14,5 +14,11 @@ void repeats_text_add_spread(struct buf *out, const struct run_status *status);
  * the best. Adds nothing if there is nothing to say. */
 void repeats_text_add_verdict(struct buf *out, const struct run_status *status);
 
+/* Adds that sentence and a newline, or nothing. */
+void repeats_text_add_verdict_line(struct buf *out, const struct run_status *status);
+
+/* Adds the lines that explain a table of trials. Adds nothing for a run without `repeats`. */
+void repeats_text_add_legend(struct buf *out, const struct run_status *status);
+
 /* Adds the lines of a plan that say how trials are repeated. `trials` is 0 if there is no end. */
 void repeats_text_add_plan(struct buf *out, const struct spec *spec, int64_t trials);

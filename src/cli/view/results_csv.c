@@ -12,6 +12,20 @@ static void add_text(struct result_columns *results, enum task_column column, co
     result_columns_take_text(results, column, &field);
 }
 
+static void add_repeats(struct result_columns *results, const struct task_row *row)
+{
+    if (row->trial)
+        result_columns_add_int(results, COLUMN_TRIAL, row->trial);
+    if (!row->repeats)
+        return;
+    AUTO_JSON json_t *tasks = json_array();
+    for (size_t i = 0; i < json_array_size(row->repeats); i++)
+        json_array_append_new(tasks, json_integer(task_row_repeat(row, i).task));
+    result_columns_add(results, COLUMN_TASKS, tasks);
+    result_columns_add_int(results, COLUMN_REPEATS, task_row_count_succeeded(row));
+    result_columns_add_real(results, COLUMN_STD, row->std);
+}
+
 static void add_task(void *context, const struct task_row *row)
 {
     struct result_columns *results = context;
@@ -21,6 +35,7 @@ static void add_task(void *context, const struct task_row *row)
     add_text(results, COLUMN_STATE, row->state_name);
     result_columns_add_int(results, COLUMN_ATTEMPTS, row->attempts);
     result_columns_add_real(results, COLUMN_VALUE, row->value);
+    add_repeats(results, row);
     add_text(results, COLUMN_REASON, row->reason);
     if (row->revision)
         result_columns_add_int(results, COLUMN_REVISION, row->revision);
@@ -88,6 +103,13 @@ static void add_headings(struct header *header, bool has_metric)
     add_task_heading(header, "state", COLUMN_STATE);
     add_task_heading(header, "attempts", COLUMN_ATTEMPTS);
     add_task_heading(header, "value", COLUMN_VALUE);
+    if (header->results->is_used[COLUMN_TASKS]) {
+        add_task_heading(header, "std", COLUMN_STD);
+        add_task_heading(header, "repeats", COLUMN_REPEATS);
+        add_task_heading(header, "tasks", COLUMN_TASKS);
+    }
+    if (header->results->is_used[COLUMN_TRIAL])
+        add_task_heading(header, "trial", COLUMN_TRIAL);
     if (header->results->is_used[COLUMN_ITEM])
         add_task_heading(header, "item", COLUMN_ITEM);
     add_group_headings(header, GROUP_PARAMS, "", "params.");

@@ -1,9 +1,11 @@
 #include "cli/view/results_table.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/text.h"
 #include "cli/view/metric_source_text.h"
+#include "cli/view/repeats_text.h"
 #include "cli/view/state_style.h"
 #include "cli/view/task_text.h"
 #include "client/results/flat_params.h"
@@ -89,13 +91,32 @@ static void add_score(struct table *table, const struct task_row *row)
     result_columns_take_text(results, COLUMN_VALUE, &cell);
 }
 
+static void add_repeats(struct table *table, const struct task_row *row)
+{
+    struct result_columns *results = &table->results;
+    if (!row->repeats) {
+        if (row->trial)
+            result_columns_add_int(results, COLUMN_TRIAL, row->trial);
+        return;
+    }
+    struct buf cell = { 0 };
+    repeats_text_add_tasks(&cell, row->repeats);
+    result_columns_take_text(results, COLUMN_TASKS, &cell);
+    buf_addf(&cell, "%" PRId64 "/%" PRId64, task_row_count_succeeded(row),
+             table->ranking->status.repeats.count);
+    result_columns_take_text(results, COLUMN_REPEATS, &cell);
+    if (!isnan(row->std))
+        buf_addf(&cell, "%.2g", row->std);
+    result_columns_take_text(results, COLUMN_STD, &cell);
+}
+
 static void add_task(void *context, const struct task_row *row)
 {
     struct table *table = context;
     struct result_columns *results = &table->results;
     AUTO_JSON json_t *params = flat_params_new(row->inputs.params);
     PUSH(table->order, table->row_count,
-         scored_row_of(row->value, table->ranking->maximize, results->row_count));
+         scored_row_of_task(row, table->ranking->maximize, results->row_count));
     if (table->importance)
         importance_add(table->importance, row);
 
@@ -105,6 +126,7 @@ static void add_task(void *context, const struct task_row *row)
     if (row->revision)
         result_columns_add_int(results, COLUMN_REVISION, row->revision);
     add_score(table, row);
+    add_repeats(table, row);
     terminal_add(&cell, state_style_of_task(row->state), "%s", row->state_name);
     result_columns_take_text(results, COLUMN_STATE, &cell);
     task_text_add_items(&cell, &row->inputs);
@@ -197,11 +219,24 @@ static size_t find_metrics(struct table *table, const char *step,
     return len;
 }
 
+static void add_leading_columns(struct table *table)
+{
+    bool by_trial = table->results.is_used[COLUMN_TASKS];
+    add_column(table, by_trial ? COLUMN_TASKS : COLUMN_TASK, xstrdup(by_trial ? "tasks" : "task"));
+    if (table->results.is_used[COLUMN_TRIAL])
+        add_column(table, COLUMN_TRIAL, xstrdup("trial"));
+    add_column(table, COLUMN_STATE, xstrdup("state"));
+    if (by_trial)
+        add_column(table, COLUMN_REPEATS, xstrdup("repeats"));
+}
+
 static void add_score_columns(struct table *table, const char *step)
 {
     const char *name = table->ranking->name;
     add_column(table, COLUMN_VALUE, xstrdup(name));
     table->columns[table->column_count - 1].style = STYLE_BOLD;
+    if (table->results.is_used[COLUMN_STD])
+        add_column(table, COLUMN_STD, xstrdup("std"));
     if (!table->has_earlier_best) {
         if (table->results.is_used[COLUMN_BEST_STEP] && !text_equal(step, "report"))
             add_column(table, COLUMN_BEST_STEP, xstrdup(step));
@@ -334,8 +369,7 @@ int results_table_print(struct ranking *ranking, struct importance *importance, 
         return -1;
     if (sorts_by_score(&table))
         sort_rows(table.order, table.row_count);
-    add_column(&table, COLUMN_TASK, xstrdup("task"));
-    add_column(&table, COLUMN_STATE, xstrdup("state"));
+    add_leading_columns(&table);
     size_t omitted =
         ranking->name ? choose_scored_columns(&table, metric_text_step(&metric, &ranking->status))
                       : choose_unscored_columns(&table);
@@ -350,6 +384,10 @@ int results_table_print(struct ranking *ranking, struct importance *importance, 
     if (omitted > 0)
         buf_addf(&text, "--json and --csv have %zu more metric%s.\n", omitted,
                  text_plural((int64_t)omitted));
+    if (!ranking->by_task)
+        repeats_text_add_legend(&text, &ranking->status);
+    if (!ranking->is_custom)
+        repeats_text_add_verdict_line(&text, &ranking->status);
     terminal_write(stdout, &text);
     return 0;
 }

@@ -6,6 +6,7 @@
 #include "cli/exit_status.h"
 #include "cli/view/log_printer.h"
 #include "cli/view/pruned_trials.h"
+#include "cli/view/repeats_text.h"
 #include "cli/view/resource_usage_text.h"
 #include "cli/view/run_text.h"
 #include "cli/view/service_text.h"
@@ -144,10 +145,13 @@ static void add_best(struct buf *out, const struct run_status *status)
     terminal_add(out, STYLE_GREEN, "Best: ");
     task_text_add_best(out, status);
     buf_addc(out, '\n');
+    repeats_text_add_verdict_line(out, status);
     if (status->best.command) {
         AUTO_FREE char *here = realpath(".", NULL);
         const char *folder = status->folder; /* empty for a run from `drover render` */
-        buf_adds(out, "Reproduce it with:\n    ");
+        buf_adds(out, json_array_size(status->best.tasks) > 1
+                          ? "Reproduce its first repeat with:\n    "
+                          : "Reproduce it with:\n    ");
         if (folder && *folder && !text_equal(here, folder)) {
             buf_adds(out, "cd ");
             text_add_shell_word(out, folder);
@@ -180,6 +184,8 @@ int run_summary_print(struct client *client, const struct run_status *status, bo
         terminal_print_json(status->json);
     else if (status->best.present && status->kind != SPEC_JOB)
         add_best(&result, status);
+    else
+        repeats_text_add_verdict_line(&result, status);
     terminal_write(stdout, &result);
 
     if (status->state == RUN_SUCCEEDED)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/view/metric_source_text.h"
 #include "cli/view/pruned_trials.h"
+#include "cli/view/repeats_text.h"
 #include "cli/view/resource_usage_text.h"
 #include "cli/view/run_summary.h"
 #include "cli/view/run_text.h"
@@ -115,6 +116,8 @@ static void add_facts(struct text_table *table, const struct run_status *status)
     add_metric_fact(table, &status->metric);
     task_text_add_best(&cell, status);
     add_fact(table, "best", &cell);
+    repeats_text_add_verdict(&cell, status);
+    add_fact(table, "verdict", &cell);
     add_text_fact(table, "repeat", status->best.command);
     if (!text_equal(status->profile, SPEC_LOCAL))
         add_text_fact(table, "on", status->profile);

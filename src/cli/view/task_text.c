@@ -6,6 +6,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "cli/view/repeats_text.h"
 #include "cli/view/state_style.h"
 #include "cli/view/time_text.h"
 #include "client/results/flat_params.h"
@@ -117,8 +118,14 @@ void task_text_add_best(struct buf *out, const struct run_status *status)
         return;
     AUTO(buf_free) struct buf score = { 0 };
     task_text_add_score(&score, status, best->value);
-    task_text_add_name(out, status, best->task);
+    if (json_array_size(best->tasks) > 1) {
+        buf_adds(out, "tasks ");
+        repeats_text_add_tasks(out, best->tasks);
+    } else {
+        task_text_add_name(out, status, best->task);
+    }
     terminal_add(out, STYLE_BOLD, "  %s", buf_str(&score));
+    repeats_text_add_spread(out, status);
     if (has_inputs(&best->inputs))
         buf_adds(out, "  ");
     task_text_add_inputs(out, &best->inputs);

@@ -44,9 +44,27 @@ static int find_best(const struct pull *pull, int64_t *id, struct error *err)
     *id = pull->status.best.task;
     if (*id)
         return 0;
+    if (pull->status.repeats.present && pull->status.metric.present)
+        return error_set(err, ERR_NOT_FOUND,
+                         "%s has no best trial, since none has a score from all its repeats; use "
+                         "--task N",
+                         pull->client->name);
     return error_set(
         err, ERR_NOT_FOUND, "%s has no best task, since %s; use --task N", pull->client->name,
         pull->status.metric.present ? "none has succeeded" : "its file names no metric");
+}
+
+static int choose_other_repeats(struct pull *pull, struct error *err)
+{
+    const json_t *ids = pull->status.best.tasks;
+    for (size_t i = 1; i < json_array_size(ids); i++) {
+        AUTO(task_row_free) struct task_row task = { 0 };
+        if (client_get_task(pull->client, json_integer_value(json_array_get(ids, i)), &task, err) <
+            0)
+            return -1;
+        choose_task(pull, &task);
+    }
+    return 0;
 }
 
 static int choose_downloads(struct pull *pull, struct error *err)
@@ -69,7 +87,7 @@ static int choose_downloads(struct pull *pull, struct error *err)
         return client_each_task(client, FIRST_TASK - 1, choose_task, pull, err);
     if (!request->code) {
         choose_task(pull, task);
-        return 0;
+        return request->best ? choose_other_repeats(pull, err) : 0;
     }
     struct folder_id code;
     if (pull_code_choose(client, task, &pull->revision, &code, err) < 0)

@@ -51,14 +51,17 @@ struct listing {
 static void list_task(void *context, const struct task_row *row)
 {
     struct listing *listing = context;
-    if (row->attempts > 0)
+    for (size_t i = 0; row->attempts > 0 && i < MAX(json_array_size(row->repeats), 1); i++) {
+        int64_t task = row->repeats ? task_row_repeat(row, i).task : row->task;
         PUSH(listing->ranks, listing->len,
-             scored_row_of(row->value, listing->maximize, (size_t)row->task));
+             scored_row_of_task(row, listing->maximize, (size_t)task));
+    }
 }
 
 int curve_query_add_all_tasks(struct curve_query *query, bool best_first, struct error *err)
 {
     struct listing listing = { .maximize = query->ranking.maximize };
+    query->ranking.by_task = !best_first;
     int result = ranking_each_task(&query->ranking, list_task, &listing, err);
     if (best_first)
         sort_rows(listing.ranks, listing.len);

@@ -75,7 +75,7 @@ static size_t rank_numbers(const double *numbers, size_t len, struct number_rank
 {
     AUTO_FREE struct scored_row *sorted = xcalloc(len, sizeof(*sorted));
     for (size_t row = 0; row < len; row++)
-        sorted[row] = (struct scored_row){ numbers[row], row };
+        sorted[row] = (struct scored_row){ numbers[row], .row = row };
     sort_rows(sorted, len);
     size_t levels = 0;
     for (size_t first = 0, end = 0; first < len; first = end, levels++) {
@@ -199,7 +199,7 @@ static void list_shares(const struct feature_set *varying, struct importance_rep
     AUTO_FREE struct scored_row *order = xcalloc(varying->len, sizeof(*order));
     double total = 0;
     for (size_t i = 0; i < varying->len; i++) {
-        order[i] = (struct scored_row){ -varying->features[i].importance, i };
+        order[i] = (struct scored_row){ -varying->features[i].importance, .row = i };
         total += fmax(varying->features[i].importance, 0);
     }
     sort_rows(order, varying->len);

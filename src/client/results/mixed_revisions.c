@@ -12,16 +12,26 @@
 
 #define MAX_FILES_NAMED 5
 
-void mixed_revisions_add(struct mixed_revisions *mixed, const struct task_row *row)
+static void add_revision(struct mixed_revisions *mixed, int64_t revision, enum task_state state,
+                         double value)
 {
-    int64_t revision = row->revision;
-    bool has_result = !isnan(row->value) || row->state == TASK_SUCCEEDED;
+    bool has_result = !isnan(value) || state == TASK_SUCCEEDED;
     if (!revision || !has_result)
         return;
     for (size_t i = mixed->len; i-- > 0;)
         if (mixed->revisions[i] == revision)
             return;
     PUSH(mixed->revisions, mixed->len, revision);
+}
+
+void mixed_revisions_add(struct mixed_revisions *mixed, const struct task_row *row)
+{
+    if (!row->repeats)
+        add_revision(mixed, row->revision, row->state, row->value);
+    for (size_t i = 0; i < json_array_size(row->repeats); i++) {
+        struct repeat_row repeat = task_row_repeat(row, i);
+        add_revision(mixed, repeat.revision, repeat.state, repeat.value);
+    }
 }
 
 static void add_code_changes(struct buf *out, const struct run_request *from,

@@ -68,8 +68,11 @@ int ranking_each_task(struct ranking *ranking, client_task_fn *visit, void *cont
                       struct error *err)
 {
     AUTO_JSON json_t *request = ranking_request(ranking);
-    return client_each_task_by(ranking->client, request, FIRST_TASK - 1, visit_task,
-                               &(struct visitor){ ranking, visit, context }, err);
+    struct visitor visitor = { ranking, visit, context };
+    return ranking->by_task
+               ? client_each_task_by(ranking->client, request, FIRST_TASK - 1, visit_task, &visitor,
+                                     err)
+               : client_each_trial(ranking->client, request, visit_task, &visitor, err);
 }
 
 int ranking_describe_metric(const struct ranking *ranking, struct curves_reply *out,
@@ -85,7 +88,7 @@ int ranking_describe_metric(const struct ranking *ranking, struct curves_reply *
 
 struct importance *ranking_new_importance(const struct ranking *ranking)
 {
-    bool applies = ranking->status.kind == SPEC_SWEEP && ranking->name;
+    bool applies = ranking->status.kind == SPEC_SWEEP && ranking->name && !ranking->by_task;
     return applies ? importance_new(ranking->maximize) : NULL;
 }
 

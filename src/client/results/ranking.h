@@ -20,8 +20,9 @@ struct ranking {
     struct run_status status;
     const char *name; /* of the metric; NULL if the run has none and none was asked for */
     bool maximize;
-    const char *line;             /* or NULL */
-    bool is_custom;               /* the run itself scores its tasks in another way */
+    const char *line; /* or NULL */
+    bool is_custom;   /* the run itself scores its tasks in another way */
+    bool by_task;     /* list each repeat, and not each trial; the caller may set this */
     struct mixed_revisions mixed; /* the revisions of the tasks that have been listed */
 };
 
@@ -36,7 +37,8 @@ DEFINE_AUTO_STRUCT(struct ranking, ranking_free)
 /* Returns a new object with the members that make a "tasks" or "curves" call use this metric. */
 json_t *ranking_request(const struct ranking *ranking);
 
-/* Calls `visit` for each task except `prepare`, in task order. */
+/* Calls `visit` for each task except `prepare`, in task order. With `repeats` it is called for each
+ * trial, unless `by_task` is set. */
 MUST_CHECK int ranking_each_task(struct ranking *ranking, client_task_fn *visit, void *context,
                                  struct error *err);
 

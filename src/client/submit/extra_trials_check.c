@@ -11,7 +11,7 @@
 
 static void tell_source(void *source, const struct task_row *row)
 {
-    bool cancelled = row->state == TASK_CANCELLED;
+    bool cancelled = row->state == TASK_CANCELLED && isnan(row->value);
     task_source_tell(source, &(struct trial){ .id = row->task,
                                               .params = row->inputs.params,
                                               .state = cancelled ? TRIAL_CANCELLED : TRIAL_UNSCORED,
@@ -26,7 +26,8 @@ static int check_other_ends(const struct run_status *status, const struct spec *
     const struct spec_budget used = {
         .time_ms = llround(status->elapsed_seconds * SECOND_MS),
         .gpu_hours = status->usage.gpu_hours,
-        .failures = status->tasks[TASK_FAILED],
+        .failures =
+            status->repeats.present ? status->repeats.failed_trials : status->tasks[TASK_FAILED],
     };
     const char *spent = sweep_controls_spent_budget(&spec->budget, used);
     if (spent)
@@ -51,7 +52,8 @@ int extra_trials_check(struct client *client, const struct run_status *status,
     if (spec->kind != SPEC_SWEEP || run_status_is_active(status) ||
         status->tasks[TASK_PENDING] + status->tasks[TASK_RUNNING] + status->tasks[TASK_PAUSED] > 0)
         return 0;
-    int64_t made = run_status_progress(status).ended;
+    int64_t made =
+        status->repeats.present ? status->repeats.trials : run_status_progress(status).ended;
     if (spec->run_cap <= made)
         return error_set(err, ERR_INVALID,
                          "--trials: %s has %" PRId64 " trial%s already, and this is the new total; "
@@ -63,7 +65,7 @@ int extra_trials_check(struct client *client, const struct run_status *status,
         return -1;
 
     AUTO(task_source_free) struct task_source *source = task_source_new(spec, status->seed);
-    if (client_each_task(client, FIRST_TASK - 1, tell_source, source, err) < 0)
+    if (client_each_trial(client, NULL, tell_source, source, err) < 0)
         return -1;
     if (task_source_remaining(source, spec->method == METHOD_GRID ? 0 : made) > 0)
         return 0;

@@ -75,7 +75,7 @@ static int read_trials(const struct spec *spec, const char *own_name, json_t *tr
     AUTO(run_status_free) struct run_status status = { 0 };
     if (client_get_status(client, &status, err) < 0 || check_metric(spec, &status, err) < 0)
         return -1;
-    return client_each_task(client, FIRST_TASK - 1, keep_if_scored, trials, err);
+    return client_each_trial(client, NULL, keep_if_scored, trials, err);
 }
 
 int warm_start_fetch(struct spec *spec, const char *own_name, struct buf *out, struct error *err)

@@ -8,6 +8,7 @@
 #include "coordinator/api/requested_metric.h"
 #include "coordinator/api/shared_reply_fields.h"
 #include "coordinator/api/status.h"
+#include "coordinator/api/trial_rows.h"
 #include "coordinator/api_types/status_reply.h"
 #include "engine/batch/chain.h"
 #include "spec/workload_traits.h"
@@ -152,6 +153,7 @@ static json_t *describe_task(const struct engine *engine, const struct task_reco
         .last_value = assessment->last_value,
         .at_best = api_records_parse_json(&memory, assessment->at_best),
     };
+    trial_rows_annotate(engine, &row);
     return json_fields_encode(&task_row_fields, &row);
 }
 
@@ -182,6 +184,39 @@ static bool add_task(void *context, void *record)
     return add_to_page(&listing->page, entry, &row);
 }
 
+/* A trial's row is made from a page of its own tasks, whose size counts towards the listing's. */
+static int add_trial(struct task_listing *listing, const struct repeated_trial *trial)
+{
+    const struct loaded_run *run = listing->page.run;
+    struct page trials = listing->page;
+    AUTO_JSON json_t *ids = trial_rows_list_tasks(run->revision->spec, trial);
+    AUTO_JSON json_t *rows = json_array();
+    listing->page.entries = rows;
+    for (size_t i = 0; i < json_array_size(ids) && listing->result == 0; i++) {
+        AUTO(task_record_free) struct task_record task = { 0 };
+        int64_t id = json_integer_value(json_array_get(ids, i));
+        listing->result = store_get(run->store, QUERY_TASK, id, &task, listing->err);
+        if (listing->result == 0)
+            add_task(listing, &task);
+    }
+    listing->page.entries = trials.entries;
+    if (listing->result == 0)
+        json_array_append_new(trials.entries, trial_rows_merge(&run->engine, trial, rows));
+    return listing->result;
+}
+
+static int list_trials(struct task_listing *listing, int64_t after)
+{
+    const struct page *page = &listing->page;
+    const struct repeated_trial *trial;
+    while (page->bytes < CALL_PAGE_BYTES &&
+           (!page->limit || json_array_size(page->entries) < page->limit) &&
+           (trial = trial_table_get(page->run->engine.batch.trials, ++after)))
+        if (add_trial(listing, trial) < 0)
+            return -1;
+    return 0;
+}
+
 int api_read_tasks(struct loaded_run *run, struct api_call *call, struct error *err)
 {
     const json_t *request = call->request;
@@ -192,8 +227,11 @@ int api_read_tasks(struct loaded_run *run, struct api_call *call, struct error *
     struct query_args after = { { json_get_int(request, "after") } };
     json_object_set_new(call->answer, "tasks", listing.page.entries);
     json_object_set(call->answer, "metric", json_object_get(request, "metric"));
-    bool failed = requested_metric_open(&listing.requested, run, request, err) < 0 ||
-                  store_query(run->store, QUERY_TASKS_AFTER, after, add_task, &listing, err) < 0;
+    bool by_trial = run->engine.batch.trials && json_get_bool(request, "by_trial");
+    bool failed =
+        requested_metric_open(&listing.requested, run, request, err) < 0 ||
+        (by_trial ? list_trials(&listing, after.values[0])
+                  : store_query(run->store, QUERY_TASKS_AFTER, after, add_task, &listing, err)) < 0;
     requested_metric_free(&listing.requested);
     return failed ? -1 : listing.result;
 }

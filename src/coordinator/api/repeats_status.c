@@ -4,7 +4,6 @@
 
 #include "coordinator/api/trial_rows.h"
 #include "search/lead_test.h"
-#include "search/model/sample_stats.h"
 #include "spec/sweep/repeats.h"
 
 static struct lead_status describe_lead(const struct engine *engine, struct field_storage *memory)
@@ -28,11 +27,8 @@ static void describe_best(const struct engine *engine, const struct repeated_tri
 {
     const struct spec *spec = engine->rules.spec;
     struct best_task *best = &status->best;
-    struct sample scores = { 0 };
-    for (int64_t i = 0; trial->is_complete && i < spec->repeats.count; i++)
-        sample_add(&scores, trial->repeats[i].value);
     best->inputs.params = trial->configuration;
-    best->std = sample_std(&scores);
+    best->std = trial->std;
     best->tasks = field_storage_keep(&status->memory,
                                      trial->is_complete ? trial_rows_list_tasks(spec, trial)
                                                         : json_pack("[I]", (json_int_t)best->task));

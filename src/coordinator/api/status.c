@@ -7,6 +7,7 @@
 #include "balancer/supervisor.h"
 #include "base/fs.h"
 #include "coordinator/api/quota_status.h"
+#include "coordinator/api/repeats_status.h"
 #include "coordinator/api/shared_reply_fields.h"
 #include "coordinator/api/worker_status.h"
 #include "coordinator/artifacts/artifact_store.h"
@@ -321,6 +322,7 @@ int status_describe(struct loaded_run *run, int64_t now_ms, struct run_status *s
         store_query(run->store, QUERY_FAILED, (struct query_args){ 0 }, add_failure,
                     &(struct failures){ engine, status }, err) < 0)
         return -1;
+    repeats_status_describe(engine, status);
     if (serves_without_coordinator(run))
         describe_orphaned_service(status);
     return 0;

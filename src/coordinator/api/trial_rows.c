@@ -6,6 +6,20 @@
 #include "search/model/sample_stats.h"
 #include "spec/sweep/repeats.h"
 
+#define INCOMPLETE "not all of the trial's repeats have a score"
+
+void trial_rows_annotate(const struct engine *engine, struct task_row *row)
+{
+    const struct repeated_trial *trial =
+        engine->batch.trials ? trial_table_find(engine->batch.trials, row->task) : NULL;
+    row->mean = trial ? trial->mean : NAN;
+    row->std = trial ? trial->std : NAN;
+    if (!trial)
+        return;
+    row->trial = trial->number;
+    row->excluded = trial->is_complete ? NULL : INCOMPLETE;
+}
+
 json_t *trial_rows_list_tasks(const struct spec *spec, const struct repeated_trial *trial)
 {
     json_t *ids = json_array();
@@ -111,10 +125,9 @@ json_t *trial_rows_merge(const struct engine *engine, const struct repeated_tria
     merged.last_value = went_wrong && !has_all_scores ? NAN : mean_of(rows, "last_value");
     merged.metrics = metrics;
     merged.at_best = at_best;
-    merged.repeat = NULL_INT;
+    merged.mean = NAN;
     merged.repeats = repeats;
-    merged.complete =
-        is_whole && (has_all_scores || scores.len == 0) ? OPTIONAL_TRUE : OPTIONAL_FALSE;
+    merged.excluded = is_whole && (has_all_scores || scores.len == 0) ? NULL : INCOMPLETE;
     if (trial->state == TASK_SUCCEEDED && !trial->is_complete)
         explain_missing(engine, trial, &merged);
     return json_fields_encode(&task_row_fields, &merged);

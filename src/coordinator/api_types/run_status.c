@@ -98,6 +98,26 @@ static FIELD_TABLE(failed_task,
     FIELD_INT_AS("item_count", inputs.item_count));
 #undef FIELD_OWNER
 
+#define FIELD_OWNER struct repeats_status
+static FIELD_TABLE(repeats_status,
+    FIELD_PRESENT(present),
+    FIELD_TEXTS(names),
+    FIELD_INT(count),
+    FIELD_NONZERO_INT(confirm),
+    FIELD_INT(trials),
+    FIELD_INT(failed_trials));
+#undef FIELD_OWNER
+
+#define FIELD_OWNER struct lead_status
+static FIELD_TABLE(lead_status,
+    FIELD_PRESENT(present),
+    FIELD_JSON(rival),
+    FIELD_INT(pairs),
+    FIELD_REAL(difference),
+    FIELD_REAL(p_value),
+    FIELD_BOOL(significant));
+#undef FIELD_OWNER
+
 #define FIELD_OWNER struct best_task
 static FIELD_TABLE(best_task,
     FIELD_PRESENT(present),
@@ -106,6 +126,9 @@ static FIELD_TABLE(best_task,
     FIELD_JSON_AS("params", inputs.params),
     FIELD_TEXT(command),
     FIELD_BOOL(has_output),
+    FIELD_JSON(tasks),
+    FIELD_REAL(std),
+    FIELD_OBJECT(lead, lead_status),
     FIELD_TEXT_AS("item", inputs.item),
     FIELD_INT_AS("item_count", inputs.item_count));
 #undef FIELD_OWNER
@@ -256,6 +279,7 @@ FIELD_TABLE(run_status,
     FIELD_OBJECT(gpu_quota, quota_status),
     FIELD_OBJECT(autoscale, autoscale_status),
     FIELD_OBJECT(service, service_status),
+    FIELD_OBJECT(repeats, repeats_status),
     FIELD_OBJECT(best, best_task),
     FIELD_TEXT(damage, .decode_only = true),
     FIELD_TEXT(owner, .decode_only = true),

@@ -66,6 +66,26 @@ struct failed_task {
     struct task_inputs inputs; /* without parameters */
 };
 
+struct repeats_status {
+    bool present; /* only for a run with `repeats` */
+    struct text_list names;
+    int64_t count;
+    int64_t confirm;
+    int64_t trials; /* that count against `run_cap` */
+    int64_t failed_trials;
+};
+
+/* What `confirm` found; see search/lead_test.h. */
+struct lead_status {
+    bool present;
+    json_t *rival; /* an array of its tasks */
+    int64_t pairs;
+    double difference;
+    double p_value;
+    bool significant;
+};
+
+/* With `repeats` it is the best trial, `task` is its first repeat, and `value` is the mean. */
 struct best_task {
     bool present;
     int64_t task;
@@ -73,6 +93,9 @@ struct best_task {
     struct task_inputs inputs;
     const char *command; /* that repeats the task */
     bool has_output;
+    json_t *tasks; /* with `repeats`, an array of those that `value` comes from */
+    double std;
+    struct lead_status lead;
 };
 
 /* The loss of a worker or a coordinator. */
@@ -233,6 +256,7 @@ struct run_status {
     struct quota_status gpu_quota;
     struct autoscale_status autoscale;
     struct service_status service;
+    struct repeats_status repeats;
     struct best_task best;
     const char *damage; /* why the run's state cannot be read; only in a stored status */
 

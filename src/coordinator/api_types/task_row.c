@@ -6,6 +6,15 @@ const char *task_state_field_name(int state)
 }
 
 /* clang-format off */
+#define FIELD_OWNER struct repeat_row
+FIELD_TABLE(repeat_row,
+    FIELD_INT(task),
+    FIELD_ENUM(state, enum task_state, task_state_field_name, TASK_STATE_COUNT),
+    FIELD_JSON(params),
+    FIELD_REAL(value),
+    FIELD_NONZERO_INT(revision));
+#undef FIELD_OWNER
+
 #define FIELD_OWNER struct task_row
 FIELD_TABLE(task_row,
     FIELD_SOURCE(json),
@@ -26,6 +35,11 @@ FIELD_TABLE(task_row,
     FIELD_NUMBER(last_step),
     FIELD_REAL(last_value),
     FIELD_JSON(at_best),
+    FIELD_TEXT(excluded, .omit_null = true),
+    FIELD_NONZERO_INT(trial, .omit_null = true),
+    FIELD_REAL(mean, .omit_null = true),
+    FIELD_REAL(std, .omit_null = true),
+    FIELD_JSON_AS("repeats", repeats, .omit_null = true),
     FIELD_JSON_AS("items", inputs.items));
 #undef FIELD_OWNER
 /* clang-format on */
@@ -35,6 +49,21 @@ struct task_row task_row_decode(const json_t *json)
     struct task_row row = { 0 };
     json_fields_decode(&task_row_fields, json, NULL, &row);
     return row;
+}
+
+struct repeat_row task_row_repeat(const struct task_row *row, size_t index)
+{
+    struct repeat_row repeat = { 0 };
+    json_fields_decode(&repeat_row_fields, json_array_get(row->repeats, index), NULL, &repeat);
+    return repeat;
+}
+
+int64_t task_row_count_succeeded(const struct task_row *row)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < json_array_size(row->repeats); i++)
+        count += task_row_repeat(row, i).state == TASK_SUCCEEDED;
+    return count;
 }
 
 struct task_row task_row_copy(const struct task_row *row)
@@ -59,6 +88,10 @@ const json_t *task_row_make_public(const struct task_row *row)
         json_object_set_new(row->json, "last_value", json_null());
     if (!row->at_best)
         json_object_set_new(row->json, "at_best", json_object());
+    if (row->trial)
+        json_object_update_missing_new(row->json, json_pack("{sn sn}", "excluded", "std"));
+    if (row->trial && !row->repeats)
+        json_object_set_new(row->json, "mean", json_finite(row->mean));
     return row->json;
 }
 

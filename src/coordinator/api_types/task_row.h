@@ -13,6 +13,17 @@ struct task_inputs {
     int64_t item_count;
 };
 
+/* One of the tasks that a trial's row stands for. */
+struct repeat_row {
+    int64_t task;
+    enum task_state state;
+    json_t *params; /* only those that `repeats` varies */
+    double value;
+    int64_t revision;
+};
+
+extern const struct field_table repeat_row_fields;
+
 /* Reals are NaN where there is no value. */
 struct task_row {
     json_t *json; /* the object that it was decoded from, which owns everything below */
@@ -31,10 +42,24 @@ struct task_row {
     double best_step;
     double last_step;
     double last_value;
-    json_t *at_best; /* an object with each metric's value at `best_step`, or NULL */
+    json_t *at_best;      /* an object with each metric's value at `best_step`, or NULL */
+    const char *excluded; /* why it cannot be the best whatever its value, or NULL */
+
+    /* For a run with `repeats`. If a call asks "by_trial", a row stands for a whole trial: `task`
+     * is its first repeat, and `value` and the other numbers are means. */
+    int64_t trial;   /* counted from 1 */
+    double mean;     /* of the trial, in a task's row */
+    double std;      /* of the trial */
+    json_t *repeats; /* an array of struct repeat_row in a trial's row; otherwise NULL */
 };
 
 extern const struct field_table task_row_fields;
+
+/* Returns one entry of a trial's `repeats`, which borrows from the row. */
+struct repeat_row task_row_repeat(const struct task_row *row, size_t index);
+
+/* Returns how many of a trial's `repeats` have succeeded. */
+int64_t task_row_count_succeeded(const struct task_row *row);
 
 /* The row borrows from `json`. */
 struct task_row task_row_decode(const json_t *json);

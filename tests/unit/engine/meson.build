@@ -33,6 +33,7 @@ foreach name : [
   'rollout',
   'scaling_rule',
   'schedule',
+  'trials',
   'worker_events',
   'worker_health',
   'worker_usage',

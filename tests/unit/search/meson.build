@@ -1,6 +1,7 @@
 foreach name : [
   'constraint',
   'grid',
+  'lead_test',
   'methods',
   'numerics',
   'random',

@@ -13,6 +13,7 @@ foreach name : [
   'profile',
   'queue',
   'reference',
+  'repeats',
   'scaling',
   'service',
   'set_option',

@@ -10,6 +10,7 @@
 #include "platform/kubernetes/preflight/node_constraints.h"
 #include "platform/kubernetes/preflight/rbac.h"
 #include "platform/kubernetes/preflight/storage_check.h"
+#include "spec/sweep/repeats.h"
 #include "spec/workload_traits.h"
 
 const struct cluster_run preflight_run = { .name = "check", .id = "0000000000000000" };
@@ -99,7 +100,10 @@ static int64_t workers_wanted(const struct spec *spec)
     int64_t wanted =
         spec->autoscale.max ? spec->autoscale.max : workers_for(spec, MAX(spec->parallel, 1));
     wanted = spec->max_parallel ? MIN(wanted, workers_for(spec, spec->max_parallel)) : wanted;
-    return spec->run_cap ? MIN(wanted, workers_for(spec, spec->run_cap)) : wanted;
+    return spec->run_cap
+               ? MIN(wanted, workers_for(spec, repeats_count_tasks(
+                                                   spec, MIN(spec->run_cap, SPEC_MAX_PARALLEL))))
+               : wanted;
 }
 
 /* `why` reads "cause; remedy". Waiting for other work to end is not the remedy for GPUs. */
