@@ -27,6 +27,7 @@ foreach name : [
   'gang_contention',
   'gpu_packing',
   'log_capture',
+  'measures',
   'quota_sharing',
   'redis_items',
   'skipped_report_rewind',

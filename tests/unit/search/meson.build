@@ -4,6 +4,7 @@ foreach name : [
   'lead_test',
   'methods',
   'numerics',
+  'pareto_front',
   'random',
 ]
   unit_tests += {'search_' + name: [files(name + '.c'), search]}

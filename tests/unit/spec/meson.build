@@ -10,6 +10,7 @@ foreach name : [
   'launch',
   'document_layers',
   'lints',
+  'objectives',
   'profile',
   'queue',
   'reference',
