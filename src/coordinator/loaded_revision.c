@@ -10,6 +10,8 @@
 #include "spec/launch/launch.h"
 #include "spec/sweep/repeats.h"
 #include "yaml/node.h"
+#include "spec/sweep/objectives.h"
+#include "search/trial_standing.h"
 
 int revision_open(struct revision_record *record, struct revision **out, struct error *err)
 {
@@ -27,8 +29,7 @@ int revision_open(struct revision_record *record, struct revision **out, struct 
         return -1;
     if (revision->record.images)
         json_read_texts(revision->record.images, &revision->images);
-    const struct spec_metric *metric = &revision->spec->metric;
-    if (metric_rules_new(metric->name, metric->step, metric->pattern, &revision->metric, err) < 0)
+    if (objectives_new_metric_rules(revision->spec, &revision->metric, err) < 0)
         return -1;
     *out = STEAL(revision);
     return 0;
@@ -85,13 +86,15 @@ static bool is_grid(const struct spec *spec)
     return spec->kind == SPEC_SWEEP && spec->method == METHOD_GRID;
 }
 
-int64_t revision_tell_warm_start(const struct submission *submission, struct task_source *source)
+int64_t revision_tell_warm_start(const struct submission *submission, const struct spec *spec, struct task_source *source)
 {
     AUTO_JSON json_t *trials = json_loads(submission->warm_start, 0, NULL);
     for (size_t i = 0; i < json_array_size(trials) && task_source_needs_trials(source); i++) {
         const json_t *entry = json_array_get(trials, i);
         struct trial trial = { -1 - (int64_t)i, json_object_get(entry, "params"), TRIAL_SCORED,
                                .value = json_get_real(entry, "value") };
+        struct standing standing = standing_of(spec, json_object_get(entry, "measures"));
+        trial_set_standing(&trial, spec, &standing);
         if (json_is_object(trial.params) && isfinite(trial.value))
             task_source_tell(source, &trial);
     }
@@ -109,7 +112,7 @@ int revision_apply(struct revision *revision, struct engine *engine, struct stor
     engine->rules.metric = revision->metric;
     engine->rules.source = revision->source;
     engine->rules.stopper = revision->stopper;
-    revision_tell_warm_start(&revision->submission, revision->source);
+    revision_tell_warm_start(&revision->submission, revision->spec, revision->source);
     return persist_replay_trials(engine, store, err);
 }
 
@@ -145,11 +148,9 @@ bool revision_changes_scores(const struct revision *current, const struct revisi
 {
     const struct spec *from = current->spec;
     const struct spec *to = next->spec;
-    return !text_equal(from->metric.name, to->metric.name) ||
+    return !standing_has_same_rules(from, to) ||
            !text_equal(from->metric.step, to->metric.step) ||
            !text_equal(from->metric.pattern, to->metric.pattern) ||
-           !text_equal(from->metric.line, to->metric.line) ||
-           from->metric.maximize != to->metric.maximize ||
            from->metric.use_last != to->metric.use_last ||
            from->metric.from_file != to->metric.from_file ||
            !node_equal(node_find(from->document, "early_terminate"),

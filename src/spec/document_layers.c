@@ -134,6 +134,21 @@ static void apply_layer(struct spec *spec, struct node *root, struct node *layer
     expand_short_sections(&spec->arena, root);
 }
 
+/* `metrics` and `metric.name` exclude each other too, so setting one removes the other. */
+static void drop_earlier_objectives(struct node *root, const char *setting)
+{
+    static const char *const single[] = { "name", "goal", "line" };
+    if (!node_find(root, "metrics") || !node_find(root, "metric.name"))
+        return;
+    if (text_after(setting, "metric.name=") || text_after(setting, "metric="))
+        node_replace(node_member(root, "metrics"), NULL);
+    for (size_t i = 0; text_after(setting, "metrics=") && i < ARRAY_LEN(single); i++) {
+        struct node *member = node_member(node_member(root, "metric"), single[i]);
+        if (member)
+            node_replace(member, NULL);
+    }
+}
+
 static int apply_settings(struct spec *spec, struct node *root, const struct strlist *settings,
                           const char **overridden, struct error *err)
 {
@@ -142,6 +157,7 @@ static int apply_settings(struct spec *spec, struct node *root, const struct str
         if (set_option_apply(&spec->arena, root, setting, err) < 0)
             return -1;
         expand_short_sections(&spec->arena, root);
+        drop_earlier_objectives(root, setting);
         *overridden = overridden_after(*overridden, text_after(setting, "parallel="),
                                        text_after(setting, "autoscale"));
     }

@@ -23,7 +23,7 @@
 /* clang-format off */
 static const struct key_choice methods[] = {
     SEARCH_METHODS(METHOD_CHOICE)
-    { "custom", "use one of drover's, as with --set method=bayes" },
+    { "custom", "use one of drover's, as with --set method=bayes; beside `metrics` it means that" },
     { 0 },
 };
 /* clang-format on */
@@ -223,11 +223,11 @@ const struct key keys[] = {
       "be any text file",
       FIELD(metric_file) },
     { "metrics", &type_objectives,
-      "in place of `metric.name`: several objectives, each with a `name` and perhaps a `goal` and "
+      "in place of `metric.name`: [several objectives](../guides/objectives.md), each with a `name` and perhaps a `goal` and "
       "a `line`",
       FIELD(objectives), .scope = SCOPE_RUN },
     { "require", &type_require,
-      "a condition on metrics, such as `latency_ms < 20`; a trial that misses it is never the best",
+      "a [condition on metrics](../guides/objectives.md#rule-out-trials-with-require), such as `latency_ms < 20`; a trial that misses it is never the best",
       FIELD(require), .scope = SCOPE_RUN },
 
     { "items", &type_section, .help = "what a queue works through", .scope = SCOPE_RUN },

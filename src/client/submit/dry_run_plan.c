@@ -12,6 +12,7 @@
 #include "search/task_source.h"
 #include "spec/launch/launch.h"
 #include "spec/workload_traits.h"
+#include "spec/expr/expr.h"
 
 /* Any seed gives a fair sample, and a fixed one keeps the plan steady between edits. */
 #define SAMPLE_SEED 0
@@ -39,6 +40,19 @@ static json_t *describe_stopping(const struct spec *spec)
     return json_pack(
         "{ss so so sb}", "type", node_find(spec->document, "early_terminate.type")->text, "step",
         json_text(spec->metric.step), "rungs", list, "more_rungs", rungs_are_endless(stopping));
+}
+
+static void add_objectives(const struct spec *spec, json_t *plan)
+{
+    AUTO_JSON json_t *objectives = json_array();
+    for (size_t i = 0; i < spec->objectives.len; i++) {
+        const struct spec_objective *objective = &spec->objectives.items[i];
+        json_array_append_new(objectives, json_pack("{ss ss}", "name", objective->name, "goal",
+                                                    objective->maximize ? "maximize" : "minimize"));
+    }
+    json_object_update_new(plan, json_pack("{sO? sO? ss?}", "metric", json_array_get(objectives, 0),
+                                           "metrics", spec->objectives.len > 1 ? objectives : NULL,
+                                           "require", spec->require ? spec->require->text : NULL));
 }
 
 static void add_settings(const struct spec *spec, json_t *plan)
@@ -78,7 +92,7 @@ static int add_tasks(const struct run_request *run_request, const struct item_co
     const struct spec *spec = run_request->spec;
     AUTO(task_source_free)
     struct task_source *source = task_source_new(spec, spec->has_seed ? spec->seed : SAMPLE_SEED);
-    int64_t earlier = revision_tell_warm_start(&run_request->submission, source);
+    int64_t earlier = revision_tell_warm_start(&run_request->submission, run_request->spec, source);
     int64_t foreseeable = task_source_count_predictable(source);
     int64_t points = task_source_remaining(source, 0);
     int64_t total = count_tasks(spec, item_count, points);
@@ -173,11 +187,7 @@ int plan_make(struct run_request *run_request, const char *title, int64_t shown,
         result, "method",
         json_text(spec->kind == SPEC_SWEEP ? spec_method_name(spec->method) : NULL));
     json_object_set_new(result, "run_from", json_text(find_other_folder(run_request)));
-    json_object_set_new(result, "metric",
-                        spec->metric.name
-                            ? json_pack("{ss ss}", "name", spec->metric.name, "goal",
-                                        spec->metric.maximize ? "maximize" : "minimize")
-                            : json_null());
+    add_objectives(spec, result);
     add_settings(spec, result);
     int64_t sent_bytes = run_request->needs_snapshot ? snapshot_bytes(&run_request->snapshot) : 0;
     json_object_set_new(result, "sent_bytes",

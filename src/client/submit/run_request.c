@@ -104,7 +104,13 @@ static void add_settings(struct strlist *settings, const struct run_request_opti
         strlist_addf(settings, "run_cap=%" PRId64, options->trials);
     if (options->method)
         add_text_setting(settings, "method", options->method);
-    if (options->maximize || options->minimize) {
+    if (options->maximize && options->minimize) {
+        AUTO_JSON json_t *objectives =
+            json_pack("[{so ss} {so ss}]", "name", json_text(options->maximize), "goal", "maximize",
+                      "name", json_text(options->minimize), "goal", "minimize");
+        AUTO_FREE char *text = json_format(objectives);
+        strlist_addf(settings, "metrics=%s", text);
+    } else if (options->maximize || options->minimize) {
         add_text_setting(settings, "metric.name",
                          options->maximize ? options->maximize : options->minimize);
         strlist_addf(settings, "metric.goal=%s", options->maximize ? "maximize" : "minimize");
@@ -266,8 +272,6 @@ int run_request_read(const struct run_request_options *options, struct run_reque
     run_request->provenance = json_object();
     run_request->submission.profile = profile.name;
     run_request->submission.profile_text = profile.text;
-    if (options->maximize && options->minimize)
-        return error_set(err, ERR_INVALID, "give either --maximize or --minimize, not both");
     if (options->file && options->params.len > 0)
         return error_set(err, ERR_INVALID,
                          "--param goes with a command after --; with a file, use "

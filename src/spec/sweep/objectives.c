@@ -124,12 +124,8 @@ static int refuse_single_objective_keys(const struct spec *spec, struct error *e
         const char *reason;
         bool allows_one; /* it is fine if `metrics` has a single entry */
     } refusals[] = {
-        { "metric.name",
-          "`metrics` names the objectives too; remove one of the two, as with "
-          "--set metrics=null",
-          false },
+        { "metric.name", "`metrics` names the objectives too; remove one of the two", false },
         { "metric.goal", "with `metrics`, each objective has its own; move it there", false },
-        { "metric.line", "with `metrics`, each objective has its own; move it there", false },
         { "metric.target", NO_TARGET, true },
         { "confirm",
           "tests the lead of one best trial, and several objectives have a front; remove it, and "
@@ -168,7 +164,7 @@ int objectives_resolve(struct spec *spec, struct error *err)
         return check_require(spec, err);
     }
     metric->name = first->name;
-    metric->line = first->line;
+    metric->line = first->line = metric->line ? metric->line : first->line;
     metric->maximize = first->maximize;
     return refuse_single_objective_keys(spec, err);
 }

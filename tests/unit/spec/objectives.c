@@ -33,6 +33,20 @@ TEST(one_entry_of_metrics_is_an_ordinary_metric)
     assert_false(standing_needs_measures(spec));
 }
 
+TEST(a_setting_replaces_the_other_way_of_naming_objectives)
+{
+    AUTO(spec_free) struct spec *one = parse_with(TWO, "metric.name=f1");
+    assert_int_equal(one->objectives.len, 1);
+    assert_string_equal(one->objectives.items[0].name, "f1");
+
+    AUTO(spec_free)
+    struct spec *two = parse_with(SWEEP "metric: {name: f1, goal: maximize, line: val, step: epoch}",
+                                  "metrics=[loss, size]");
+    assert_int_equal(two->objectives.len, 2);
+    assert_false(two->metric.maximize || two->metric.line);
+    assert_string_equal(two->metric.step, "epoch");
+}
+
 TEST(what_makes_no_sense_is_refused_by_name)
 {
     static const struct example examples[] = {
@@ -41,7 +55,6 @@ TEST(what_makes_no_sense_is_refused_by_name)
         { TWO "metric: {target: 1}", "metric.target: several objectives have no single target" },
         { TWO "metric: {name: acc}", "metric.name: `metrics` names the objectives too" },
         { TWO "metric: {goal: minimize}", "metric.goal: with `metrics`, each objective has" },
-        { TWO "metric: {line: val}", "metric.line: with `metrics`, each objective has" },
         { TWO "repeats: {seed: [1, 2, 3]}\nconfirm: 2", "confirm: tests the lead of one best" },
         { SWEEP "metrics: [{name: a, target: 1}, b]", "several objectives have no single target" },
         { SWEEP "metrics: [{name: a, step: epoch}]", "write it as metric: {step: ...}" },
@@ -107,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(objectives_take_their_goals_from_the_file_or_from_their_names),
         cmocka_unit_test(one_entry_of_metrics_is_an_ordinary_metric),
+        cmocka_unit_test(a_setting_replaces_the_other_way_of_naming_objectives),
         cmocka_unit_test(what_makes_no_sense_is_refused_by_name),
         cmocka_unit_test(measures_meet_a_requirement_only_with_finite_values),
     };
