@@ -7,11 +7,11 @@
 #include "platform/interpreter_record.h"
 #include "platform/platform.h"
 #include "search/constraint/check.h"
+#include "search/trial_standing.h"
 #include "spec/launch/launch.h"
+#include "spec/sweep/objectives.h"
 #include "spec/sweep/repeats.h"
 #include "yaml/node.h"
-#include "spec/sweep/objectives.h"
-#include "search/trial_standing.h"
 
 int revision_open(struct revision_record *record, struct revision **out, struct error *err)
 {
@@ -86,7 +86,8 @@ static bool is_grid(const struct spec *spec)
     return spec->kind == SPEC_SWEEP && spec->method == METHOD_GRID;
 }
 
-int64_t revision_tell_warm_start(const struct submission *submission, const struct spec *spec, struct task_source *source)
+int64_t revision_tell_warm_start(const struct submission *submission, const struct spec *spec,
+                                 struct task_source *source)
 {
     AUTO_JSON json_t *trials = json_loads(submission->warm_start, 0, NULL);
     for (size_t i = 0; i < json_array_size(trials) && task_source_needs_trials(source); i++) {
@@ -148,8 +149,7 @@ bool revision_changes_scores(const struct revision *current, const struct revisi
 {
     const struct spec *from = current->spec;
     const struct spec *to = next->spec;
-    return !standing_has_same_rules(from, to) ||
-           !text_equal(from->metric.step, to->metric.step) ||
+    return !standing_has_same_rules(from, to) || !text_equal(from->metric.step, to->metric.step) ||
            !text_equal(from->metric.pattern, to->metric.pattern) ||
            from->metric.use_last != to->metric.use_last ||
            from->metric.from_file != to->metric.from_file ||

@@ -46,7 +46,8 @@ json_t *revision_describe(struct revision *revision);
 
 /* Tells the source of the trials that `warm_start` took from an earlier run, and returns how many
  * there are. */
-int64_t revision_tell_warm_start(const struct submission *submission, const struct spec *spec, struct task_source *source);
+int64_t revision_tell_warm_start(const struct submission *submission, const struct spec *spec,
+                                 struct task_source *source);
 
 /* Makes this the revision that the engine goes by, and replays the trials so far. The engine
  * borrows from the revision until another is applied. */

@@ -223,11 +223,13 @@ const struct key keys[] = {
       "be any text file",
       FIELD(metric_file) },
     { "metrics", &type_objectives,
-      "in place of `metric.name`: [several objectives](../guides/objectives.md), each with a `name` and perhaps a `goal` and "
+      "in place of `metric.name`: [several objectives](../guides/objectives.md), each with a "
+      "`name` and perhaps a `goal` and "
       "a `line`",
       FIELD(objectives), .scope = SCOPE_RUN },
     { "require", &type_require,
-      "a [condition on metrics](../guides/objectives.md#rule-out-trials-with-require), such as `latency_ms < 20`; a trial that misses it is never the best",
+      "a [condition on metrics](../guides/objectives.md#rule-out-trials-with-require), such as "
+      "`latency_ms < 20`; a trial that misses it is never the best",
       FIELD(require), .scope = SCOPE_RUN },
 
     { "items", &type_section, .help = "what a queue works through", .scope = SCOPE_RUN },

@@ -10,9 +10,9 @@
 #include "platform/backend.h"
 #include "search/constraint/check.h"
 #include "search/task_source.h"
+#include "spec/expr/expr.h"
 #include "spec/launch/launch.h"
 #include "spec/workload_traits.h"
-#include "spec/expr/expr.h"
 
 /* Any seed gives a fair sample, and a fixed one keeps the plan steady between edits. */
 #define SAMPLE_SEED 0

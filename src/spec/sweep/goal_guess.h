@@ -1,5 +1,5 @@
-/* Guesses from a metric's name whether higher or lower is better. A stored run whose `metrics` give no
- * goals guesses again whenever it is read, so a name must keep its answer in later versions. */
+/* Guesses from a metric's name whether higher or lower is better. A stored run whose `metrics` give
+ * no goals guesses again whenever it is read, so a name must keep its answer in later versions. */
 #pragma once
 
 #include <stdbool.h>

@@ -25,14 +25,18 @@ TEST(all_values_come_from_the_model_that_gave_the_score)
     } cases[] = {
         /* On one line, on lines with a counter each, and on lines with none. */
         { TWO, "acc=0.5 ms=1\nacc=0.9 ms=5\nacc=0.7 ms=3\n", 0.9, 5 },
-        { TWO, "epoch 1 acc=0.5\nepoch 1 ms=1\nepoch 2 acc=0.9\nepoch 2 ms=5\nepoch 3 acc=0.7\n"
-               "epoch 3 ms=3\n", 0.9, 5 },
+        { TWO,
+          "epoch 1 acc=0.5\nepoch 1 ms=1\nepoch 2 acc=0.9\nepoch 2 ms=5\nepoch 3 acc=0.7\n"
+          "epoch 3 ms=3\n",
+          0.9, 5 },
         { TWO, "acc=0.5\nms=1\nacc=0.9\nms=5\nacc=0.7\nms=3\n", 0.9, 5 },
         { TWO, "ms=1\nepoch 1 acc=0.5\nms=5\nepoch 2 acc=0.9\nms=3\nepoch 3 acc=0.7\n", 0.9, 5 },
         { TWO "metric: {summary: last}", "acc=0.5 ms=1\nacc=0.9 ms=5\nacc=0.7 ms=3\n", 0.7, 3 },
         /* Not equally often. */
-        { TWO, "epoch 0 acc=0.1\nepoch 1 acc=0.9\nepoch 1 ms=5\nepoch 2 acc=0.7\nepoch 2 ms=3\n"
-               "epoch 3 ms=1\n", 0.9, 5 },
+        { TWO,
+          "epoch 0 acc=0.1\nepoch 1 acc=0.9\nepoch 1 ms=5\nepoch 2 acc=0.7\nepoch 2 ms=3\n"
+          "epoch 3 ms=1\n",
+          0.9, 5 },
         { TWO, "epoch 1 acc=0.1\nepoch 1 ms=5\nepoch 2 acc=0.9\nepoch 3 acc=0.7\nepoch 3 ms=3\n",
           0.9, 5 },
         { TWO, "acc=0.5\nms=1\nacc=0.9\nms=5\nacc=0.7\n", 0.9, 5 },
@@ -44,10 +48,13 @@ TEST(all_values_come_from_the_model_that_gave_the_score)
         { "metrics: [ms, acc]", "acc=0.5 ms=2\nacc=0.9 ms=5\nacc=0.7 ms=3\n", 0.5, 2 },
         { REQUIRE, "epoch 1 ms=1\nepoch 2 ms=6\nacc=0.9\n", 0.9, 6 },
         /* The lines that a person would read, and the mean over folds. */
-        { TWO, "train acc=0.99 ms=1\nval acc=0.9 ms=5\ntrain acc=1 ms=2\nval acc=0.8 ms=6\n", 0.9, 5 },
+        { TWO, "train acc=0.99 ms=1\nval acc=0.9 ms=5\ntrain acc=1 ms=2\nval acc=0.8 ms=6\n", 0.9,
+          5 },
         { "metrics: [acc, {name: ms, line: gpu}]", "acc=0.9\ncpu ms=50\ngpu ms=5\n", 0.9, 5 },
-        { TWO, "fold 1 epoch 1 acc=0.5 ms=2\nfold 1 epoch 2 acc=0.25 ms=9\n"
-               "fold 2 epoch 1 acc=0.25 ms=9\nfold 2 epoch 2 acc=1 ms=4\n", 0.75, 3 },
+        { TWO,
+          "fold 1 epoch 1 acc=0.5 ms=2\nfold 1 epoch 2 acc=0.25 ms=9\n"
+          "fold 2 epoch 1 acc=0.25 ms=9\nfold 2 epoch 2 acc=1 ms=4\n",
+          0.75, 3 },
         { TWO "metric: {pattern: 'took (?<ms>\\d+)'}", "acc=0.9 ms=1\nit took 7 in all\n", 0.9, 7 },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {

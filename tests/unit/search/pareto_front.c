@@ -58,7 +58,9 @@ TEST(the_front_follows_its_definition_however_often_it_is_asked)
 
 TEST(a_front_of_100000_trials_keeps_them_all_until_one_dominates_them)
 {
-    enum { COUNT = 100000 };
+    enum {
+        COUNT = 100000
+    };
     AUTO(pareto_front_free) struct pareto_front front = { .width = 3 };
     for (int i = 0; i < COUNT; i++) {
         int x = i % 317;

@@ -40,8 +40,8 @@ TEST(a_setting_replaces_the_other_way_of_naming_objectives)
     assert_string_equal(one->objectives.items[0].name, "f1");
 
     AUTO(spec_free)
-    struct spec *two = parse_with(SWEEP "metric: {name: f1, goal: maximize, line: val, step: epoch}",
-                                  "metrics=[loss, size]");
+    struct spec *two = parse_with(
+        SWEEP "metric: {name: f1, goal: maximize, line: val, step: epoch}", "metrics=[loss, size]");
     assert_int_equal(two->objectives.len, 2);
     assert_false(two->metric.maximize || two->metric.line);
     assert_string_equal(two->metric.step, "epoch");
