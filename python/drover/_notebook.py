@@ -11,7 +11,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ._results import Result
+from ._results import Result, rank
 
 BLUE, GREEN, RED, AMBER = "#3b82f6", "#22a06b", "#e5484d", "#d9930d"
 STATE_COLOURS = {"succeeded": GREEN, "failed": RED, "diverged": RED, "stopped": AMBER}
@@ -30,8 +30,10 @@ Point = tuple[int, float]
 def draw(status: Mapping[str, Any], results: Sequence[Result]) -> str:
     metric = status["metric"] or {}
     sign = -1 if metric.get("goal") == "maximize" else 1
-    scores = [(r["task"], r["value"]) for r in results if r["value"] is not None]
-    ranked = sorted(results, key=lambda r: (r["value"] is None, sign * (r["value"] or 0)))
+    scores = sorted(
+        (r["task"], r["value"]) for r in results if r["value"] is not None and not r.get("excluded")
+    )
+    ranked = rank(results, sign < 0)
     parts = [
         _heading(status),
         _chart(metric["name"], scores, sign) if len(scores) > 1 else "",
@@ -147,7 +149,9 @@ def _table(metric: str | None, ranked: Sequence[Result]) -> str:
 
 
 def _inputs(result: Result) -> dict[str, Any]:
-    return {**({} if result["item"] is None else {"item": result["item"]}), **result["params"]}
+    spread = {"std": result["std"]} if "std" in result else {}
+    item = {} if result["item"] is None else {"item": result["item"]}
+    return {**spread, **item, **result["params"]}
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:

@@ -2,13 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypedDict
 
 if TYPE_CHECKING:
     import pandas
 
 
-class Result(TypedDict):
+class Repeat(TypedDict):
+    task: int
+    state: str
+    params: dict[str, Any]
+    value: float | None
+    revision: int | None
+
+
+class _OfTrial(TypedDict, total=False):
+    """The fields that only a run with `repeats` has."""
+
+    trial: int
+    excluded: str | None
+    mean: float | None
+    std: float | None
+    repeats: list[Repeat]
+
+
+class Result(_OfTrial):
     task: int
     state: str
     attempts: int
@@ -34,6 +53,14 @@ class Point(TypedDict):
     source: str | None
 
 
+class Lead(TypedDict):
+    rival: list[int]
+    pairs: int
+    difference: float | None
+    p_value: float | None
+    significant: bool
+
+
 class Best(TypedDict):
     task: int
     value: float
@@ -42,10 +69,22 @@ class Best(TypedDict):
     item_count: int
     has_output: bool
     command: str | None
+    tasks: list[int] | None
+    std: float | None
+    lead: Lead | None
+
+
+def rank(results: Iterable[Result], descending: bool) -> list[Result]:
+    """Puts the best first, then those that cannot be the best, and then those with no value."""
+    sign = -1 if descending else 1
+    return sorted(
+        results,
+        key=lambda r: (r["value"] is None, bool(r.get("excluded")), sign * (r["value"] or 0)),
+    )
 
 
 class Results(list[Result]):
-    """One result for each task that has been made, in task order unless they are ranked."""
+    """One result for each task, or with `repeats` each trial, in order unless they are ranked."""
 
     def to_pandas(self) -> pandas.DataFrame:
         """Returns a frame by task, with columns such as `value`, `params.lr` and `at_best.loss`."""

@@ -12,7 +12,7 @@ from typing import Any
 
 from . import _notebook
 from ._cli import CommandResult, Error, call, options, settings
-from ._results import Best, Curves, Results
+from ._results import Best, Curves, Results, rank
 
 REPEAT_SECONDS = 300
 POLL_SECONDS = 0.5
@@ -47,13 +47,19 @@ class Run:
         return dict(self._call("status", ["--json"]).json())
 
     def results(
-        self, *, maximize: str | None = None, minimize: str | None = None, line: str | None = None
+        self,
+        *,
+        maximize: str | None = None,
+        minimize: str | None = None,
+        line: str | None = None,
+        tasks: bool = False,
     ) -> Results:
         """With `maximize` or `minimize`, each task's value and best step are by that metric.
 
-        `line` picks among the kinds of line that give it, as `metric.line` does.
+        `line` picks among the kinds of line that give it, as `metric.line` does. With `repeats`,
+        each result is a trial with its means, unless `tasks` asks for each repeat.
         """
-        flags = options(json=True, maximize=maximize, minimize=minimize, line=line)
+        flags = options(json=True, maximize=maximize, minimize=minimize, line=line, tasks=tasks)
         return Results(self._call("results", flags).json())
 
     def ranking(
@@ -65,7 +71,7 @@ class Run:
         if maximize is None and minimize is None:
             descending = (self.status()["metric"] or {}).get("goal") == "maximize"
         scored = [result for result in results if result["value"] is not None]
-        return Results(sorted(scored, key=lambda r: r["value"] or 0, reverse=descending))
+        return Results(rank(scored, descending))
 
     def curves(
         self, task: int | None = None, *, metric: str | None = None, line: str | None = None

@@ -247,3 +247,22 @@ def test_a_call_says_what_it_waits_for(drover, project, gates, capsys):
         finally:
             gates.open("all")
         stopping.result()
+
+
+def test_repeats_are_ranked_by_their_means(drover):
+    # The single runs give 1, 3 and 4, and the two finalists' means are 11 and 9.
+    script = "echo loss=$((DROVER_PARAM_X + DROVER_PARAM_SEED * (12 - 2 * DROVER_PARAM_X)))"
+    spec = {
+        "script": script,
+        "metric": {"name": "loss"},
+        "parameters": {"x": {"values": [1, 3, 4]}},
+    }
+    run = drover.run(spec, repeats={"seed": range(3)}, confirm=2).wait(quiet=True)
+    assert [(r["params"], r["value"], r["std"]) for r in run.ranking()] == [
+        ({"x": 3}, 9, 6),
+        ({"x": 1}, 11, 10),
+        ({"x": 4}, 4, None),
+    ]
+    assert len(run.results(tasks=True)) == 7
+    assert (run.best()["tasks"], run.best()["lead"]["significant"]) == ([2, 6, 7], False)
+    assert "std" in run._repr_html_()

@@ -294,3 +294,23 @@ def test_a_service_whose_coordinator_died_does_not_show_as_running(project, brow
     browser.expect("#runs", "coordinator is not running")
     browser.click("#runs a")
     browser.expect("#summary", "unsupervised", "its coordinator died")
+
+
+def test_the_page_ranks_trials_by_their_means(project, browser):
+    # The loss is 1 for the first seed of x = 1, and otherwise 9 - x + seed.
+    script = """
+    loss=$((9 - DROVER_PARAM_X + DROVER_PARAM_SEED))
+    [ $DROVER_TASK = 1 ] && loss=1
+    echo loss=$loss
+    """
+    spec = {"script": script, "metric": LOSS, "parameters": {"x": {"values": [1, 6, 2]}}}
+    run = project.finish(spec | {"repeats": {"seed": [0, 1, 2]}, "confirm": 2})
+    run.do("report")
+    browser.open((project.folder / "trial.html").as_uri())
+    browser.expect("#summary", "Best loss\n4 ± 1", "mean of 3", "its lead is more than noise")
+    assert browser.column("trial") == ["2", "2", "2", "1", "1", "1", "3"]
+    assert browser.column("mean loss") == ["4"] * 3 + ["6.667"] * 3 + [""]
+    assert browser.column("std")[:4] == ["1", "1", "1", "4.9"]
+    assert browser.column("loss") == ["3", "4", "5", "1", "9", "10", "7"]
+    browser.click("#tasks .rows .row")
+    browser.expect("#detail", "best", "4 ± 1")

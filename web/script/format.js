@@ -50,3 +50,6 @@ function formatBytes(bytes) {
 const clip = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 const joinWithDots = (parts) => parts.filter(Boolean).join(" · ");
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+
+const formatMean = (mean, std) =>
+  formatNumber(mean, 5) + (std == null ? "" : ` ± ${formatNumber(std, 2)}`);

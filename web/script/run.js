@@ -16,6 +16,7 @@ class Run {
   lastTask = -1; // `prepare` is task 0
   tasks = []; // in order of id
   ranked = []; // those with a value, best first
+  trials = new Map(); // with `repeats`, the newest row of any task of each trial, by its number
   paramNames = new Set();
   metricNames = new Set();
   atBestNames = new Set();
@@ -113,11 +114,12 @@ class Run {
     return true;
   }
 
-  // A new metric or choice of lines changes the value of every task, without an event.
-  hasNewScoring({ metric }) {
-    const scoring = (of) =>
-      JSON.stringify([of?.name, of?.goal, of?.step, { ...of?.source, sample: 0 }]);
-    return !this.status || scoring(metric) !== scoring(this.status.metric);
+  // A new metric or choice of lines changes the value of every task, without an event. With
+  // `repeats`, any update may change the means.
+  hasNewScoring(status) {
+    const scoring = ({ metric: of, repeats, revision }) => JSON.stringify(
+      [of?.name, of?.goal, of?.step, { ...of?.source, sample: 0 }, repeats && revision]);
+    return !this.status || scoring(status) !== scoring(this.status);
   }
 
   async fetchStepName(status) {
@@ -213,6 +215,7 @@ class Run {
     for (const entry of entries.values()) {
       const task = new Task(entry, Boolean(this.status.metric));
       this.byId.set(task.id, task);
+      if (task.trial) this.trials.set(task.trial, entry);
       this.lastTask = Math.max(this.lastTask, task.id);
       for (const name of task.params.keys()) this.paramNames.add(name);
       for (const name of task.metrics.keys()) this.metricNames.add(name);
@@ -220,7 +223,9 @@ class Run {
     }
     const sign = this.maximizes ? -1 : 1;
     this.tasks = [...this.byId.values()].sort((a, b) => a.id - b.id);
-    this.ranked = this.tasks.filter((t) => t.hasValue).sort((a, b) => sign * (a.value - b.value));
+    for (const task of this.tasks) if (task.trial) task.joinTrial(this.trials.get(task.trial));
+    this.ranked = this.tasks.filter((task) => task.hasValue)
+      .sort((a, b) => a.isExcluded - b.isExcluded || sign * (a.value - b.value));
     this.ranked.forEach((task, i, all) => {
       const isTie = task.value === all[i - 1]?.value;
       task.percentile = isTie ? all[i - 1].percentile : 1 - i / Math.max(all.length - 1, 1);

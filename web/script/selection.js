@@ -123,7 +123,8 @@ function followDrag(press, onMove, onEnd) {
 function factsOf(run, task) {
   const params = [...task.params].slice(0, 10);
   return [
-    task.hasValue && [run.status.metric.name, formatNumber(task.value, 6)],
+    task.hasValue && [run.status.metric.name, formatNumber(task.ownValue, 6)],
+    task.mean !== undefined && [`mean of trial ${task.trial}`, formatMean(task.mean, task.std)],
     task.itemLabel && ["item", clip(task.itemLabel, 60)],
     ...params.map(([name, value]) => [name, clip(formatValue(value), 60)]),
   ].filter(Boolean);

@@ -18,6 +18,9 @@ class Task {
     this.state = entry.state;
     this.attempts = entry.attempts;
     this.value = hasMetric ? (entry.value ?? NaN) : NaN;
+    this.ownValue = this.value;
+    this.trial = entry.trial; // undefined without `repeats`
+    this.isExcluded = Boolean(entry.excluded); // it cannot be the best, whatever its value
     this.reached = entry.reached ?? undefined;
     this.revision = entry.revision ?? undefined;
     this.reason = entry.reason ?? undefined;
@@ -29,6 +32,14 @@ class Task {
     this.lastValue = entry.last_value ?? undefined;
     this.items = entry.items ?? (entry.item === null ? [] : [entry.item]);
     this.itemCount = entry.item_count ?? this.items.length;
+  }
+
+  // With `repeats`, a task is ranked by the mean of its trial, once there is one.
+  joinTrial({ mean, std, excluded }) {
+    this.value = mean ?? this.ownValue;
+    this.mean = mean;
+    this.std = std;
+    this.isExcluded = Boolean(excluded);
   }
 
   get hasValue() {

@@ -28,7 +28,8 @@ class BestView {
     if (run.ranked.length === 0) return;
     if (!data) return this.plot.repaint();
 
-    refill(this.card.hint, `${metric.name} of each ${run.noun}`);
+    refill(this.card.hint, run.status.repeats ? `mean ${metric.name} of each task's trial`
+      : `${metric.name} of each ${run.noun}`);
     const max = run.lastTask + 1;
     const x = { min: 0, max, title: run.noun, ticks: wholeTicks, hidesGrid: true };
     const y = this.switches.axisFor(run.ranked.map((task) => task.value));
@@ -41,7 +42,7 @@ class BestView {
     const records = [];
     let percentile = -1;
     for (const task of run.tasks) {
-      if (!hasEnded(task.state) || !(task.percentile > percentile)) continue;
+      if (!hasEnded(task.state) || task.isExcluded || !(task.percentile > percentile)) continue;
       percentile = task.percentile;
       records.push({ x: task.id, y: task.value });
     }

@@ -82,7 +82,9 @@ class SummaryView {
     const link = best && el("button.link", { onclick: () => selection.open(best.task) },
       run.label(best.task));
     const goal = run.maximizes ? "higher is better" : "lower is better";
-    return tile(`Best ${metric.name}`, formatNumber(best?.value, 5), link && [link, " · "], goal);
+    const figure = best ? formatMean(best.value, best.std) : formatNumber(undefined);
+    return tile(`Best ${metric.name}`, figure, link && [link, " · "],
+      describeRepeats(run.status) ?? goal);
   }
 
   service({ service }) {
@@ -123,6 +125,15 @@ class SummaryView {
     if (usage?.cpu == null) return null;
     return tile("Cores per worker", usage.cpu.toFixed(2), peak(usage.peak_memory_bytes));
   }
+}
+
+// Says what the best value of a run with `repeats` rests on.
+function describeRepeats({ repeats, best }) {
+  if (!repeats || !best) return null;
+  if (best.tasks.length < repeats.count) return "one run, not confirmed";
+  const isTested = best.lead?.p_value != null;
+  const verdict = best.lead?.significant ? "its lead is more than noise" : "its lead may be noise";
+  return joinWithDots([`mean of ${repeats.count}`, isTested && verdict]);
 }
 
 const tile = (title, figure, ...note) =>

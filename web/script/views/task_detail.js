@@ -36,18 +36,21 @@ class DetailView {
     const { task } = this;
     const { run } = this.page;
     const { best, metric } = run.status;
-    const isBest = best?.task === task.id && run.tasks.length > 1;
+    const isBest = (best?.tasks ?? [best?.task]).includes(task.id) && run.tasks.length > 1;
     const exactly = (map, absent = null) =>
       [...map].map(([name, value]) => [name, formatExactly(value ?? absent)]);
     const part = (title, content) => el("section", {}, el("h3", {}, title), content);
     const at = (step) => `${run.stepLabel} ${formatExactly(step)}`;
-    const atBest = new Map([[metric?.name, task.knownValue ?? task.reached], ...task.atBest]);
+    const atBest = new Map([[metric?.name, task.hasValue ? task.ownValue : task.reached],
+      ...task.atBest]);
     const unlisted = task.itemCount - task.items.length;
     refill(this.card.title, run.label(task.id), stateLabel(task.state),
       isBest && el("em", {}, "best"));
     refill(this.facts,
       task.reason && alertBox(task.state === "failed" ? "error" : "info", task.reason),
-      task.hasValue && part(metric.name, el("strong", {}, formatExactly(task.value))),
+      task.hasValue && part(metric.name, el("strong", {}, formatExactly(task.ownValue))),
+      task.mean !== undefined && part(`Mean and standard deviation of trial ${task.trial}`,
+        el("p", {}, formatMean(task.mean, task.std))),
       task.reached !== undefined &&
         part(`Best ${metric.name} before it ${task.state}`,
           el("p", {}, formatExactly(task.reached))),
@@ -61,7 +64,8 @@ class DetailView {
           factList(exactly(task.metrics, "not finite"))),
       task.revision !== undefined && run.status.revision > 1 &&
         part("Revision", el("p", {}, `${task.revision} of ${run.status.revision}`)),
-      isBest && best.command && part("To run it again", el("pre", {}, best.command)),
+      task.id === best?.task && isBest && best.command &&
+        part("To run it again", el("pre", {}, best.command)),
       task.attempts > 0 && part("Attempts", el("div.attempts", {}, this.attemptRows())));
   }
 

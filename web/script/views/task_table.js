@@ -42,14 +42,15 @@ class TableView {
   // A column has a `key`, a `name`, and `read`, which gives undefined for an empty cell.
   makeColumns() {
     const { run } = this.page;
-    const { kind, metric } = run.status;
+    const { kind, metric, repeats } = run.status;
     const any = (test) => run.tasks.some(test);
     const some = (names) => [...names].slice(0, MAX_COLUMNS);
     const showId = (id) => (id === 0 ? run.label(0).toLowerCase() : String(id));
     this.columns = [
       { key: "task", name: "#", read: (task) => task.id, show: showId, width: 76 },
       { key: "state", name: "state", read: (task) => task.state, show: stateLabel, width: 116 },
-      metric && { key: "value", name: metric.name, read: (task) => task.knownValue },
+      ...(repeats ? this.trialColumns() : []),
+      metric && !repeats && { key: "value", name: metric.name, read: (task) => task.knownValue },
       ...(metric && any((task) => task.hasEarlierBest) ? this.stepColumns() : []),
       kind === "queue" && { key: "item", name: "item", read: (t) => t.itemLabel, width: 260 },
       ...some(run.paramNames).map((name) =>
@@ -71,6 +72,20 @@ class TableView {
     const tracks = widths.map((w, i) => (i < 2 ? `${w}px` : `minmax(${w}px, ${w}fr)`));
     this.scroller.style.setProperty("--columns", tracks.join(" "));
     this.scroller.style.setProperty("--width", `${widths.reduce((sum, each) => sum + each)}px`);
+  }
+
+  // Sorting by the mean ranks the trials that have none too, by their tasks' own values.
+  trialColumns() {
+    const { metric } = this.page.run.status;
+    const trial = { key: "trial", name: "trial", read: (task) => task.trial, width: 80 };
+    if (!metric) return [trial];
+    const own = (task) => (Number.isNaN(task.ownValue) ? undefined : task.ownValue);
+    return [
+      trial,
+      { key: "value", name: `mean ${metric.name}`, read: (t) => t.mean, rank: (t) => t.knownValue },
+      { key: "std", name: "std", read: (task) => task.std, show: (std) => formatNumber(std, 2) },
+      { key: "own", name: metric.name, read: own },
+    ];
   }
 
   stepColumns() {
@@ -139,15 +154,16 @@ class TableView {
   // Empty cells come last in either direction, and numbers before text.
   sort() {
     const { key, sign } = this.order;
-    const { read } = this.columns.find((column) => column.key === key) ?? this.columns[0];
+    const { read, rank = read } = this.columns.find((each) => each.key === key) ?? this.columns[0];
     const [numbers, texts, empty] = [[], [], []];
     for (const task of this.page.run.tasks) {
-      const value = read(task);
+      const value = rank(task);
       if (value === undefined) empty.push({ task });
       else if (typeof value === "number") numbers.push({ task, value });
       else texts.push({ task, value: formatExactly(value) });
     }
-    numbers.sort((a, b) => sign * (a.value - b.value));
+    const tier = ({ task }) => key === "value" && task.isExcluded;
+    numbers.sort((a, b) => tier(a) - tier(b) || sign * (a.value - b.value));
     texts.sort((a, b) => (a.value === b.value ? 0 : sign * textOrder(a.value, b.value)));
     this.sorted = [...numbers, ...texts, ...empty].map(({ task }) => task);
 
