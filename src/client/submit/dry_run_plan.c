@@ -12,6 +12,7 @@
 #include "search/task_source.h"
 #include "spec/expr/expr.h"
 #include "spec/launch/launch.h"
+#include "spec/sweep/repeats.h"
 #include "spec/workload_traits.h"
 
 /* Any seed gives a fair sample, and a fixed one keeps the plan steady between edits. */
@@ -86,6 +87,16 @@ static json_t *describe_planned(const struct spec *spec, json_t *params,
                      json_texts(&launch->argv), "config", launch->config_text);
 }
 
+static json_t *describe_repeats(const struct spec *spec, int64_t trials)
+{
+    const struct spec_repeats *repeats = &spec->repeats;
+    if (!repeats->count)
+        return json_null();
+    return json_pack("{sI so? so?}", "count", (json_int_t)repeats->count, "confirm",
+                     repeats->confirm ? json_integer(repeats->confirm) : NULL, "trials",
+                     trials != TASK_SOURCE_ENDLESS ? json_integer(trials) : NULL);
+}
+
 static int add_tasks(const struct run_request *run_request, const struct item_count *item_count,
                      struct launch_context context, int64_t shown, json_t *plan, struct error *err)
 {
@@ -93,9 +104,13 @@ static int add_tasks(const struct run_request *run_request, const struct item_co
     AUTO(task_source_free)
     struct task_source *source = task_source_new(spec, spec->has_seed ? spec->seed : SAMPLE_SEED);
     int64_t earlier = revision_tell_warm_start(&run_request->submission, run_request->spec, source);
-    int64_t foreseeable = task_source_count_predictable(source);
     int64_t points = task_source_remaining(source, 0);
-    int64_t total = count_tasks(spec, item_count, points);
+    int64_t trials = count_tasks(spec, item_count, points);
+    int64_t total = repeats_count_tasks(spec, trials);
+    int64_t each = repeats_count_initial(spec);
+    int64_t foreseeable = MIN(task_source_count_predictable(source), trials);
+    foreseeable =
+        foreseeable > TASK_SOURCE_ENDLESS / each ? TASK_SOURCE_ENDLESS : foreseeable * each;
     bool is_known =
         total != TASK_SOURCE_ENDLESS && (spec->kind != SPEC_QUEUE || item_count->count > 0);
     json_t *tasks = json_array();
@@ -105,17 +120,26 @@ static int add_tasks(const struct run_request *run_request, const struct item_co
     json_object_set_new(plan, "warm_start_trials",
                         spec->warm_start ? json_integer(earlier) : json_null());
     json_object_set_new(plan, "constraint", constraint_describe(source));
+    json_object_set_new(plan, "repeats", describe_repeats(spec, trials));
     json_object_set_new(plan, "tasks", tasks);
     shown = MIN(shown, MIN(total, foreseeable));
+    AUTO_JSON json_t *configuration = NULL;
     for (int64_t index = 0, cursor = 0; index < shown; index++) {
-        cursor = index % points == 0 ? 0 : cursor;
-        if (task_source_remaining(source, cursor) == 0)
-            break;
-        AUTO_JSON json_t *params = task_source_next(source, &cursor);
-        if (task_source_needs_trials(source))
-            task_source_tell(source,
-                             &(struct trial){ .id = index + 1, .params = params, .value = NAN });
-        struct strlist items = item_count_batch(item_count, spec, index / points);
+        int64_t trial = index / each;
+        if (index % each == 0) {
+            cursor = trial % points == 0 ? 0 : cursor;
+            if (task_source_remaining(source, cursor) == 0)
+                break;
+            json_decref(configuration);
+            configuration = task_source_next(source, &cursor);
+            if (task_source_needs_trials(source))
+                task_source_tell(
+                    source,
+                    &(struct trial){ .id = index + 1, .params = configuration, .value = NAN });
+        }
+        AUTO_JSON json_t *params = json_copy(configuration);
+        repeats_put(spec, index % each, params);
+        struct strlist items = item_count_batch(item_count, spec, trial / points);
         struct launch_context own = context;
         own.task = index + 1;
         own.params = params;
