@@ -39,6 +39,7 @@ cli_library = static_library(
   'view/live_view.c',
   'view/log_printer.c',
   'view/metric_source_text.c',
+  'view/objectives_text.c',
   'view/plan_printer.c',
   'view/plan_settings_text.c',
   'view/pruned_trials.c',

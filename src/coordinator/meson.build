@@ -22,6 +22,7 @@ coordinator_library = static_library(
   'api/api_read.c',
   'api/api_write.c',
   'api/control_api.c',
+  'api/leaderboard_status.c',
   'api/prometheus_server.c',
   'api/prometheus_text.c',
   'api/quota_status.c',

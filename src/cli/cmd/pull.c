@@ -19,7 +19,7 @@ struct pull_options {
 
 static const struct option option_table[] = {
     CLI_FLAG(0, "best", pull_options, request.best,
-             "fetch only the best task, or each repeat of the best trial"),
+             "fetch only the best trial with its repeats, or the Pareto front"),
     CLI_NUMBER("task", 0, INT64_MAX, PULL_ALL_TASKS, pull_options, request.task,
                "fetch only this task; `prepare` is task 0"),
     CLI_FLAG(0, "checkpoints", pull_options, request.checkpoints,
@@ -96,6 +96,12 @@ static void print_notes(const struct pull *pull, bool as_json)
         pull_code_warn_of_links(&pull->downloads.items[0].tree);
     else if (pull->task.output && !pull_task_has_result(&pull->task))
         warn_of_no_result(&pull->task);
+    else if (pull->past_best > 0)
+        terminal_print_notice(STYLE_YELLOW, "warning: ",
+                              "the values of %" PRId64 " task%s are from a step before the last. "
+                              "Unless the script keeps its best model, the saved one is the last; "
+                              "`drover resume --set metric.summary=last` goes by those.",
+                              pull->past_best, text_plural(pull->past_best));
     else if (pull->left_out > 0)
         terminal_print_notice(
             STYLE_PLAIN, "",

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "cli/view/objectives_text.h"
 #include "cli/view/resource_usage_text.h"
 #include "cli/view/run_text.h"
 #include "cli/view/service_text.h"
@@ -81,8 +82,10 @@ static void add_notes(struct text_table *notes, const struct run_status *status,
                       const struct buf *last_pruned)
 {
     struct buf cell = { 0 };
+    objectives_text_add_front_size(&cell, status);
+    buf_adds(&cell, cell.len > 0 ? ", from " : "");
     task_text_add_best(&cell, status);
-    text_table_take_note(notes, STYLE_GREEN, "best", &cell);
+    text_table_take_note(notes, STYLE_GREEN, status->front.present ? "front" : "best", &cell);
     buf_adds(&cell, buf_str(last_pruned));
     text_table_take_note(notes, STYLE_DIM, "pruned", &cell);
     service_text_add_notes(notes, status);

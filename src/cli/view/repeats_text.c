@@ -78,7 +78,8 @@ void repeats_text_add_verdict(struct buf *out, const struct run_status *status)
         return;
     if (status->best.lead.present)
         add_lead(out, status);
-    else if (!status->best.present && status->tasks[TASK_SUCCEEDED] > 0)
+    else if (!status->best.present && status->require.missed == 0 &&
+             status->tasks[TASK_SUCCEEDED] > 0)
         buf_addf(out, "No trial is the best, since no %s has a score from all %" PRId64 " repeats.",
                  repeats->confirm ? "finalist" : "trial", repeats->count);
 }

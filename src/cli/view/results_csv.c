@@ -50,6 +50,10 @@ static void add_task(void *context, const struct task_row *row)
     result_columns_add_group(results, GROUP_PARAMS, params);
     result_columns_add_group(results, GROUP_LAST, row->metrics);
     result_columns_add_group(results, GROUP_AT_BEST, row->at_best);
+    result_columns_add_group(results, GROUP_MEASURES, row->measures);
+    if (row->on_front != OPTIONAL_NULL)
+        add_text(results, COLUMN_ON_FRONT, row->on_front == OPTIONAL_TRUE ? "true" : "false");
+    add_text(results, COLUMN_EXCLUDED, row->excluded);
 }
 
 struct header {
@@ -95,7 +99,7 @@ static void add_group_headings(struct header *header, enum column_group group, c
     }
 }
 
-static void add_headings(struct header *header, bool has_metric)
+static void add_headings(struct header *header, const struct ranking *ranking)
 {
     /* The task's own "reason" keeps that heading, though a parameter of that name comes first. */
     json_object_set_new(header->names, "reason", json_true());
@@ -118,13 +122,18 @@ static void add_headings(struct header *header, bool has_metric)
     add_task_heading(header, "reason", COLUMN_REASON);
     add_task_heading(header, "revision", COLUMN_REVISION);
     add_task_heading(header, "reached", COLUMN_REACHED);
-    if (!has_metric)
+    if (!ranking->name)
         return;
     add_task_heading(header, "best_step", COLUMN_BEST_STEP);
     add_group_headings(header, GROUP_AT_BEST, "at_best.", "task.");
     add_task_heading(header, "last_step", COLUMN_LAST_STEP);
     add_task_heading(header, "last_value", COLUMN_LAST_VALUE);
     add_group_headings(header, GROUP_LAST, "last.", "task.");
+    if (ranking->status.front.present)
+        add_task_heading(header, "on_front", COLUMN_ON_FRONT);
+    if (ranking->status.require.present)
+        add_task_heading(header, "excluded", COLUMN_EXCLUDED);
+    add_group_headings(header, GROUP_MEASURES, "measures.", "task.");
 }
 
 int results_csv_print(struct ranking *ranking, struct error *err)
@@ -133,7 +142,7 @@ int results_csv_print(struct ranking *ranking, struct error *err)
     if (ranking_each_task(ranking, add_task, &results, err) < 0)
         return -1;
     AUTO(header_free) struct header header = { &results, .names = json_object() };
-    add_headings(&header, ranking->name != NULL);
+    add_headings(&header, ranking);
     puts(header.line.data);
     for (size_t row = 0; row < results.row_count; row++) {
         AUTO(buf_free) struct buf line = { 0 };

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/view/metric_source_text.h"
+#include "cli/view/objectives_text.h"
 #include "cli/view/repeats_text.h"
 #include "cli/view/state_style.h"
 #include "cli/view/task_text.h"
@@ -115,8 +116,9 @@ static void add_task(void *context, const struct task_row *row)
     struct table *table = context;
     struct result_columns *results = &table->results;
     AUTO_JSON json_t *params = flat_params_new(row->inputs.params);
-    PUSH(table->order, table->row_count,
-         scored_row_of_task(row, table->ranking->maximize, results->row_count));
+    struct scored_row place = scored_row_of_task(row, table->ranking->maximize, results->row_count);
+    place.is_on_front &= !table->ranking->is_custom;
+    PUSH(table->order, table->row_count, place);
     if (table->importance)
         importance_add(table->importance, row);
 
@@ -131,9 +133,13 @@ static void add_task(void *context, const struct task_row *row)
     result_columns_take_text(results, COLUMN_STATE, &cell);
     task_text_add_items(&cell, &row->inputs);
     result_columns_take_text(results, COLUMN_ITEM, &cell);
-    if (row->reason)
-        terminal_add(&cell, STYLE_DIM, "%s", row->reason);
+    if (row->reason || (row->excluded && row->measures))
+        terminal_add(&cell, STYLE_DIM, "%s", row->reason ? row->reason : row->excluded);
     result_columns_take_text(results, COLUMN_REASON, &cell);
+    if (row->on_front == OPTIONAL_TRUE)
+        terminal_add(&cell, STYLE_GREEN, "*");
+    result_columns_take_text(results, COLUMN_ON_FRONT, &cell);
+    add_metrics(results, GROUP_MEASURES, table->ranking->is_custom ? NULL : row->measures);
     result_columns_add_group(results, GROUP_PARAMS, params);
     add_metrics(results, GROUP_AT_BEST, row->at_best);
     add_metrics(results, GROUP_LAST, row->metrics);
@@ -198,7 +204,7 @@ static size_t find_metrics(struct table *table, const char *step,
     json_t *source;
     json_object_foreach (results->groups[GROUP_LAST], name, source)
         if (count < MAX_METRICS && !text_equal(name, table->ranking->name) &&
-            !text_equal(name, step))
+            !text_equal(name, step) && !result_columns_find(results, GROUP_MEASURES, name))
             metrics[count++] = (struct metric){
                 .name = name,
                 .at_best_column = result_columns_find(results, GROUP_AT_BEST, name),
@@ -228,6 +234,8 @@ static void add_leading_columns(struct table *table)
     add_column(table, COLUMN_STATE, xstrdup("state"));
     if (by_trial)
         add_column(table, COLUMN_REPEATS, xstrdup("repeats"));
+    if (table->ranking->status.front.present)
+        add_column(table, COLUMN_ON_FRONT, xstrdup("front"));
 }
 
 static void add_score_columns(struct table *table, const char *step)
@@ -237,6 +245,11 @@ static void add_score_columns(struct table *table, const char *step)
     table->columns[table->column_count - 1].style = STYLE_BOLD;
     if (table->results.is_used[COLUMN_STD])
         add_column(table, COLUMN_STD, xstrdup("std"));
+    const char *measure;
+    json_t *source;
+    json_object_foreach (table->results.groups[GROUP_MEASURES], measure, source)
+        if (!text_equal(measure, name))
+            add_column(table, (size_t)json_integer_value(source), xstrdup(measure));
     if (!table->has_earlier_best) {
         if (table->results.is_used[COLUMN_BEST_STEP] && !text_equal(step, "report"))
             add_column(table, COLUMN_BEST_STEP, xstrdup(step));
@@ -384,6 +397,7 @@ int results_table_print(struct ranking *ranking, struct importance *importance, 
     if (omitted > 0)
         buf_addf(&text, "--json and --csv have %zu more metric%s.\n", omitted,
                  text_plural((int64_t)omitted));
+    objectives_text_add_legend(&text, &ranking->status);
     if (!ranking->by_task)
         repeats_text_add_legend(&text, &ranking->status);
     if (!ranking->is_custom)

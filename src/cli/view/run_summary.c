@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/exit_status.h"
 #include "cli/view/log_printer.h"
+#include "cli/view/objectives_text.h"
 #include "cli/view/pruned_trials.h"
 #include "cli/view/repeats_text.h"
 #include "cli/view/resource_usage_text.h"
@@ -49,8 +50,10 @@ void run_summary_announce(const struct run_status *status, bool detached)
         buf_adds(&text, "a single job");
     else
         add_kind_and_size(&text, status);
-    if (status->metric.name)
-        terminal_add(&text, STYLE_PLAIN, ", to %s %s", status->metric.goal, status->metric.name);
+    if (status->metric.name) {
+        buf_adds(&text, ", to ");
+        objectives_text_add_goals(&text, status);
+    }
     if (!text_equal(status->profile, SPEC_LOCAL))
         terminal_add(&text, STYLE_PLAIN, ", on %s", status->profile);
     if (detached)
@@ -164,6 +167,13 @@ static void add_best(struct buf *out, const struct run_status *status)
         buf_addf(out, "Fetch its output with:\n    drover pull %s --best\n", status->name);
 }
 
+static void add_front(struct buf *out, const struct run_status *status)
+{
+    objectives_text_add_front(out, status);
+    if (status->best.has_output)
+        buf_addf(out, "Fetch their output with:\n    drover pull %s --best\n", status->name);
+}
+
 int run_summary_print(struct client *client, const struct run_status *status, bool json,
                       struct error *err)
 {
@@ -182,8 +192,12 @@ int run_summary_print(struct client *client, const struct run_status *status, bo
     AUTO(buf_free) struct buf result = { 0 };
     if (json)
         terminal_print_json(status->json);
+    else if (status->front.size > 0 && status->kind != SPEC_JOB)
+        add_front(&result, status);
     else if (status->best.present && status->kind != SPEC_JOB)
         add_best(&result, status);
+    else if (status->require.missed > 0)
+        objectives_text_add_unmet(&result, status);
     else
         repeats_text_add_verdict_line(&result, status);
     terminal_write(stdout, &result);

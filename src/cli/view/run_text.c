@@ -54,6 +54,14 @@ static void add_rescore_command(struct buf *out, const char *run, const char *me
     buf_adds(out, "` scores what has trained, without training it again.");
 }
 
+/* Setting `metric.name` would replace `metrics`, and does nothing for `require`. */
+static bool lacks_further_metric(const struct run_status *status)
+{
+    const struct failed_task *failure = &status->failures.items[0];
+    return failure->unscored &&
+           (status->front.present || (status->require.present && !failure->likely_metric));
+}
+
 void run_text_add_next_steps(struct buf *out, const struct run_status *status)
 {
     const char *name = status->name;
@@ -78,6 +86,12 @@ void run_text_add_next_steps(struct buf *out, const struct run_status *status)
                      failed ? "" : " starts it again");
     else if (stopped || (failed && !has_failures && work_remains))
         terminal_add(out, STYLE_PLAIN, "`drover resume %s` goes on from here.", name);
+    else if (failed && has_failures && lacks_further_metric(status))
+        terminal_add(
+            out, STYLE_PLAIN,
+            "If a name is wrong, correct it with `drover resume %s` and --set or --update. "
+            "That scores what has trained, without training it again.",
+            name);
     else if (failed && likely_metric)
         add_rescore_command(out, name, likely_metric);
     else if (failed && has_failures)

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/view/metric_source_text.h"
+#include "cli/view/objectives_text.h"
 #include "cli/view/pruned_trials.h"
 #include "cli/view/repeats_text.h"
 #include "cli/view/resource_usage_text.h"
@@ -114,11 +115,16 @@ static void add_facts(struct text_table *table, const struct run_status *status)
     }
     add_fact(table, "time", &cell);
     add_metric_fact(table, &status->metric);
-    task_text_add_best(&cell, status);
+    for (size_t i = 1; i < status->metrics.len; i++)
+        add_metric_fact(table, &status->metrics.items[i]);
+    objectives_text_add_require(&cell, status);
+    add_fact(table, "require", &cell);
+    if (!status->front.present)
+        task_text_add_best(&cell, status);
     add_fact(table, "best", &cell);
     repeats_text_add_verdict(&cell, status);
     add_fact(table, "verdict", &cell);
-    add_text_fact(table, "repeat", status->best.command);
+    add_text_fact(table, "repeat", status->front.present ? NULL : status->best.command);
     if (!text_equal(status->profile, SPEC_LOCAL))
         add_text_fact(table, "on", status->profile);
     add_text_fact(table, "owner", status->owner);
@@ -177,6 +183,7 @@ int status_printer_print(struct client *client, const struct run_status *status,
     add_usage_facts(&facts, status);
     add_problems(&facts, status, &pruned);
     text_table_render(&facts, 2, 0, &text);
+    objectives_text_add_front(&text, status);
     worker_table_add(&workers, status, MAX_ROWS, true);
     add_section(&text, workload_of(status->kind)->serves_traffic ? "Replicas" : "Workers",
                 &workers);

@@ -6,6 +6,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "cli/view/objectives_text.h"
 #include "cli/view/repeats_text.h"
 #include "cli/view/state_style.h"
 #include "cli/view/time_text.h"
@@ -111,13 +112,22 @@ void task_text_add_score(struct buf *out, const struct run_status *status, doubl
     add_named_real(out, status->metric.name, value);
 }
 
+static void add_result(struct buf *out, const struct run_status *status, double value,
+                       json_t *measures)
+{
+    if (measures)
+        objectives_text_add_measures(out, measures);
+    else
+        task_text_add_score(out, status, value);
+}
+
 void task_text_add_best(struct buf *out, const struct run_status *status)
 {
     const struct best_task *best = &status->best;
     if (!best->present)
         return;
     AUTO(buf_free) struct buf score = { 0 };
-    task_text_add_score(&score, status, best->value);
+    add_result(&score, status, best->value, best->measures);
     if (json_array_size(best->tasks) > 1) {
         buf_adds(out, "tasks ");
         repeats_text_add_tasks(out, best->tasks);
@@ -186,7 +196,9 @@ void task_text_add_event(struct buf *out, const struct run_status *status,
         terminal_add(out, STYLE_PLAIN, ": %s", event->text);
     } else if (!isnan(event->value)) {
         buf_adds(out, ": ");
-        task_text_add_score(out, status, event->value);
+        add_result(out, status, event->value, event->measures);
+        if (event->excluded)
+            terminal_add(out, STYLE_YELLOW, ", which misses `require`");
     }
     if (has_inputs(&event->inputs)) {
         buf_adds(out, "  (");

@@ -1,6 +1,7 @@
 #include "client/pull/pull.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/fs.h"
 #include "client/pull/merge_conflict_check.h"
@@ -39,11 +40,24 @@ static void choose_task(void *context, const struct task_row *task)
         add_download(pull, checkpoint, xasprintf("%" PRId64 "/" CHECKPOINT_NAME, id));
 }
 
+static void choose_if_on_front(void *context, const struct task_row *task)
+{
+    struct pull *pull = context;
+    if (task->on_front != OPTIONAL_TRUE)
+        return;
+    choose_task(pull, task);
+    pull->past_best += task->output && islessgreater(task->best_step, task->last_step);
+}
+
 static int find_best(const struct pull *pull, int64_t *id, struct error *err)
 {
     *id = pull->status.best.task;
     if (*id)
         return 0;
+    if (pull->status.require.missed > 0)
+        return error_set(err, ERR_NOT_FOUND,
+                         "%s has no best task, since none meets `require` (%s); use --task N",
+                         pull->client->name, pull->status.require.condition);
     if (pull->status.repeats.present && pull->status.metric.present)
         return error_set(err, ERR_NOT_FOUND,
                          "%s has no best trial, since none has a score from all its repeats; use "
@@ -79,6 +93,8 @@ static int choose_downloads(struct pull *pull, struct error *err)
                          "%s is a service, and replicas publish no files; `drover logs %s` shows "
                          "what they printed",
                          client->name, client->name);
+    if (request->best && !request->code && pull->status.front.size > 0)
+        return client_each_task(client, FIRST_TASK - 1, choose_if_on_front, pull, err);
     if ((request->best && find_best(pull, &id, err) < 0) ||
         (id != PULL_ALL_TASKS && client_get_task(client, id, &pull->task, err) < 0))
         return -1;

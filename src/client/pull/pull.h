@@ -28,6 +28,7 @@ struct pull {
     int64_t revision;     /* of the code, if that was pulled */
     int64_t left_out;     /* how many tasks have an output but did not succeed */
     int64_t first_left_out;
+    int64_t past_best; /* how many tasks of a front went on after their best step */
 };
 
 /* Fails with ERR_CONFLICT, and changes nothing, if files in `dir` are in the way. */

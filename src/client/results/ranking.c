@@ -13,7 +13,8 @@ static int apply_options(struct ranking *ranking, const struct ranking_options *
                          options->maximize ? "maximize" : "minimize");
     if (asked) {
         bool maximize = options->maximize != NULL;
-        ranking->is_custom = !text_equal(asked, ranking->name) || maximize != ranking->maximize;
+        ranking->is_custom = !text_equal(asked, ranking->name) || maximize != ranking->maximize ||
+                             ranking->status.front.present;
         ranking->name = asked;
         ranking->maximize = maximize;
     }

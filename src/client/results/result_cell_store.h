@@ -22,14 +22,17 @@ enum task_column {
     COLUMN_TASKS,
     COLUMN_REPEATS,
     COLUMN_STD,
+    COLUMN_ON_FRONT,
+    COLUMN_EXCLUDED,
     TASK_COLUMN_COUNT,
 };
 
 /* Each group has its own namespace of columns. */
 enum column_group {
     GROUP_PARAMS,
-    GROUP_AT_BEST, /* metrics at the best step */
-    GROUP_LAST,    /* metrics at the end */
+    GROUP_AT_BEST,  /* metrics at the best step */
+    GROUP_LAST,     /* metrics at the end */
+    GROUP_MEASURES, /* the objectives and the metrics of `require` */
     COLUMN_GROUP_COUNT,
 };
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "client/client_queries.h"
 #include "search/task_source.h"
+#include "spec/expr/expr.h"
 #include "spec/sweep/sweep_controls.h"
 
 static void tell_source(void *source, const struct task_row *row)
@@ -37,7 +38,9 @@ static int check_other_ends(const struct run_status *status, const struct spec *
                          name, spent, spent);
 
     const struct spec_metric *metric = &spec->metric;
-    double best = status->best.value;
+    bool same_require =
+        text_equal(status->require.condition, spec->require ? spec->require->text : NULL);
+    double best = same_require ? status->best.value : NAN;
     if (metric->has_target && !value_is_better(metric->target, best, metric->maximize))
         return error_set(err, ERR_INVALID,
                          "--trials: %s has reached its metric.target; move that too, or remove it "

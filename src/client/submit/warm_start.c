@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client/client_queries.h"
 #include "client/results/sort_by_score.h"
+#include "spec/sweep/standing.h"
 
 #define KEY "warm_start"
 
@@ -57,12 +58,36 @@ static int check_metric(const struct spec *spec, const struct run_status *status
     return 0;
 }
 
-static void keep_if_scored(void *trials, const struct task_row *row)
+struct earlier_trials {
+    const struct spec *spec;
+    json_t *list;
+};
+
+/* The earlier run need not have asked for the metrics that this one does. */
+static json_t *find_measures(const struct spec *spec, const struct task_row *row)
 {
-    if (row->state == TASK_SUCCEEDED && !isnan(row->value) &&
-        json_object_size(row->inputs.params) > 0)
-        json_array_append_new(
-            trials, json_pack("{sO sf}", "params", row->inputs.params, "value", row->value));
+    const json_t *sources[] = { row->metrics, row->at_best, row->measures }; /* the best last */
+    struct spec_objective metrics[STANDING_MAX_METRICS];
+    json_t *measures = json_object();
+    for (size_t i = 0, count = standing_list_metrics(spec, metrics); i < count; i++)
+        for (size_t k = 0; k < ARRAY_LEN(sources); k++)
+            json_object_set(measures, metrics[i].name,
+                            json_object_get(sources[k], metrics[i].name));
+    json_object_set_new(measures, spec->metric.name, json_real(row->value));
+    return measures;
+}
+
+static void keep_if_scored(void *context, const struct task_row *row)
+{
+    const struct earlier_trials *trials = context;
+    const struct spec *spec = trials->spec;
+    if (row->state != TASK_SUCCEEDED || isnan(row->value) ||
+        json_object_size(row->inputs.params) == 0)
+        return;
+    AUTO_JSON json_t *measures = standing_needs_measures(spec) ? find_measures(spec, row) : NULL;
+    if (!measures || standing_of(spec, measures).has_values)
+        json_array_append_new(trials->list, json_pack("{sO sf sO*}", "params", row->inputs.params,
+                                                      "value", row->value, "measures", measures));
 }
 
 static int read_trials(const struct spec *spec, const char *own_name, json_t *trials,
@@ -75,7 +100,8 @@ static int read_trials(const struct spec *spec, const char *own_name, json_t *tr
     AUTO(run_status_free) struct run_status status = { 0 };
     if (client_get_status(client, &status, err) < 0 || check_metric(spec, &status, err) < 0)
         return -1;
-    return client_each_trial(client, NULL, keep_if_scored, trials, err);
+    return client_each_trial(client, NULL, keep_if_scored, &(struct earlier_trials){ spec, trials },
+                             err);
 }
 
 int warm_start_fetch(struct spec *spec, const char *own_name, struct buf *out, struct error *err)
@@ -88,8 +114,9 @@ int warm_start_fetch(struct spec *spec, const char *own_name, struct buf *out, s
         return error_wrap(err, "%s", place.data);
     }
     if (json_array_size(trials) == 0)
-        strlist_addf(&spec->warnings, "%s: no trial of %s has succeeded, so the search starts cold",
-                     place.data, spec->warm_start);
+        strlist_addf(&spec->warnings,
+                     "%s: no trial of %s has succeeded%s, so the search starts cold", place.data,
+                     spec->warm_start, spec->objectives.len > 1 ? " with every objective" : "");
 
     size_t start = out->len;
     for (size_t limit = WARM_START_MAX_TRIALS;; limit /= 2) {

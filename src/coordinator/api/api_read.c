@@ -5,12 +5,15 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "coordinator/api/leaderboard_status.h"
 #include "coordinator/api/requested_metric.h"
 #include "coordinator/api/shared_reply_fields.h"
 #include "coordinator/api/status.h"
 #include "coordinator/api/trial_rows.h"
 #include "coordinator/api_types/status_reply.h"
 #include "engine/batch/chain.h"
+#include "engine/metrics/measures.h"
+#include "spec/sweep/standing.h"
 #include "spec/workload_traits.h"
 #include "wire/log_chunk.h"
 
@@ -33,8 +36,8 @@ static bool add_to_page(struct page *page, json_t *entry, const struct task_reco
 {
     json_array_append_new(page->entries, entry);
     page->bytes += ENTRY_BYTES + length_of(task->params) + length_of(task->metrics) +
-                   length_of(task->assessment.at_best) + length_of(task->reason) +
-                   length_of(task->items);
+                   length_of(task->measures) + length_of(task->assessment.at_best) +
+                   length_of(task->reason) + length_of(task->items);
     return page->bytes < CALL_PAGE_BYTES && json_array_size(page->entries) != page->limit;
 }
 
@@ -70,6 +73,10 @@ static bool add_event(void *context, void *record)
         described.inputs = api_records_first_item(&memory, &task);
         described.inputs.params = api_records_parse_json(&memory, task.params);
         described.value = has_value ? task.value : NAN;
+        described.measures = has_value ? api_records_parse_json(&memory, task.measures) : NULL;
+        AUTO_FREE char *miss =
+            has_value ? standing_explain_miss(page->run->revision->spec, described.measures) : NULL;
+        described.excluded = field_storage_text(&memory, miss);
     }
     return add_to_page(page, json_fields_encode(&run_event_fields, &described), &task);
 }
@@ -154,6 +161,8 @@ static json_t *describe_task(const struct engine *engine, const struct task_reco
         .at_best = api_records_parse_json(&memory, assessment->at_best),
     };
     trial_rows_annotate(engine, &row);
+    leaderboard_status_mark_row(engine, api_records_parse_json(&memory, task->measures), &memory,
+                                &row);
     return json_fields_encode(&task_row_fields, &row);
 }
 
@@ -168,6 +177,7 @@ static bool add_task(void *context, void *record)
     bool has_journal = row.has_journal;
     AUTO_FREE char *metrics = NULL;
     AUTO_FREE char *at_best = NULL;
+    AUTO_FREE char *measures = NULL;
     if (!is_stored || !has_journal) {
         struct task *task;
         listing->result = requested_metric_load_task(requested, record, &task, listing->err);
@@ -178,6 +188,8 @@ static bool add_task(void *context, void *record)
         scoring_assess(&requested->scoring, task, &row.assessment, &metrics);
         at_best = row.assessment.at_best;
         row.metrics = has_journal ? metrics : row.metrics;
+        if (row.state == TASK_RUNNING)
+            row.measures = measures = measures_read(&requested->run->engine, task);
     }
     double value = is_stored ? row.value : value_of(&row, requested->is_runs_own);
     json_t *entry = describe_task(&requested->run->engine, &row, value);

@@ -6,6 +6,7 @@
 
 #include "balancer/supervisor.h"
 #include "base/fs.h"
+#include "coordinator/api/leaderboard_status.h"
 #include "coordinator/api/quota_status.h"
 #include "coordinator/api/repeats_status.h"
 #include "coordinator/api/shared_reply_fields.h"
@@ -168,6 +169,7 @@ static bool add_failure(void *context, void *record)
         .attempts = task->attempts,
         .reason = field_storage_text(memory, task->reason),
         .likely_metric = json_string_value(likely_metric),
+        .unscored = task->unscored,
         .inputs = api_records_first_item(memory, task),
     };
     return status->failures.len < MAX_FAILURES;
@@ -318,7 +320,7 @@ int status_describe(struct loaded_run *run, int64_t now_ms, struct run_status *s
         quota_status_describe(engine, status);
     LIST_RESERVE(memory, status->failures, MAX_FAILURES);
     if (worker_status_describe(run, now_ms, status, err) < 0 ||
-        describe_best(run, status, err) < 0 ||
+        describe_best(run, status, err) < 0 || leaderboard_status_describe(run, status, err) < 0 ||
         store_query(run->store, QUERY_FAILED, (struct query_args){ 0 }, add_failure,
                     &(struct failures){ engine, status }, err) < 0)
         return -1;

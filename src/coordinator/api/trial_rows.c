@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "coordinator/api/leaderboard_status.h"
 #include "search/model/sample_stats.h"
 #include "spec/sweep/repeats.h"
 
@@ -130,5 +131,9 @@ json_t *trial_rows_merge(const struct engine *engine, const struct repeated_tria
     merged.excluded = is_whole && (has_all_scores || scores.len == 0) ? NULL : INCOMPLETE;
     if (trial->state == TASK_SUCCEEDED && !trial->is_complete)
         explain_missing(engine, trial, &merged);
+    AUTO(field_storage_free) struct field_storage memory = { 0 };
+    json_t *measures = trial->measures ? json_loads(trial->measures, 0, NULL)
+                                       : mean_metrics(rows, "measures", scores.len);
+    leaderboard_status_mark_row(engine, field_storage_keep(&memory, measures), &memory, &merged);
     return json_fields_encode(&task_row_fields, &merged);
 }

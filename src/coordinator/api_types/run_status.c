@@ -94,6 +94,7 @@ static FIELD_TABLE(failed_task,
     FIELD_INT(attempts),
     FIELD_TEXT(reason),
     FIELD_TEXT(likely_metric),
+    FIELD_BOOL(unscored),
     FIELD_TEXT_AS("item", inputs.item),
     FIELD_INT_AS("item_count", inputs.item_count));
 #undef FIELD_OWNER
@@ -118,6 +119,31 @@ static FIELD_TABLE(lead_status,
     FIELD_BOOL(significant));
 #undef FIELD_OWNER
 
+#define FIELD_OWNER struct measured_task
+static FIELD_TABLE(measured_task,
+    FIELD_PRESENT(present),
+    FIELD_INT(task),
+    FIELD_JSON(measures),
+    FIELD_JSON_AS("params", inputs.params),
+    FIELD_TEXT_AS("item", inputs.item),
+    FIELD_INT_AS("item_count", inputs.item_count));
+#undef FIELD_OWNER
+
+#define FIELD_OWNER struct front_status
+static FIELD_TABLE(front_status,
+    FIELD_PRESENT(present),
+    FIELD_INT(size),
+    FIELD_LIST(tasks, measured_task));
+#undef FIELD_OWNER
+
+#define FIELD_OWNER struct require_status
+static FIELD_TABLE(require_status,
+    FIELD_PRESENT(present),
+    FIELD_TEXT(condition),
+    FIELD_INT(missed),
+    FIELD_OBJECT(nearest, measured_task));
+#undef FIELD_OWNER
+
 #define FIELD_OWNER struct best_task
 static FIELD_TABLE(best_task,
     FIELD_PRESENT(present),
@@ -126,6 +152,7 @@ static FIELD_TABLE(best_task,
     FIELD_JSON_AS("params", inputs.params),
     FIELD_TEXT(command),
     FIELD_BOOL(has_output),
+    FIELD_JSON(measures),
     FIELD_JSON(tasks),
     FIELD_REAL(std),
     FIELD_OBJECT(lead, lead_status),
@@ -265,6 +292,9 @@ FIELD_TABLE(run_status,
     FIELD_TEXT(folder),
     FIELD_OBJECT(storage, storage_status),
     FIELD_OBJECT(metric, metric_status),
+    FIELD_LIST(metrics, metric_status),
+    FIELD_OBJECT(require, require_status),
+    FIELD_OBJECT(front, front_status),
     FIELD_LIST(running, running_task),
     FIELD_LIST(failures, failed_task),
     FIELD_LIST_AS("setbacks", disruptions, disruption_status),

@@ -63,6 +63,7 @@ struct failed_task {
     int64_t attempts;
     const char *reason;
     const char *likely_metric; /* a name that it reported in place of the run's metric */
+    bool unscored;             /* it trained to its end, and lacks only some metric */
     struct task_inputs inputs; /* without parameters */
 };
 
@@ -86,11 +87,33 @@ struct lead_status {
 };
 
 /* With `repeats` it is the best trial, `task` is its first repeat, and `value` is the mean. */
+/* A trial with its values of the objectives and of the metrics in `require`. */
+struct measured_task {
+    bool present;
+    int64_t task;
+    json_t *measures;
+    struct task_inputs inputs;
+};
+
+struct front_status {
+    bool present; /* only with several objectives */
+    int64_t size;
+    LIST_OF(struct measured_task) tasks; /* a few, evenly spaced from one end to the other */
+};
+
+struct require_status {
+    bool present;
+    const char *condition;
+    int64_t missed;               /* how many trials' values miss it */
+    struct measured_task nearest; /* of those, if no trial meets it */
+};
+
 struct best_task {
     bool present;
     int64_t task;
     double value;
     struct task_inputs inputs;
+    json_t *measures;    /* as in a task row */
     const char *command; /* that repeats the task */
     bool has_output;
     json_t *tasks; /* with `repeats`, an array of those that `value` comes from */
@@ -242,6 +265,10 @@ struct run_status {
     const char *folder;
     struct storage_status storage;
     struct metric_status metric;
+    LIST_OF(struct metric_status)
+    metrics; /* empty unless there are several; the first is `metric` */
+    struct require_status require;
+    struct front_status front;
     LIST_OF(struct running_task) running;
     LIST_OF(struct failed_task) failures; /* the first few */
     LIST_OF(struct disruption_status) disruptions;

@@ -11,6 +11,8 @@ FIELD_TABLE(run_event,
     FIELD_TEXT_AS("state", state_name, .decode_only = true),
     FIELD_OPTIONAL_INT(duration_ms, .omit_null = true),
     FIELD_JSON_AS("params", inputs.params, .omit_null = true),
+    FIELD_JSON_AS("measures", measures, .omit_null = true),
+    FIELD_TEXT(excluded, .omit_null = true),
     FIELD_REAL(value, .omit_null = true),
     FIELD_TEXT_AS("item", inputs.item),
     FIELD_INT_AS("item_count", inputs.item_count));

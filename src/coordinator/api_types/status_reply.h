@@ -14,6 +14,8 @@ struct run_event {
     const char *state_name; /* set by decoding; NULL for a notice */
     int64_t duration_ms;    /* NULL_INT for a notice */
     struct task_inputs inputs;
+    json_t *measures;     /* as in a task row */
+    const char *excluded; /* why its values miss `require`, or NULL */
     double value;
 };
 

@@ -36,6 +36,8 @@ FIELD_TABLE(task_row,
     FIELD_REAL(last_value),
     FIELD_JSON(at_best),
     FIELD_TEXT(excluded, .omit_null = true),
+    FIELD_JSON_AS("measures", measures, .omit_null = true),
+    FIELD_ROW("on_front", FIELD_TYPE_OPTIONAL_BOOL, enum optional_bool, on_front, .omit_null = true),
     FIELD_NONZERO_INT(trial, .omit_null = true),
     FIELD_REAL(mean, .omit_null = true),
     FIELD_REAL(std, .omit_null = true),
@@ -88,6 +90,8 @@ const json_t *task_row_make_public(const struct task_row *row)
         json_object_set_new(row->json, "last_value", json_null());
     if (!row->at_best)
         json_object_set_new(row->json, "at_best", json_object());
+    if (row->measures)
+        json_object_update_missing_new(row->json, json_pack("{sn}", "excluded"));
     if (row->trial)
         json_object_update_missing_new(row->json, json_pack("{sn sn}", "excluded", "std"));
     if (row->trial && !row->repeats)

@@ -44,6 +44,8 @@ struct task_row {
     double last_value;
     json_t *at_best;      /* an object with each metric's value at `best_step`, or NULL */
     const char *excluded; /* why it cannot be the best whatever its value, or NULL */
+    json_t *measures; /* see spec/sweep/standing.h; NULL without several objectives or `require` */
+    enum optional_bool on_front; /* null without several objectives */
 
     /* For a run with `repeats`. If a call asks "by_trial", a row stands for a whole trial: `task`
      * is its first repeat, and `value` and the other numbers are means. */

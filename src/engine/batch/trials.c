@@ -108,11 +108,3 @@ int64_t trials_count_failed(const struct engine *engine)
 {
     return engine->batch.trials ? totals_of(engine)->failed : engine->run.counts[TASK_FAILED];
 }
-
-int64_t trials_number(const struct engine *engine, int64_t task)
-{
-    if (!engine->batch.trials)
-        return task;
-    const struct repeated_trial *trial = trial_table_find(engine->batch.trials, task);
-    return trial ? trial->number : 0;
-}

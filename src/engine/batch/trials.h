@@ -34,6 +34,3 @@ bool trials_are_confirmed(const struct engine *engine);
 
 /* Returns how many trials have failed. */
 int64_t trials_count_failed(const struct engine *engine);
-
-/* Returns the number of the task's trial, which without `repeats` is the task's id. */
-int64_t trials_number(const struct engine *engine, int64_t task);
