@@ -271,11 +271,10 @@ enum need {
 static enum need need_to_confirm(const struct trial_table *table,
                                  const struct repeated_trial *trial)
 {
-    bool has_begun = trial->made > (trial->first.index >= 0);
     if (trial->first.state != TASK_SUCCEEDED)
         return NEED_NEVER;
-    if (has_begun || (!table->totals.has_reached_target && !trial->first_misses_require &&
-                      reaches_target(&table->spec->metric, trial->first.value)))
+    if (!table->totals.has_reached_target && !trial->first_misses_require &&
+        reaches_target(&table->spec->metric, trial->first.value))
         return NEED_NOW;
     return trial->is_finalist ? NEED_AFTER_SEARCH : NEED_NEVER;
 }
@@ -300,6 +299,7 @@ static void count_trial(struct trial_table *table, const struct repeated_trial *
     struct trial_totals *totals = &table->totals;
     int64_t missing = table->spec->repeats.count - trial->made;
     totals->trials += (trial->first.task != 0) + trial->duplicates;
+    totals->complete += trial->is_complete;
     totals->failed += trial->state == TASK_FAILED;
     totals->diverged += trial->state == TASK_DIVERGED;
     totals->open_firsts += !task_state_has_ended(trial->first.state);

@@ -51,6 +51,7 @@ struct repeated_trial {
 
 struct trial_totals {
     int64_t trials; /* that count against `run_cap` */
+    int64_t complete;
     int64_t failed;
     int64_t diverged;
     int64_t open_firsts; /* trials whose first task has not ended */

@@ -131,6 +131,18 @@ def test_an_update_runs_only_the_missing_repeats(project, gates):
     assert "seed cannot be taken out" in run.do("resume", "--set", "repeats=null", code=2).err
 
 
+def test_confirm_gives_more_values_only_to_the_finalists(project, gates):
+    run = project.finish(noisy(project, repeats=THREE))
+    run.do("resume", "--set", "repeats.seed=[0, 1, 2, 3, 4]", "--set", "confirm=1")
+    assert gates.notes()[9:] == ["1.3", "1.4"]
+
+
+def test_a_value_reaches_the_scripts_configuration_file(project):
+    project.write("c.yaml", "train: {seed: 5}\n")
+    spec = {"command": "cat ${config_file}", "config": "c.yaml", "repeats": {"train.seed": [0, 1]}}
+    assert project.finish(spec).log(2) == "train:\n  seed: 1\n"
+
+
 def test_a_crash_neither_loses_nor_doubles_a_repeat(project, gates):
     losses = LOSSES | {3: [2, "hold", 6]}
     run = project.start(noisy(project, losses=losses, repeats=THREE, confirm=2, parallel=1))

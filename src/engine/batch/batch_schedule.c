@@ -229,8 +229,9 @@ static int64_t count_demand(const struct engine *engine)
 }
 
 /* Returns why the run has failed, or NULL if it has succeeded. */
-static char *explain_failure(const struct run_record *run)
+static char *explain_failure(const struct engine *engine)
 {
+    const struct run_record *run = &engine->run;
     int64_t failed = run->counts[TASK_FAILED];
     int64_t items = run->batch.items_done + run->batch.items_failed;
     if (run->batch.items_failed > 0)
@@ -241,6 +242,10 @@ static char *explain_failure(const struct run_record *run)
                          text_plural(run->last_task));
     if (run->counts[TASK_DIVERGED] > 0 && run->counts[TASK_SUCCEEDED] == 0)
         return xstrdup("every task diverged: its last report was NaN or infinite");
+    const struct trial_totals *trials =
+        engine->batch.trials ? trial_table_totals(engine->batch.trials) : NULL;
+    if (trials && trials->diverged > 0 && trials->complete == 0)
+        return xstrdup("every trial that was repeated diverged in some repeat");
     return NULL;
 }
 
@@ -253,7 +258,7 @@ static void finish(struct engine *engine)
     }
     free(run->reason);
     run->reason =
-        run->batch.lines.ambiguous_lines ? explain_ambiguity(engine) : explain_failure(run);
+        run->batch.lines.ambiguous_lines ? explain_ambiguity(engine) : explain_failure(engine);
     engine_finish(engine, run->reason ? RUN_FAILED : RUN_SUCCEEDED);
 }
 

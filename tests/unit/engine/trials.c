@@ -135,6 +135,22 @@ TEST(the_search_learns_from_the_means)
     assert_true(engine_best(&fixture->engine).value < 5 + pow(0.01, 2));
 }
 
+TEST(a_run_fails_if_every_trial_has_a_repeat_that_diverged)
+{
+    AUTO(fixture_free) struct fixture *fixture = fixture_from_file(GRID SEEDS LOSS "run_cap: 2", 1);
+    free(run_to_end(fixture, (const losses){ { 1, NAN, 1 }, { NAN, 2, 2 } }));
+    assert_int_equal(fixture->engine.run.state, RUN_FAILED);
+    assert_contains(fixture->engine.run.reason, "diverged in some repeat");
+}
+
+TEST(require_goes_by_the_means)
+{
+    AUTO(fixture_free)
+    struct fixture *fixture = fixture_from_file(GRID SEEDS LOSS "require: loss > 3.5", 1);
+    free(run_to_end(fixture, lucky_first));
+    assert_int_equal(engine_best(&fixture->engine).task, 4);
+}
+
 TEST(a_retry_completes_a_trial)
 {
     AUTO(fixture_free) struct fixture *fixture = fixture_from_file(GRID SEEDS LOSS "run_cap: 2", 1);
@@ -196,6 +212,8 @@ int main(void)
         cmocka_unit_test(the_keys_decide_what_runs_and_what_wins),
         cmocka_unit_test(every_method_runs_each_configuration_once_with_each_seed),
         cmocka_unit_test(the_search_learns_from_the_means),
+        cmocka_unit_test(a_run_fails_if_every_trial_has_a_repeat_that_diverged),
+        cmocka_unit_test(require_goes_by_the_means),
         cmocka_unit_test(a_retry_completes_a_trial),
         cmocka_unit_test(the_finalists_are_chosen_only_when_every_trial_has_ended),
         cmocka_unit_test(early_stopping_judges_only_the_first_repeats),
