@@ -1,6 +1,5 @@
 """Starts the digits sweep as part of a stack. Not run: see README.md."""
 
-import os
 import subprocess
 from pathlib import Path
 
@@ -10,10 +9,7 @@ from pulumi_kubernetes.yaml.v2 import ConfigFile
 profile = pulumi.Config().require("profile")
 manifests = Path("manifests.yaml")
 render = ["drover", "render", "../digits/sweep.yaml", "--on", profile]
-
-# Objects are named after the run's owner, so it must not depend on who updates the stack.
-environment = {**os.environ, "DROVER_OWNER": pulumi.get_project()}
-manifests.write_bytes(subprocess.check_output(render, env=environment))
+manifests.write_bytes(subprocess.check_output(render))
 
 # A coordinator at rest has no pod, for which Pulumi would wait.
 ConfigFile("digits", file=str(manifests), skip_await=True)

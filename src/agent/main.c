@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -6,6 +7,7 @@
 #include "agent/agent.h"
 #include "agent/container_env_memory.h"
 #include "agent/coordinator_binary_receiver.h"
+#include "agent/gpu/driver_paths.h"
 #include "agent/gpu/gpu_check.h"
 #include "agent/install_script.h"
 #include "agent/usage/oom.h"
@@ -28,6 +30,7 @@ static int usage_error(struct error *err)
         "usage: drover-agent local|container ADDRESS WORK_DIR WORKER OFFLINE_TIMEOUT_MS\n"
         "       drover-agent boot ADDRESS PROGRAM_DIR ARGUMENT...\n"
         "       drover-agent porter ADDRESS VOLUME_DIR\n"
+        "       drover-agent exec COMMAND...\n"
         "       drover-agent probe");
 }
 
@@ -74,8 +77,21 @@ static int run_worker(char **argv, struct error *err)
     return 0;
 }
 
+/* For a replica that has no coordinator. */
+static int exec_with_driver(char **command, struct error *err)
+{
+    AUTO(strlist_free) struct strlist paths = { 0 };
+    driver_paths_add(DRIVER_MOUNT, &(struct strlist){ 0 }, &paths);
+    for (size_t i = 0; i < paths.len; i++)
+        putenv(paths.items[i]);
+    execvp(command[0], command);
+    return error_errno(err, errno, "start %s", command[0]);
+}
+
 static int dispatch(int argc, char **argv, struct error *err)
 {
+    if (argc >= 3 && text_equal(argv[1], "exec"))
+        return exec_with_driver(argv + 2, err);
     if (argc >= 4 && text_equal(argv[1], "boot"))
         return coordinator_boot_run(argv[2], argv[3], argv + 4, err);
     if (argc == 4 && text_equal(argv[1], "porter"))

@@ -48,6 +48,7 @@ client_library = static_library(
   'submit/immutable_keys.c',
   'submit/item_count.c',
   'submit/program_check.c',
+  'submit/project_facts.c',
   'submit/project_folder.c',
   'submit/provenance.c',
   'submit/redis_ca.c',

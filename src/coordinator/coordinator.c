@@ -192,7 +192,7 @@ static int64_t exit_at_ms(const struct coordinator *self)
         return NEVER_MS;
     if (self->run.must_close)
         return 0;
-    if (control_api_has_clients(self->api))
+    if (control_api_has_clients(self->api) || self->run.host->stays_when_idle)
         return NEVER_MS;
     if (!self->run.host->is_supervised)
         return 0;

@@ -25,7 +25,7 @@ static bool contradicts(const char *claimed, const struct digest *actual)
 }
 
 static int get_document(struct registry *registry, const char *version, json_t **out,
-                        struct error *err)
+                        struct digest *out_digest, struct error *err)
 {
     AUTO(registry_response_free) struct registry_response response = { 0 };
     if (call_on_manifest(registry, version, (struct registry_request){ .method = "GET" }, &response,
@@ -42,6 +42,7 @@ static int get_document(struct registry *registry, const char *version, json_t *
         return error_set(err, ERR_SYSTEM, "the manifest that %s sent does not match its digest",
                          registry->name.host);
     *out = STEAL(document);
+    *out_digest = digest;
     return 0;
 }
 
@@ -49,8 +50,9 @@ static int get_manifest(struct registry *registry, const char *version, const ch
                         int depth, struct oci_image *image, struct error *err)
 {
     AUTO_JSON json_t *document = NULL;
+    struct digest own;
     struct digest chosen;
-    if (get_document(registry, version, &document, err) < 0)
+    if (get_document(registry, version, &document, &own, err) < 0)
         return -1;
     if (!oci_is_index(document) || depth == MAX_NESTED_INDEXES)
         return oci_read_manifest(document, image, err);
@@ -68,6 +70,13 @@ int registry_pull_image(struct registry *registry, const char *version, const ch
         return -1;
     AUTO_JSON json_t *config = json_loadb(buf_str(&text), text.len, 0, NULL);
     return oci_read_config(config, architecture, image, err);
+}
+
+int registry_resolve_tag(struct registry *registry, const char *tag, struct digest *out,
+                         struct error *err)
+{
+    AUTO_JSON json_t *document = NULL;
+    return get_document(registry, tag, &document, out, err);
 }
 
 int registry_has_tag(struct registry *registry, const char *tag, bool *out, struct error *err)

@@ -12,6 +12,10 @@ MUST_CHECK int registry_pull_image(struct registry *registry, const char *versio
                                    const char *architecture, struct oci_image *image,
                                    struct error *err);
 
+/* Gives the digest of the manifest or the index that the tag names now. */
+MUST_CHECK int registry_resolve_tag(struct registry *registry, const char *tag, struct digest *out,
+                                    struct error *err);
+
 MUST_CHECK int registry_has_tag(struct registry *registry, const char *tag, bool *out,
                                 struct error *err);
 

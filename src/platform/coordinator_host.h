@@ -62,6 +62,7 @@ struct coordinator_host {
 
     /* Why the run must not start, or NULL. The coordinator answers every client with this. */
     const char *refusal;
+    bool stays_when_idle; /* the host restarts the coordinator once the run can go on */
 
     const char *run_name;    /* set if the host is supervised */
     const char *run_id;      /* the id that a new run must take, or NULL for a random one */

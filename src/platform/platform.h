@@ -15,6 +15,15 @@ struct setup_request {
     bool as_json;
 };
 
+struct render_request {
+    const char *name;
+    const struct submission *submission;
+    const struct spec *spec; /* the parsed `submission` */
+    const json_t *project;   /* as platform/project_identity.h describes it */
+    bool takes_over;         /* the manifests may update another project's run of this name */
+    bool as_json;
+};
+
 /* The platform's part of `drover render`. */
 struct render_ops {
     /* True if the manifests can run the file's `image` as it is, so that nothing must be built. */
@@ -23,9 +32,8 @@ struct render_ops {
     /* ERR_INVALID if a rendered run cannot have this name. */
     int (*check_name)(const char *name, struct error *err);
 
-    /* Prints the manifests on stdout, and advice on stderr. `spec` is the parsed `submission`. */
-    int (*print)(const char *name, const struct spec *spec, const struct submission *submission,
-                 bool as_json, struct error *err);
+    /* Prints the manifests on stdout, and advice on stderr. */
+    int (*print)(const struct render_request *request, struct error *err);
 };
 
 struct platform {

@@ -1,15 +1,13 @@
 """Two users in one namespace."""
 
 import contextlib
-import json
 import re
 import signal
 import sys
 
 import pytest
-from harness import BINARY, REPOSITORY, sweep, until
+from harness import REPOSITORY, sweep, until
 from harness.browser import Browser, serve
-from harness.registry import use_lab_registry
 
 ON = ("--on", "kube")
 HOLD = {"command": "hold"}
@@ -33,26 +31,6 @@ def meant_by(project, *words):
 def python(project, code):
     path = project.write("../client.py", f"import drover\n{code}\n")
     return project.shell(f"PYTHONPATH={REPOSITORY}/python {sys.executable} {path}").out
-
-
-def render(project, spec, *args, **options):
-    project.write("trial.yaml", spec)
-    return project.drover("render", "trial.yaml", "--json", *ON, *args, **options)
-
-
-def apply(project, manifests):
-    project.namespace.user.text("apply", "-f", "-", body=manifests.json)
-
-
-def refusal_of(project, name):
-    """Waits until the coordinator has refused, and returns the run's fixed name and the reason."""
-
-    def look():
-        runs = listing(project, "state", "reason").items()
-        refused = [(n, why) for n, (state, why) in runs if state == "failed" and f"{name}@" in n]
-        return refused and refused[0]
-
-    return until(look, "the refusal")
 
 
 def test_a_run_has_an_owner_and_others_are_asked_before_they_change_it(project, teammate, gates):
@@ -213,91 +191,3 @@ def test_a_service_without_its_coordinator_is_listed_as_such_with_its_gpus(proje
         assert browser.complaints() == []
     assert run.objects("deployments", "coordinator") == []
     run.until(lambda status: status["state"] == "running")
-
-
-@pytest.mark.slow
-def test_manifests_do_not_take_over_anothers_rendered_run(project, teammate):
-    for user in (project, teammate):
-        use_lab_registry(user)
-    early = render(teammate, scored(2))
-    apply(project, render(project, scored(1)))
-    assert project.drover("attach", "trial", "--json", *ON).json["owner"] == "user"
-    assert "which user rendered" in render(teammate, scored(2), code=2).err
-    assert "already exists" in teammate.finish(HOLD, code=2).client.err
-
-    apply(teammate, early)
-    name, reason = refusal_of(teammate, "trial")
-    assert f"drover rm {name}" in reason
-    assert "was not started" in teammate.drover("status", "trial", *ON, code=1).err
-    teammate.drover("rm", "--yes", name, *ON)
-    run = project.run("trial")
-    assert (run.status()["revision"], run.column("value")) == (1, [1])
-
-    apply(project, render(project, scored(3)))
-    run.until(lambda status: status["revision"] == 2)
-    apply(teammate, render(teammate, scored(4), env={"DROVER_OWNER": "user"}))
-    run.until(lambda status: status["revision"] == 3)
-
-
-@pytest.mark.slow
-def test_manifests_do_not_take_over_a_service_from_the_command_line(project):
-    use_lab_registry(project)
-    spec = SITE | {"autoscale": {"max": 2, "connections": 5}}
-    offline = render(project, spec, env={"KUBECONFIG": "/dev/null"})
-    run = project.start(SITE, name="embed")
-    before = project.namespace.user("get", "service/embed")["spec"]
-    for file in (spec, SITE):
-        assert "which user started" in render(project, file, code=2).err
-
-    apply(project, offline)
-    name, _ = refusal_of(project, "embed")
-    assert project.namespace.user("get", "service/embed")["spec"] == before
-    assert meant_by(project, "embed", *ON) == "embed"
-    project.drover("rm", "--yes", name, *ON)
-    run.until(lambda status: status["service"]["ready"] == 1)
-
-
-@pytest.mark.slow
-def test_a_rendered_run_without_an_owner_is_updated_by_anyone(project, teammate):
-    for user in (project, teammate):
-        use_lab_registry(user)
-    apply(project, render(project, scored(1), env={"KUBECONFIG": "/dev/null"}))
-    assert project.drover("attach", "trial", "--json", *ON).json["owner"] is None
-    update = render(teammate, scored(2))
-    assert "drover/owner" not in json.dumps(update.json)
-    apply(teammate, update)
-    project.run("trial").until(lambda status: status["revision"] == 2)
-
-
-@pytest.mark.slow
-def test_manifests_for_no_particular_namespace_keep_the_names_of_their_objects(project):
-    """The administrator's context names no namespace, so a tool may apply them anywhere."""
-
-    def metadata(kubeconfig):
-        manifests = render(project, scored(1), env={"KUBECONFIG": str(kubeconfig)}).json
-        return [item["metadata"] for item in manifests["items"]]
-
-    use_lab_registry(project)
-    offline, online = metadata("/dev/null"), metadata(project.cluster.kubectl.kubeconfig)
-    assert [item["name"] for item in online] == [item["name"] for item in offline]
-    assert "drover/owner" in online[-1]["annotations"]
-
-
-@pytest.mark.slow
-def test_a_service_that_release_0_1_0_rendered_is_updated_in_place(project):
-    use_lab_registry(project)
-    spec = SITE | {"autoscale": {"max": 2, "connections": 5}}
-    project.binary = REPOSITORY / "build/releases/0.1.0/build/drover"
-    assert project.binary.exists(), "run scripts/build-release 0.1.0"
-    old = render(project, spec)
-    project.binary = BINARY
-    apply(project, old)
-    assert meant_by(project, "embed", *ON) == "embed"
-    run = project.run("embed")
-    run.until(lambda status: status["service"]["ready"] == 1)
-    address = project.namespace.user("get", "service/embed")["spec"]["clusterIP"]
-
-    apply(project, render(project, spec | {"env": {"WORD": "new"}}))
-    run.until(lambda status: status["revision"] == 2 and status["service"]["updated"] == 1)
-    assert listing(project, "owner") == {"embed": (None,)}
-    assert project.namespace.user("get", "service/embed")["spec"]["clusterIP"] == address

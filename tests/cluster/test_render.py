@@ -178,8 +178,9 @@ def test_a_rendered_queue_can_be_deleted_as_it_runs_and_applied_afresh(project, 
     path.write_text(render(project, spec | {"secrets": ["TOKEN"]}).out)
     user = project.namespace.user
     user.text("apply", "--server-side", "-f", path)
-    complaint = project.drover("status", "trial", "--on", "kube", code=2).err
-    assert "`drover render` prints the command that makes it" in complaint
+    cause = "waits for TOKEN in the Secret trial-secrets; `drover render` prints the command"
+    assert cause in project.drover("status", "trial", "--on", "kube", code=1).err
+    assert cause in project.drover("ls", "--on", "kube").err
     give_token(project)
     gates.wait("0", "1")
 
@@ -236,6 +237,71 @@ def test_a_service_with_fixed_replicas_is_three_plain_objects(project, gpu_nodes
     assert page_of(project, "service/trial") == f"$(TOKEN) {SECRET}"
     user.text("delete", "deployment/trial", "--cascade=background")
     user.text("delete", "pods", "--all", "--force")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("keys", [{}, {"workdir": "/"}], ids=["agent", "shell"])
+def test_a_plain_replica_finds_the_driver_or_does_not_start(project, gpu_nodes, keys):
+    def start_with(driver):
+        gpu_nodes.set_driver("gpu", driver)
+        user.text("delete", "pods", "--all", "--force")
+
+    def has_ended_with(cause):
+        states = [c for p in user.items("pods") for c in p["status"].get("containerStatuses", [])]
+        ends = [state["lastState"].get("terminated", {}) for state in states]
+        return any(end.get("exitCode") == 69 and cause in end.get("message", "") for end in ends)
+
+    use_lab_registry(project)
+    user = project.namespace.user
+    spec = {"script": f"WORD=$LD_LIBRARY_PATH; {SERVER}", "serve": {"port": 8080}} | keys
+    spec |= {"resources": {"gpu": 1}, "env": {"LD_LIBRARY_PATH": "/mine"}}
+    apply(project, spec, project.namespace.kubectl)
+    user.text("wait", "--for=condition=Available", "deployment/trial", "--timeout=120s")
+    assert page_of(project, "service/trial") == "/mine:/usr/local/nvidia/lib64"
+    for driver, cause in (("none", "/dev/nvidiactl"), ("k3s", "not the driver's libcuda.so.1")):
+        start_with(driver)
+        until(lambda cause=cause: has_ended_with(cause), f"a replica to miss {cause}")
+    user.text("delete", "deployment/trial", "--cascade=background")
+    user.text("delete", "pods", "--all", "--force")
+
+
+@pytest.mark.slow
+def test_a_coordinator_whose_claim_the_scheduler_missed_is_requeued_with_no_command(project):
+    """The real scheduler's race cannot be forced, so the test takes its place for this pod."""
+
+    def claim():
+        (found,) = admin.items("persistentvolumeclaims")
+        return found
+
+    use_lab_registry(project)
+    admin = project.namespace.kubectl
+    *others, watcher, coordinator, root = render(project, sweep(1, "true"), "--json").json["items"]
+    coordinator["spec"]["template"]["spec"]["schedulerName"] = "test"
+    admin.create(*others, coordinator, root)
+    until(lambda: claim()["status"]["phase"] == "Bound", "the claim")
+    (pod,) = until(lambda: admin.items("pods"), "the pod")
+    name, version = pod["metadata"]["name"], claim()["metadata"]["resourceVersion"]
+    condition = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    condition["message"] = "pod has unbound immediate PersistentVolumeClaims. not found"
+    status = {"status": {"conditions": [condition]}}
+    admin.text("patch", "pod", name, "--subresource=status", "--patch-file=/dev/stdin", body=status)
+
+    admin.create(watcher)
+    until(lambda: claim()["metadata"]["resourceVersion"] != version, "the claim to be touched")
+    admin.create(manifest("v1", "Binding", name, target={"kind": "Node", "name": "cpu"}))
+    until_empty(lambda: admin.items("pods", "drover/part=bind-watcher"), "the watcher to go")
+    assert find(project).wait().column("state") == ["succeeded"]
+
+
+@pytest.mark.slow
+def test_a_change_that_needs_a_new_secret_is_taken_once_that_exists(project):
+    use_lab_registry(project)
+    apply(project, sweep(1, "true"))
+    run = find(project).wait()
+    apply(project, sweep(1, "true", secrets=["TOKEN"]))
+    until(lambda: "waits for TOKEN" in refusal(run), "the refusal")
+    give_token(project)
+    assert run.until(lambda status: status["revision"] == 2)["manifests_refusal"] is None
 
 
 @pytest.mark.slow

@@ -1,12 +1,15 @@
 """What `drover render` prints. cluster/test_render.py applies it."""
 
+import glob
+import subprocess
+
 import pytest
 import yaml
 
 pytestmark = pytest.mark.local_only
 
 SERVICE = {"command": ["serve", "--port=${port}", "$(HOME)", "no"], "serve": {"port": 8080}}
-SERVICE |= {"image": "server", "workdir": "/app"}
+SERVICE |= {"image": "server@sha256:" + "0" * 64, "workdir": "/app"}
 
 
 def render(project, spec, *args, profile=None, code=0):
@@ -27,12 +30,31 @@ def test_a_plain_service_needs_no_registry_and_no_kubeconfig(project):
     deployment, service = (item["spec"] for item in objects[1:])
     (container,) = deployment["template"]["spec"]["containers"]
     assert deployment["replicas"] == 3
-    assert container["command"] == ["serve", "--port=8080", "$$(HOME)", "no"]
+    assert container["command"][-4:] == ["serve", "--port=8080", "$$(HOME)", "no"]
     assert container["workingDir"] == "/app"
     assert container["resources"]["limits"] == {"nvidia.com/gpu": "2"}
     source = {"secretKeyRef": {"name": "web-secrets", "key": "TOKEN"}}
     assert {"name": "TOKEN", "valueFrom": source} in container["env"]
     assert service["selector"].items() <= deployment["template"]["metadata"]["labels"].items()
+
+
+@pytest.mark.parametrize(
+    ("resource", "device"),
+    [
+        ("nvidia.com/gpu", "/dev/nvidiactl"),
+        ("amd.com/gpu", "/dev/kfd"),
+        ("gpu.intel.com/xe", "/dev/dri/renderD*"),
+    ],
+)
+def test_a_replica_does_not_start_without_its_gpu(project, resource, device):
+    if glob.glob(device):
+        pytest.skip("this machine has such a GPU")
+    spec = SERVICE | {"command": "echo served", "resources": {"gpu": 1, "gpu_resource": resource}}
+    deployment = render(project, spec, "--on", "kube", "--json").json["items"][1]
+    (container,) = deployment["spec"]["template"]["spec"]["containers"]
+    replica = subprocess.run(container["command"], capture_output=True, text=True)
+    assert (replica.returncode, replica.stdout) == (69, "")
+    assert f"cannot open {device}; ask an administrator" in replica.stderr
 
 
 def test_what_a_file_does_not_ask_for_is_left_out(project):

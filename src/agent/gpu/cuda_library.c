@@ -6,11 +6,6 @@
 #include "agent/gpu/driver_paths.h"
 #include "base/fs.h"
 
-static const char usual_library_path[] =
-    DRIVER_MOUNT "/lib64:/usr/lib:/usr/lib64:"
-                 "/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu:"
-                 "/usr/local/lib:/lib64:/usr/lib/wsl/lib:/run/opengl-driver/lib";
-
 /* An image that was built under NVIDIA's runtime has empty files where the driver was mounted. */
 static bool is_library(const char *root, const char *path)
 {
@@ -49,7 +44,7 @@ static bool is_listed_in(const char *root, const char *list, char separator, con
 /* NVIDIA's runtime and CDI mount the library under its full version, in the node's own folder. */
 bool cuda_library_is_present(const char *root, const char *library_path)
 {
-    return is_in_path(root, usual_library_path) || is_in_path(root, library_path) ||
+    return is_in_path(root, USUAL_LIBRARY_PATH) || is_in_path(root, library_path) ||
            is_in_path(root, getenv("LD_LIBRARY_PATH")) ||
            is_listed_in(root, "/proc/self/mountinfo", ' ', "/libcuda.so.") ||
            is_listed_in(root, "/etc/ld.so.cache", '\0', "/" DRIVER_LIBRARY);

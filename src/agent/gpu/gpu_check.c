@@ -11,11 +11,8 @@
 #include "base/alloc.h"
 #include "model/gpu_resource.h"
 
-#define RENDER_NODES "/dev/dri/renderD*"
 #define WSL_DEVICE "/dev/dxg"
 #define JETSON_DEVICE "/dev/nvmap"
-
-#define CHECK_THE_NODE "ask an administrator to check the node's GPU driver and container runtime"
 
 DEFINE_AUTO_STRUCT(glob_t, globfree)
 

@@ -2,12 +2,14 @@
 #include "cli/command.h"
 #include "cli/option_groups.h"
 #include "client/image_build/image_build.h"
+#include "client/submit/project_facts.h"
 #include "home/home.h"
 #include "platform/platform.h"
 
 struct render_options {
     struct run_request_options request;
     const char *name;
+    bool take_over;
     bool json;
 };
 
@@ -15,7 +17,9 @@ static const struct option option_table[] = {
     CLI_TEXT("on", "PROFILE", render_options, request.profile,
              "render for this profile, and push to its `registry`"),
     CLI_TEXT("name", "NAME", render_options, name,
-             "name the run; applying your own of that name again updates it"),
+             "name the run; applying this file's manifests again updates it"),
+    CLI_FLAG(0, "take-over", render_options, take_over,
+             "update the run of this name even if another project rendered it"),
     CLI_OVERRIDES(render_options),
     CLI_JSON(render_options),
     CLI_END,
@@ -59,7 +63,10 @@ static int render(const struct command_line *line, struct error *err)
                                : home_slug(run_request_title(&options->request, &run_request));
     if (ops->check_name(name, err) < 0 || image_build_if_wanted(&run_request, err) < 0)
         return -1;
-    return ops->print(name, run_request.spec, &run_request.submission, options->json, err);
+    AUTO_JSON json_t *project = project_facts_gather(&run_request);
+    return ops->print(&(struct render_request){ name, &run_request.submission, run_request.spec,
+                                                project, options->take_over, options->json },
+                      err);
 }
 
 const struct command render_command = {
@@ -69,8 +76,8 @@ const struct command render_command = {
     .max_args = 1,
     .summary = "print a run as Kubernetes manifests",
     .details = "Builds and pushes the file's image, and prints the run as Kubernetes manifests\n"
-               "for kubectl, Argo CD or Pulumi to apply. It prints no secret, and the same\n"
-               "file, code, owner and cluster always give the same manifests. If you have a\n"
+               "for kubectl, Argo CD or Pulumi to apply. It prints no secret, and the names of\n"
+               "the objects depend only on the run's name, whoever renders it. If you have a\n"
                "kubeconfig, it asks the cluster who you are, whether the name is free and which\n"
                "pods it admits, and changes nothing there. A service with a fixed number of\n"
                "replicas becomes only a Namespace, a Deployment and a Service.\n"

@@ -87,8 +87,7 @@ static void keep_cause(void *context, const char *line)
         xstrset(cause, line);
 }
 
-/* Runs git with the `words`, which NULL ends, and appends what it prints. */
-static int run_git(const char *top, const char *const *words, struct buf *output, struct error *err)
+int git_run(const char *top, const char *const *words, struct buf *output, struct error *err)
 {
     AUTO(strlist_free) struct strlist argv = { 0 };
     AUTO(strlist_free) struct strlist environment = { 0 };
@@ -119,7 +118,7 @@ static bool list_ignored(const char *top, struct git_status *status)
     };
     AUTO(buf_free) struct buf output = { 0 };
     struct error failure;
-    if (run_git(top, words, &output, &failure) < 0)
+    if (git_run(top, words, &output, &failure) < 0)
         return false;
     for (size_t at = 0; at < output.len; at += strlen(output.data + at) + 1)
         add_ignored(status, output.data + at);
@@ -142,7 +141,7 @@ int git_status_read(const char *top, const char *subfolder, enum git_question qu
                                          NULL };
     bool asks_ignored = question == GIT_ASK_CHANGES_AND_IGNORED;
     AUTO(buf_free) struct buf output = { 0 };
-    if (run_git(top, asks_ignored ? with_ignored : changes, &output, err) < 0)
+    if (git_run(top, asks_ignored ? with_ignored : changes, &output, err) < 0)
         return asks_ignored && list_ignored(top, out) ? 0 : -1;
     git_status_parse(&output, out);
     return 0;

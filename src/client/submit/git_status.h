@@ -31,6 +31,10 @@ bool git_is_top(const char *folder);
  * process. The caller frees the result. */
 char *git_find_top(const char *folder);
 
+/* Runs git at `top` with the `words`, which NULL ends, and appends what it prints. */
+MUST_CHECK int git_run(const char *top, const char *const *words, struct buf *output,
+                       struct error *err);
+
 /* Reads the status of the working tree at `top` into the empty `out`. Unless `subfolder` is NULL,
  * git need look only at that path from the top. Variables that name another repository, as in a git
  * hook, have no effect. If git is missing or refuses, the error has its words. */

@@ -1,5 +1,6 @@
 #include "platform/kubernetes/coordinator_in_pod.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -10,8 +11,11 @@
 #include "base/text.h"
 #include "platform/kubernetes/diagnose/pod_diagnosis.h"
 #include "platform/kubernetes/manifest/rendered.h"
+#include "platform/kubernetes/provision/bind_watcher.h"
 #include "platform/kubernetes/provision/rendered_run_name.h"
 #include "platform/kubernetes/provision/rendered_run_setup.h"
+#include "platform/kubernetes/provision/user_secret.h"
+#include "store/run_paths.h"
 #include "wire/agent_token.h"
 #include "wire/image_paths.h"
 
@@ -46,9 +50,26 @@ void coordinator_in_pod_add_command(const struct cluster_run *run, struct strlis
                 argv);
 }
 
-void coordinator_in_pod_add_rendered_command(const struct cluster_run *run, struct strlist *argv)
+void coordinator_in_pod_add_rendered_command(const struct cluster_run *run, bool for_bind_watcher,
+                                             struct strlist *argv)
 {
-    add_command(run, IMAGE_PATHS_AGENT, IMAGE_PATHS_PROGRAM_DIR, IN_CLUSTER_RENDERED, argv);
+    add_command(run, IMAGE_PATHS_AGENT, IMAGE_PATHS_PROGRAM_DIR,
+                for_bind_watcher ? PART_BIND_WATCHER : IN_CLUSTER_RENDERED, argv);
+}
+
+void coordinator_in_pod_set_root(struct coordinator_in_pod *in_pod, json_t *root)
+{
+    json_decref(in_pod->root);
+    in_pod->root = root;
+    in_pod->run.root_uid = json_text_at(root, "metadata.uid");
+    in_pod->run.owner = names_owner_of(root);
+}
+
+/* The pod of another project's manifests may run as a user who cannot read the run's folder. */
+bool coordinator_in_pod_has_started(const struct coordinator_in_pod *in_pod)
+{
+    AUTO_FREE char *applied = run_paths_path(in_pod->host.run_dir, RUN_PATHS_APPLIED);
+    return access(applied, F_OK) == 0 || errno != ENOENT;
 }
 
 /* Agents get the IP address, so that they do not depend on DNS in the image or the cluster. */
@@ -89,8 +110,9 @@ static int bootstrap_with_retries(struct coordinator_in_pod *in_pod, struct erro
         bool succeeded =
             rendered_run_setup(in_pod, err) == 0 && rendered_run_take_name(in_pod, err) == 0;
         bool is_late = clock_steady_ms() >= deadline_ms;
-        if (succeeded && (is_late || rendered_is_for_this_pod(in_pod->submission_map)))
-            return 0;
+        if (succeeded && (is_late || in_pod->manifests_refusal ||
+                          rendered_is_for_this_pod(in_pod->submission_map)))
+            return user_secret_await(in_pod, err);
         if (!succeeded && (is_late || err->kind == ERR_INVALID))
             return error_wrap(err, "load the run's manifests");
     }
@@ -129,7 +151,10 @@ static int host_publish_damage(const struct coordinator_host *host, const char *
 static int host_read_manifests(const struct coordinator_host *host, struct submission *out,
                                struct error *err)
 {
-    const json_t *submission_map = ((const struct coordinator_in_pod *)host)->submission_map;
+    const struct coordinator_in_pod *in_pod = (const struct coordinator_in_pod *)host;
+    const json_t *submission_map = in_pod->submission_map;
+    if (in_pod->manifests_refusal)
+        return error_set(err, ERR_CONFLICT, "%s", in_pod->manifests_refusal);
     if (!rendered_is_for_this_pod(submission_map))
         return error_set(err, ERR_INVALID,
                          "the run's ConfigMap and its Deployment are from different renderings; "
@@ -140,26 +165,18 @@ static int host_read_manifests(const struct coordinator_host *host, struct submi
 static int host_record_volume_dir(const struct coordinator_host *host, const char *run_id,
                                   struct error *err)
 {
-    const json_t *submission_map = ((const struct coordinator_in_pod *)host)->submission_map;
-    const char *profile =
-        json_get_text(json_object_get(submission_map, "data"), ROOT_VOLUME_PROFILE);
+    const struct coordinator_in_pod *in_pod = (const struct coordinator_in_pod *)host;
+    const json_t *taken = in_pod->manifests_refusal ? NULL : in_pod->submission_map;
+    const char *profile = json_get_text(json_object_get(taken, "data"), ROOT_VOLUME_PROFILE);
     return patch_root(
         host, json_pack("{ss ss*}", ROOT_VOLUME_DIR_ID, run_id, ROOT_VOLUME_PROFILE, profile), err);
-}
-
-int coordinator_in_pod_scale(struct kube *kube, const struct cluster_run *run, int replicas,
-                             struct error *err)
-{
-    AUTO_FREE char *base = names_base(run);
-    AUTO_FREE char *name = xasprintf("%s/scale", base);
-    AUTO_JSON json_t *patch = json_pack("{s{si}}", "spec", "replicas", replicas);
-    return kube_patch(kube, &kube_deployments, name, patch, NULL, err);
 }
 
 static int host_scale_to_zero(const struct coordinator_host *host, struct error *err)
 {
     const struct coordinator_in_pod *in_pod = (const struct coordinator_in_pod *)host;
-    if (coordinator_in_pod_scale(in_pod->kube, &in_pod->run, 0, err) < 0)
+    AUTO_FREE char *name = names_base(&in_pod->run);
+    if (kube_scale_deployment(in_pod->kube, name, 0, err) < 0)
         return error_wrap(err, "scale the idle coordinator to zero");
     clock_sleep_ms(DELETION_WAIT_MS);
     return 0;
@@ -168,7 +185,10 @@ static int host_scale_to_zero(const struct coordinator_host *host, struct error 
 static void host_free(struct coordinator_host *host)
 {
     struct coordinator_in_pod *in_pod = (struct coordinator_in_pod *)host;
+    kube_watch_stop(in_pod->secret_watch);
     kube_close(in_pod->kube);
+    strlist_free(&in_pod->missing_keys);
+    free(in_pod->manifests_refusal);
     json_decref(in_pod->root);
     json_decref(in_pod->submission_map);
     free(in_pod->token);
@@ -229,8 +249,10 @@ static int open_host(char **args, struct coordinator_host **out, struct error *e
 {
     /* Everything is committed before it is acted on, so exiting at any moment is safe. */
     proc_exit_on_sigterm();
-    struct coordinator_in_pod *in_pod =
-        in_cluster_new((struct cluster_run){ args[0], args[1], args[2], args[3] });
+    struct cluster_run run = { args[0], args[1], args[2], args[3] };
+    if (text_equal(run.root_uid, PART_BIND_WATCHER))
+        return bind_watcher_run(&run, err);
+    struct coordinator_in_pod *in_pod = in_cluster_new(run);
     AUTO(coordinator_host_free) struct coordinator_host *host = &in_pod->host;
     if ((!host->has_manifests && read_secret(in_pod, err) < 0) ||
         kube_open_in_cluster(&in_pod->kube, err) < 0 ||
@@ -238,6 +260,7 @@ static int open_host(char **args, struct coordinator_host **out, struct error *e
         fs_make_dirs(RUN_DIR, 0770, err) < 0)
         return -1;
     host->refusal = in_pod->refusal;
+    host->stays_when_idle = in_pod->secret_watch != NULL;
     *out = STEAL(host);
     return 0;
 }

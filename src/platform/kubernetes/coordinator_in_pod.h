@@ -2,11 +2,12 @@
 #pragma once
 
 #include "platform/coordinator_host.h"
-#include "platform/kubernetes/api/client.h"
+#include "platform/kubernetes/api/watch.h"
 #include "platform/kubernetes/names.h"
 
-/* Its arguments are the run's name, its id, and the uid of its root ConfigMap. A rendered run has
- * the word "rendered" in place of the uid. The run's owner follows, if it has one. */
+/* Its arguments are the run's name, its id, and the uid of its root ConfigMap. The run's owner
+ * follows, if it has one. A rendered run has only the word "rendered" after its id, and its bind
+ * watcher the word PART_BIND_WATCHER. */
 extern const struct coordinator_mode coordinator_in_pod_mode;
 
 struct coordinator_in_pod {
@@ -17,6 +18,10 @@ struct coordinator_in_pod {
     /* The ConfigMaps of a rendered run, as they were when the pod started. NULL for other runs. */
     json_t *root;
     json_t *submission_map;
+
+    char *manifests_refusal;     /* why the run must not take them now, or NULL */
+    struct strlist missing_keys; /* of the user's Secret */
+    struct kube_watch *secret_watch;
 
     char *token;
     char *refusal;
@@ -30,12 +35,15 @@ struct coordinator_in_pod {
 
 /* Appends the command of a coordinator's pod. */
 void coordinator_in_pod_add_command(const struct cluster_run *run, struct strlist *argv);
-void coordinator_in_pod_add_rendered_command(const struct cluster_run *run, struct strlist *argv);
+void coordinator_in_pod_add_rendered_command(const struct cluster_run *run, bool for_bind_watcher,
+                                             struct strlist *argv);
+
+/* Takes ownership of a rendered run's root, and sets the uid and the owner in `run` from it. */
+void coordinator_in_pod_set_root(struct coordinator_in_pod *in_pod, json_t *root);
+
+/* True if a rendered run has taken any manifests. */
+bool coordinator_in_pod_has_started(const struct coordinator_in_pod *in_pod);
 
 /* Looks up the run's Service, and sets `agent_address`. */
 MUST_CHECK int coordinator_in_pod_find_service(struct coordinator_in_pod *in_pod,
                                                struct error *err);
-
-/* Sets the number of replicas of the coordinator's Deployment. */
-MUST_CHECK int coordinator_in_pod_scale(struct kube *kube, const struct cluster_run *run,
-                                        int replicas, struct error *err);

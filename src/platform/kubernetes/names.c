@@ -43,6 +43,12 @@ char *names_submission(const struct cluster_run *run)
     return xasprintf("%s-file", base);
 }
 
+char *names_bind_watcher(const struct cluster_run *run)
+{
+    AUTO_FREE char *base = names_base(run);
+    return xasprintf("%s-bind", base);
+}
+
 char *names_worker(const struct cluster_run *run, int64_t worker)
 {
     AUTO_FREE char *base = names_base(run);
@@ -63,7 +69,7 @@ char *names_replicas(const struct cluster_run *run)
 
 char *names_user_secret(const struct cluster_run *run)
 {
-    return xasprintf("%s" USER_SECRET_SUFFIX, run->name);
+    return xasprintf("%s-secrets", run->name);
 }
 
 char *names_secret_key(int64_t version, const char *variable)

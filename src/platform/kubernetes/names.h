@@ -15,14 +15,17 @@
 #define LABEL_ID "drover/id"
 #define LABEL_PART "drover/part" /* on the root, on pods, and on their controllers */
 #define LABEL_WORKER "drover/worker"
-#define LABEL_REVISION "drover/revision" /* on a replica */
-#define ANNOTATION_OWNER "drover/owner"  /* on every object and pod of a run that has an owner */
+#define LABEL_REVISION "drover/revision"    /* on a replica */
+#define ANNOTATION_OWNER "drover/owner"     /* on every object and pod of a run that has an owner */
+#define ANNOTATION_PROJECT "drover/project" /* on a plain service; see ROOT_PROJECT */
+#define LABEL_APP "app.kubernetes.io/name"  /* selects the replicas of a plain service */
 #define PART_ROOT "root"
 #define PART_COORDINATOR "coordinator"
 #define PART_WORKER "worker"
-#define PART_REPLICA "replica"      /* a service's pods, their Deployment and their Service */
-#define PART_CLAIM "claim"          /* a Job without a pod, which holds a claim on the GPU quota */
-#define PART_VOLUME_HELPER "porter" /* a short-lived pod that serves a volume to the CLI */
+#define PART_REPLICA "replica" /* a service's pods, their Deployment and their Service */
+#define PART_CLAIM "claim"     /* a Job without a pod, which holds a claim on the GPU quota */
+#define PART_BIND_WATCHER "bind-watcher" /* see provision/bind_watcher.h */
+#define PART_VOLUME_HELPER "porter"      /* a short-lived pod that serves a volume to the CLI */
 
 /* On a claim's Job. Other runs read them, whatever their version. */
 #define ANNOTATION_CLAIM "drover/claim"
@@ -38,6 +41,8 @@
 #define ROOT_DAMAGE "damage"              /* why its state cannot be read, if so */
 #define ROOT_VOLUME_PROFILE "shelf.json"  /* to reach its `storage.volume` */
 #define ROOT_VOLUME_DIR_ID "shelf-id"     /* names its folder there, instead of ROOT_ID */
+#define ROOT_PROJECT "project.json"       /* a rendered run's platform/project_identity.h */
+#define ROOT_TEMPLATE "template.json"     /* of its coordinator, from its own manifests */
 
 /* The keys of the ConfigMap that holds a rendered run's submission in readable form, and any
  * ROOT_VOLUME_PROFILE. It is separate from the root because Pulumi deletes a ConfigMap to change
@@ -51,7 +56,10 @@
 #define SUBMISSION_CONFIG "config"
 #define SUBMISSION_REDIS_CA "redis-ca"
 #define SUBMISSION_WARM_START "warm-start.json"
-#define SUBMISSION_STAMP "stamp" /* a digest of the rest */
+#define SUBMISSION_TAKE_OVER "take-over"
+#define SUBMISSION_STAMP "stamp" /* a digest of the keys above */
+#define SUBMISSION_PROJECT "project.json"
+#define SUBMISSION_OWNER "owner"
 
 /* In a rendered coordinator's pod, this is the SUBMISSION_STAMP that matches its image. */
 #define STAMP_VARIABLE "DROVER_STAMP"
@@ -75,10 +83,6 @@
 /* Only the coordinator's pod gets SECRET_TLS_KEY, in this variable. Workers get the public key in
  * TLS_PUBLIC_KEY_VARIABLE. */
 #define TLS_KEY_VARIABLE "DROVER_TLS_KEY"
-
-/* A rendered coordinator gets each value of the user's Secret in a variable with this prefix. */
-#define USER_SECRET_PREFIX "DROVER_GIVEN_"
-#define USER_SECRET_SUFFIX "-secrets" /* that Secret is named RUN-secrets */
 
 #define POD_CONTAINER "drover"
 #define POD_AGENT_DIR "/drover/agent" /* the agent's ConfigMap */
@@ -115,6 +119,7 @@ MUST_CHECK int names_random_id(char **out, struct error *err);
 NEVER_NULL char *names_base(const struct cluster_run *run);
 NEVER_NULL char *names_agent(const struct cluster_run *run);
 NEVER_NULL char *names_submission(const struct cluster_run *run);
+NEVER_NULL char *names_bind_watcher(const struct cluster_run *run);
 NEVER_NULL char *names_worker(const struct cluster_run *run, int64_t worker);
 NEVER_NULL char *names_claim(const struct cluster_run *run, int64_t serial);
 

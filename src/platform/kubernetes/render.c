@@ -3,13 +3,17 @@
 #include <string.h>
 
 #include "base/sha256.h"
+#include "base/text.h"
+#include "image/registry_manifests.h"
 #include "platform/kubernetes/backend.h"
+#include "platform/kubernetes/manifest/image_pinning.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/rendered.h"
+#include "platform/kubernetes/owner.h"
 #include "platform/kubernetes/preflight/rendered_policy.h"
 #include "platform/kubernetes/provision/service_object.h"
 #include "platform/kubernetes/provision/volume_dir.h"
-#include "platform/kubernetes/rendered_owner.h"
+#include "platform/kubernetes/render_name_check.h"
 #include "term/terminal.h"
 #include "term/yaml_writer.h"
 
@@ -49,22 +53,50 @@ static char *choose_namespace(const struct spec *spec, const char *name)
         kubernetes_connect(spec, &kube, &no_kubeconfig) == 0 ? kube_target(kube)->namespace : name);
 }
 
-/* Manifests with another owner have other objects. If they replace these in a repository, Argo CD
- * must not delete the results. */
-static void protect_from_pruning(json_t *objects)
+/* No coordinator sees which image the replicas run, so the registry is asked. */
+static int pin_image(const struct spec *spec, char **out, struct error *err)
 {
-    for (size_t i = 0; i < json_array_size(objects); i++)
-        json_object_set_new(json_at(json_array_get(objects, i), "metadata.annotations"),
-                            "argocd.argoproj.io/sync-options", json_string("Prune=false"));
+    AUTO(arena_free) struct arena arena = { 0 };
+    struct image_name name;
+    struct image_name own;
+    if (!image_pinning_tag(spec) || image_pinning_forbids_pulls(spec))
+        return 0;
+    if (image_name_parse(&arena, spec->cluster.image, &name, err) < 0)
+        return -1;
+    if (spec->cluster.registry &&
+        image_name_in_registry(&arena, spec->cluster.registry, "image", &own, err) == 0)
+        name.plain_http = own.plain_http && text_equal(own.host, name.host);
+    AUTO(registry_close) struct registry registry = registry_open(name, false);
+    struct digest digest;
+    if (registry_resolve_tag(&registry, name.version, &digest, err) < 0)
+        return -1;
+    AUTO_FREE char *by_digest = xasprintf("@%s", digest.text);
+    *out = image_pinning_pinned_name(spec, by_digest);
+    return 0;
+}
+
+static int render_plain_service(const struct render_request *request,
+                                const struct pod_policy *policy, json_t **out, struct error *err)
+{
+    AUTO_FREE char *image = NULL;
+    struct error cause;
+    if (pin_image(request->spec, &image, &cause) < 0)
+        return spec_refuse(request->spec, "image", err,
+                           "its tag must be looked up, so that all replicas run one image, but %s. "
+                           "If only the nodes can get the image, name it by its digest, or set "
+                           "the container's `image` in `pod`",
+                           cause.message);
+    return rendered_plain_service(request, image, policy, out, err);
 }
 
 /* The objects must not depend on the file's location. */
-static int render_run(const struct cluster_run *run, const struct spec *spec,
-                      const struct pod_policy *policy, const struct submission *original,
-                      json_t **out, struct error *err)
+static int render_run(struct render_request request, const char *owner,
+                      const struct pod_policy *policy, json_t **out, struct error *err)
 {
+    const struct spec *spec = request.spec;
+    const struct submission *original = request.submission;
     struct submission submission = *original;
-    submission.label = *submission.path ? basename(submission.path) : run->name;
+    submission.label = *submission.path ? basename(submission.path) : request.name;
     submission.path = submission.folder = "";
     /* A machine's whole CA bundle does not fit into a manifest, so the image's is used. */
     if (!spec->items.redis.ca)
@@ -77,11 +109,11 @@ static int render_run(const struct cluster_run *run, const struct spec *spec,
                          "%ld KiB, which a manifest "
                          "cannot hold; move a long list of items to a file, with `items.lines`",
                          original->label, MAX_SUBMISSION_BYTES / KIB);
+    codec_bool(&(struct codec){ .out = &encoded }, &request.takes_over);
     struct digest digest = sha256_of(encoded.data, encoded.len);
     AUTO_FREE char *stamp = xstrndup(digest_hex(&digest), STAMP_DIGITS);
-    *out = rendered_objects(run, spec, policy, &submission, stamp);
-    if (run->owner)
-        protect_from_pruning(*out);
+    request.submission = &submission;
+    *out = rendered_objects(&request, owner, policy, stamp);
     AUTO_FREE char *volume_profile = spec->storage.volume ? volume_dir_profile(spec) : NULL;
     if (volume_profile)
         json_object_set_new(json_at(json_array_get(*out, 1), "data"), ROOT_VOLUME_PROFILE,
@@ -148,7 +180,7 @@ static void print_advice(const struct cluster_run *run, const struct spec *spec,
         buf_addf(&command, " --from-literal=%s=\"$%s\"", keys.items[i], keys.items[i]);
     if (keys.len > 0)
         terminal_print_notice(
-            STYLE_PLAIN, "", "Its pods wait for: kubectl create secret generic %s%s%s%s", secret,
+            STYLE_PLAIN, "", "It waits for: kubectl create secret generic %s%s%s%s", secret,
             namespace ? " --namespace " : "", namespace ? namespace : "", command.data);
     if (rendered_is_plain(spec))
         return;
@@ -159,30 +191,47 @@ static void print_advice(const struct cluster_run *run, const struct spec *spec,
                           run->name, spec->profile);
 }
 
-static int print(const char *name, const struct spec *spec, const struct submission *submission,
-                 bool as_json, struct error *err)
+/* Leaves `out` NULL if there is no kubeconfig, or if the cluster does not answer. */
+static int ask_cluster(const struct render_request *request, struct kube **out, char **owner,
+                       struct error *err)
 {
-    AUTO(rendered_identity_free) struct rendered_identity identity = { 0 };
-    if (rendered_owner_choose(spec, name, &identity, err) < 0)
+    AUTO(kube_close) struct kube *kube = NULL;
+    if (kubernetes_connect(request->spec, &kube, err) < 0)
+        return 0;
+    if (render_name_check(kube, request, err) == 0 && owner_find(kube, owner, err) == 0)
+        *out = STEAL(kube);
+    else if (err->kind == ERR_CONFLICT)
         return -1;
-    struct cluster_run run = { .name = name,
-                               .id = identity.id,
-                               .owner = rendered_is_plain(spec) ? NULL : identity.owner };
+    else
+        terminal_print_notice(STYLE_YELLOW, "warning: ", "the name %s was not checked: %s",
+                              request->name, err->message);
+    return 0;
+}
+
+static int print(const struct render_request *request, struct error *err)
+{
+    const struct spec *spec = request->spec;
+    AUTO(kube_close) struct kube *kube = NULL;
+    AUTO_FREE char *owner = NULL;
+    if (ask_cluster(request, &kube, &owner, err) < 0)
+        return -1;
+    if (!kube)
+        owner = owner_from_environment();
     AUTO(strlist_free) struct strlist warnings = { 0 };
-    struct pod_policy policy = identity.kube ? rendered_policy_learn(identity.kube, spec, &warnings)
-                                             : rendered_default_policy(spec);
+    struct pod_policy policy =
+        kube ? rendered_policy_learn(kube, spec, &warnings) : rendered_default_policy(spec);
     AUTO_JSON json_t *objects = NULL;
-    if (rendered_is_plain(spec) ? rendered_plain_service(&run, spec, &policy, &objects, err) < 0
-                                : render_run(&run, spec, &policy, submission, &objects, err) < 0)
+    if (rendered_is_plain(spec) ? render_plain_service(request, &policy, &objects, err) < 0
+                                : render_run(*request, owner, &policy, &objects, err) < 0)
         return -1;
-    AUTO_FREE char *namespace = choose_namespace(spec, name);
+    AUTO_FREE char *namespace = choose_namespace(spec, request->name);
     if (namespace)
         set_namespace(namespace, spec, objects);
-    yaml_writer_print_objects(objects, as_json);
+    yaml_writer_print_objects(objects, request->as_json);
     terminal_warn_all(&warnings);
     if (rendered_is_plain(spec) && policy.cluster.cloud == CLOUD_UNKNOWN)
         warn_of_foreign_labels(spec);
-    print_advice(&run, spec, namespace);
+    print_advice(&(struct cluster_run){ .name = request->name }, spec, namespace);
     return 0;
 }
 

@@ -248,7 +248,8 @@ static int listing_read(struct kube *kube, struct listing *listing, struct error
         run_roots_list(kube, NULL, &listing->roots, err) < 0)
         return -1;
     for (size_t i = 0; i < json_array_size(listing->roots); i++) {
-        const json_t *root = json_array_get(listing->roots, i);
+        json_t *root = json_array_get(listing->roots, i);
+        run_roots_add_pending_owner(kube, root);
         struct named_run run = { run_roots_run(root).name,
                                  .origin = origin_of(&names->arena, root, listing->user) };
         run.is_duplicate = run_roots_is_rendered(root) &&

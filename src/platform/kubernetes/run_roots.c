@@ -45,19 +45,31 @@ int run_roots_list(struct kube *kube, const char *name, json_t **out, struct err
     return 0;
 }
 
-char *run_roots_rendered_id(const char *name, const char *owner)
+char *run_roots_rendered_id(const char *name)
 {
-    AUTO_FREE char *identity = owner ? xasprintf("%s %s", name, owner) : xstrdup(name);
-    struct digest digest = sha256_of(identity, strlen(identity));
+    struct digest digest = sha256_of(name, strlen(name));
     return xstrndup(digest_hex(&digest), RUN_ID_DIGITS);
 }
 
 bool run_roots_is_rendered(const json_t *root)
 {
     struct cluster_run run = run_roots_run(root);
-    AUTO_FREE char *with_owner = run_roots_rendered_id(run.name, run.owner);
-    AUTO_FREE char *without_owner = run_roots_rendered_id(run.name, NULL);
-    return text_equal(run.id, with_owner) || text_equal(run.id, without_owner);
+    AUTO_FREE char *id = run_roots_rendered_id(run.name);
+    return text_equal(run.id, id);
+}
+
+void run_roots_add_pending_owner(struct kube *kube, json_t *root)
+{
+    struct cluster_run run = run_roots_run(root);
+    AUTO_FREE char *name = names_submission(&run);
+    AUTO_JSON json_t *submission = NULL;
+    struct error not_applied;
+    if (!run_roots_is_rendered(root) || json_object_get(json_at(root, "data"), ROOT_PROJECT) ||
+        kube_get(kube, &kube_config_maps, name, &submission, &not_applied) < 0)
+        return;
+    json_object_set_new(
+        json_object_get(root, "metadata"), "annotations",
+        json_pack("{sO*}", ANNOTATION_OWNER, json_at(submission, "data." SUBMISSION_OWNER)));
 }
 
 /* The times are in whole seconds. Within one, a run from the CLI counts as earlier, since it would

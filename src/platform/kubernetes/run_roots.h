@@ -15,13 +15,17 @@ struct cluster_run run_roots_run(const json_t *root);
 /* True if the text has the form of a run's id. */
 bool run_roots_is_id(const char *text);
 
-/* Returns the id of a rendered run, which the caller frees. It depends only on the name and the
- * owner, which may be NULL. So applying one's own manifests again is an update, and another
- * owner's manifests share no object with them. */
-NEVER_NULL char *run_roots_rendered_id(const char *name, const char *owner);
+/* Returns the id of a rendered run, which the caller frees. It depends only on the name, because a
+ * tool that finds other objects in the manifests deletes the old ones, and the results with them.
+ */
+NEVER_NULL char *run_roots_rendered_id(const char *name);
 
-/* True if the root has the id that its name gives, with or without its owner. */
+/* True if the root has the id that its name gives. */
 bool run_roots_is_rendered(const json_t *root);
+
+/* A rendered run's root gets its owner from the first coordinator. Until then, this gives a listed
+ * root the owner that the manifests name. */
+void run_roots_add_pending_owner(struct kube *kube, json_t *root);
 
 /* Returns the root in `roots` that has the right to `name`, or NULL if none is stored under it.
  * Manifests can be applied under a name that is taken, and the name then stays with the earlier

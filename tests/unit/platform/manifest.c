@@ -249,7 +249,7 @@ TEST(the_coordinator_of_a_service_may_change_only_its_own_deployment)
                 "['drover-digits-01234567-serve']");
     assert_json(json_array_get(rules, 7),
                 "{'apiGroups': [''], 'resources': ['services'],"
-                " 'resourceNames': ['digits'], 'verbs': ['list', 'watch']}");
+                " 'resourceNames': ['digits'], 'verbs': ['list', 'watch', 'patch']}");
 }
 
 TEST(no_pod_changes_the_owner_of_a_shared_volume)

@@ -14,6 +14,7 @@ foreach name : [
   'manifest',
   'owner',
   'placement',
+  'project_identity',
   'quota_cache',
   'rbac',
   'resource_path',

@@ -12,7 +12,7 @@ static json_t *root_at(struct cluster_run run, int second)
 
 static json_t *rendered_at(const char *owner, int second)
 {
-    AUTO_FREE char *id = run_roots_rendered_id("sweep", owner);
+    AUTO_FREE char *id = run_roots_rendered_id("sweep");
     return root_at((struct cluster_run){ "sweep", id, NULL, owner }, second);
 }
 
@@ -32,29 +32,18 @@ static void assert_holder(json_t *holder, json_t *other)
 
 TEST(a_name_stays_with_the_earlier_run)
 {
-    assert_holder(rendered_at("ann", 1), rendered_at("bob", 2));
-    assert_holder(rendered_at("bob", 1), rendered_at("ann", 2));
     assert_holder(rendered_at(NULL, 1), started_at("sweep", 2));
     assert_holder(started_at("sweep", 1), rendered_at("ann", 1));
     assert_holder(rendered_at("ann", 2), started_at("sweep-1", 1));
 }
 
-TEST(a_rendered_run_without_an_owner_keeps_the_id_of_release_0_1)
+TEST(a_rendered_run_has_the_id_of_release_0_1_whoever_owns_it)
 {
-    AUTO_FREE char *unowned = run_roots_rendered_id("abc", NULL);
-    AUTO_FREE char *owned = run_roots_rendered_id("abc", "ann");
-    assert_string_equal(unowned, "ba7816bf8f01cfea"); /* the start of SHA-256("abc") */
-    assert_string_not_equal(owned, unowned);
-}
-
-TEST(a_rendered_run_is_known_whether_or_not_its_id_depends_on_its_owner)
-{
-    AUTO_FREE char *id = run_roots_rendered_id("sweep", NULL);
-    AUTO_JSON json_t *by_name = root_at((struct cluster_run){ "sweep", id, NULL, "ann" }, 1);
-    AUTO_JSON json_t *by_owner = rendered_at("ann", 1);
+    AUTO_FREE char *id = run_roots_rendered_id("abc");
+    AUTO_JSON json_t *owned = rendered_at("ann", 1);
     AUTO_JSON json_t *started = started_at("sweep", 1);
-    assert_true(run_roots_is_rendered(by_name));
-    assert_true(run_roots_is_rendered(by_owner));
+    assert_string_equal(id, "ba7816bf8f01cfea"); /* the start of SHA-256("abc") */
+    assert_true(run_roots_is_rendered(owned));
     assert_false(run_roots_is_rendered(started));
 }
 
@@ -62,8 +51,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_name_stays_with_the_earlier_run),
-        cmocka_unit_test(a_rendered_run_is_known_whether_or_not_its_id_depends_on_its_owner),
-        cmocka_unit_test(a_rendered_run_without_an_owner_keeps_the_id_of_release_0_1),
+        cmocka_unit_test(a_rendered_run_has_the_id_of_release_0_1_whoever_owns_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

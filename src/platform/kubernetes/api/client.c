@@ -65,8 +65,9 @@ void kube_close(struct kube *kube)
 }
 
 /* `body` and `body_type` may be NULL. */
-static int call(struct kube *kube, const char *method, const char *path, const char *body_type,
-                const json_t *body, json_t **out, struct error *err)
+static int call_for_whole_object(struct kube *kube, const char *method, const char *path,
+                                 const char *body_type, const json_t *body, json_t **out,
+                                 struct error *err)
 {
     AUTO_FREE char *text = body ? json_format(body) : NULL;
     const struct kube_request request = {
@@ -77,10 +78,16 @@ static int call(struct kube *kube, const char *method, const char *path, const c
         .cancel = CANCEL_NEVER,
     };
     AUTO(kube_response_free) struct kube_response response = { 0 };
+    if (kube_request_send(kube, kube_transport_send, &request, &response, err) < 0)
+        return -1;
+    return kube_parse_object(&kube->config, buf_str(&response.body), response.body.len, out, err);
+}
+
+static int call(struct kube *kube, const char *method, const char *path, const char *body_type,
+                const json_t *body, json_t **out, struct error *err)
+{
     AUTO_JSON json_t *object = NULL;
-    if (kube_request_send(kube, kube_transport_send, &request, &response, err) < 0 ||
-        kube_parse_object(&kube->config, buf_str(&response.body), response.body.len, &object, err) <
-            0)
+    if (call_for_whole_object(kube, method, path, body_type, body, &object, err) < 0)
         return -1;
     kube_strip_managed_fields(object);
     if (out)
@@ -92,7 +99,7 @@ static int call(struct kube *kube, const char *method, const char *path, const c
 static int write_object(struct kube *kube, const char *method, struct buf *path,
                         const char *body_type, const json_t *body, json_t **out, struct error *err)
 {
-    url_add_query(path, "fieldManager", "drover");
+    url_add_query(path, "fieldManager", KUBE_FIELD_MANAGER);
     url_add_query(path, "fieldValidation", "Strict");
     return call(kube, method, buf_str(path), body_type, body, out, err);
 }
@@ -143,6 +150,15 @@ int kube_get(struct kube *kube, const struct kube_kind *kind, const char *name, 
     if (kube_path_add_object(&path, kind, kube->config.target.namespace, name, err) < 0)
         return -1;
     return call(kube, "GET", buf_str(&path), NULL, NULL, out, err);
+}
+
+int kube_get_with_managers(struct kube *kube, const struct kube_kind *kind, const char *name,
+                           json_t **out, struct error *err)
+{
+    AUTO(buf_free) struct buf path = { 0 };
+    if (kube_path_add_object(&path, kind, kube->config.target.namespace, name, err) < 0)
+        return -1;
+    return call_for_whole_object(kube, "GET", buf_str(&path), NULL, NULL, out, err);
 }
 
 int kube_list(struct kube *kube, const struct kube_kind *kind, struct kube_selector selector,
@@ -216,6 +232,13 @@ int kube_patch_strategic(struct kube *kube, const struct kube_kind *kind, const 
                          const json_t *patch, json_t **out, struct error *err)
 {
     return send_patch(kube, kind, name, STRATEGIC_MERGE_TYPE, patch, out, err);
+}
+
+int kube_scale_deployment(struct kube *kube, const char *name, int replicas, struct error *err)
+{
+    AUTO_FREE char *scale = xasprintf("%s/scale", name);
+    AUTO_JSON json_t *patch = json_pack("{s{si}}", "spec", "replicas", replicas);
+    return kube_patch(kube, &kube_deployments, scale, patch, NULL, err);
 }
 
 int kube_delete(struct kube *kube, const struct kube_kind *kind, const char *name, bool force,

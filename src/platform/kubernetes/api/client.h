@@ -17,6 +17,8 @@
 #include "platform/kubernetes/api/kinds.h"
 #include "term/wait_notice.h"
 
+#define KUBE_FIELD_MANAGER "drover"
+
 struct kube;
 
 /* The cluster and namespace that a client talks to. In kube_open(), NULL selects the default. */
@@ -62,6 +64,10 @@ MUST_CHECK int kube_api_groups(struct kube *kube, json_t **out, struct error *er
 MUST_CHECK int kube_get(struct kube *kube, const struct kube_kind *kind, const char *name,
                         json_t **out, struct error *err);
 
+/* Like kube_get(), but the object keeps its `managedFields`. `out` must not be NULL. */
+MUST_CHECK int kube_get_with_managers(struct kube *kube, const struct kube_kind *kind,
+                                      const char *name, json_t **out, struct error *err);
+
 /* Label and field selectors in the API's syntax, not escaped. NULL selects everything. */
 struct kube_selector {
     const char *labels;
@@ -94,6 +100,10 @@ MUST_CHECK int kube_patch_strategic(struct kube *kube, const struct kube_kind *k
 /* Sends a JSON merge patch. `name` may be followed by a subresource. */
 MUST_CHECK int kube_patch(struct kube *kube, const struct kube_kind *kind, const char *name,
                           const json_t *patch, json_t **out, struct error *err);
+
+/* Sets a Deployment's number of replicas, through its `scale` subresource. */
+MUST_CHECK int kube_scale_deployment(struct kube *kube, const char *name, int replicas,
+                                     struct error *err);
 
 /* Deletes an object, and its dependents in the background. It succeeds if the object is already
  * gone. With `force` the grace period is zero, so a pod goes without waiting for its node. */

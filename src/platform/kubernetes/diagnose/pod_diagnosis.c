@@ -193,11 +193,9 @@ static enum start_state explain_bad_config(const struct pod_evidence *evidence, 
                                  "`%s.spec.securityContext.runAsUser`",
                                  override_key(evidence));
     bool final = kube_message_contains_any(message, "not found|couldn't find key");
-    bool is_user_secret = final && evidence->is_coordinator && strstr(message, USER_SECRET_SUFFIX);
     return diagnose_conclude(out, final ? POD_BLOCKED : POD_DELAYED,
-                             "its container cannot be set up: %.*s; %s", QUOTED(message),
-                             is_user_secret ? "`drover render` prints the command that makes it"
-                                            : "check `secrets` and `pod`");
+                             "its container cannot be set up: %.*s; check `secrets` and `pod`",
+                             QUOTED(message));
 }
 
 static enum start_state explain_container(const struct pod_evidence *evidence,

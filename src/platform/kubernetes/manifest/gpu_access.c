@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/gpu_resource.h"
+#include "platform/kubernetes/manifest/plain_gpu_command.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
 #include "platform/kubernetes/manifest/resources.h"
 #include "wire/container_contract.h"
@@ -58,10 +59,15 @@ void gpu_access_set(json_t *pod, const struct pod_plan *plan)
         hide_gpus(container);
 
     AUTO_JSON json_t *alone = json_pack("{s:[O*]}", "containers", container);
-    if (spec->resources.gpus <= 0 || plan->user_secret_keys ||
-        resources_count_gpus(alone, spec->resources.gpu_resource) == 0)
+    if (spec->resources.gpus <= 0 || resources_count_gpus(alone, spec->resources.gpu_resource) == 0)
         return;
-    request_check(container, spec);
+    if (plan->user_secret_keys) {
+        json_t *command = plain_gpu_command_prefix(spec);
+        json_array_extend(command, json_object_get(container, "command"));
+        json_object_set_new(container, "command", command);
+    }
+    if (!plan->user_secret_keys || spec->build.wanted)
+        request_check(container, spec);
     if (plan->uses_nvidia_runtime && gpu_access_may_use_runtime_class(spec))
         json_object_set_new(json_object_get(pod, "spec"), "runtimeClassName",
                             json_string(NVIDIA_RUNTIME_CLASS));

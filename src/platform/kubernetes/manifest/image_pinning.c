@@ -44,6 +44,11 @@ bool image_pinning_has_pull_policy(const struct spec *spec)
     return setting_in_pod(spec, "imagePullPolicy");
 }
 
+bool image_pinning_forbids_pulls(const struct spec *spec)
+{
+    return text_equal(setting_in_pod(spec, "imagePullPolicy"), "Never");
+}
+
 static const char *digest_of(const char *name)
 {
     return strrchr(name, '@') ? strrchr(name, '@') + 1 : name;
@@ -63,8 +68,7 @@ static char *repository_of(const char *image)
 char *image_pinning_pinned_name(const struct spec *spec, const char *ran)
 {
     const char *image = image_pinning_tag(spec);
-    if (!ran || !strchr(ran, '@') || !image ||
-        text_equal(setting_in_pod(spec, "imagePullPolicy"), "Never"))
+    if (!ran || !strchr(ran, '@') || !image || image_pinning_forbids_pulls(spec))
         return NULL;
     AUTO_FREE char *repository = repository_of(image);
     return xasprintf("%s@%s", repository, digest_of(ran));

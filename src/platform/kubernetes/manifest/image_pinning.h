@@ -15,6 +15,9 @@ const char *image_pinning_tag(const struct spec *spec);
 /* True if the spec's `pod` sets the pull policy of drover's container. */
 bool image_pinning_has_pull_policy(const struct spec *spec);
 
+/* True if the spec's `pod` lets no node pull the image. */
+bool image_pinning_forbids_pulls(const struct spec *spec);
+
 /* True if two names or IDs of images end in the same digest. Either may be NULL. */
 bool image_pinning_same_digest(const char *a, const char *b);
 

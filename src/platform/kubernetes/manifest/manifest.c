@@ -9,7 +9,6 @@
 #include "platform/kubernetes/manifest/pod_merge.h"
 #include "platform/kubernetes/quantity.h"
 
-#define LABEL_APP "app.kubernetes.io/name"
 #define LABEL_KUEUE_QUEUE "kueue.x-k8s.io/queue-name"
 
 #define NIL_UID "00000000-0000-0000-0000-000000000000"
@@ -22,11 +21,16 @@ static json_t *run_labels(const struct cluster_run *run, const char *part)
     return json_pack("{s:s, s:s, s:s*}", LABEL_RUN, name, LABEL_ID, run->id, LABEL_PART, part);
 }
 
+static const char *coordinator_part(const struct pod_plan *plan)
+{
+    return plan->for_bind_watcher ? PART_BIND_WATCHER : PART_COORDINATOR;
+}
+
 static json_t *pod_labels(const struct pod_plan *plan)
 {
     if (!plan->worker)
         return run_labels(plan->run,
-                          plan->volume_helper_of ? PART_VOLUME_HELPER : PART_COORDINATOR);
+                          plan->volume_helper_of ? PART_VOLUME_HELPER : coordinator_part(plan));
     bool is_replica = plan->worker == PLAN_REPLICA;
     json_t *labels = run_labels(plan->run, is_replica ? PART_REPLICA : PART_WORKER);
     json_object_set_new(labels, is_replica ? LABEL_REVISION : LABEL_WORKER,
@@ -184,7 +188,7 @@ static json_t *coordinator_rules(const struct cluster_run *run, bool for_service
         { "", "configmaps", { "patch" }, names_base, false },
         { "apps", "deployments/scale", { "patch" }, names_base, false },
         { "apps", "deployments", { "create", "list", "watch", "patch" }, names_replicas, true },
-        { "", "services", { "list", "watch" }, replica_service_name, true },
+        { "", "services", { "list", "watch", "patch" }, replica_service_name, true },
         { "", "pods", { "patch" }, NULL, true }, /* to set pod-deletion-cost */
     };
     json_t *rules = json_array();
@@ -233,12 +237,13 @@ json_t *manifest_owner_patch(const struct cluster_run *run)
 
 json_t *manifest_coordinator_deployment(const struct pod_plan *plan)
 {
-    AUTO_FREE char *name = names_base(plan->run);
+    AUTO_FREE char *name =
+        plan->for_bind_watcher ? names_bind_watcher(plan->run) : names_base(plan->run);
     json_t *labels = pod_labels(plan);
-    json_t *body =
-        json_pack("{s:{s:i, s:{s:s}, s:{s:o}, s:o}}", "spec", "replicas", 1, "strategy", "type",
-                  "Recreate", "selector", "matchLabels", selector_of(plan->run, PART_COORDINATOR),
-                  "template", pod_template(plan, labels));
+    json_t *body = json_pack("{s:{s:i, s:{s:s}, s:{s:o}, s:o}}", "spec", "replicas", 1, "strategy",
+                             "type", "Recreate", "selector", "matchLabels",
+                             selector_of(plan->run, coordinator_part(plan)), "template",
+                             pod_template(plan, labels));
     return owned(plan->run, &kube_deployments, name, labels, body);
 }
 

@@ -38,7 +38,8 @@ struct pod_plan {
     const char *pull_policy;           /* a worker's, or NULL for the default */
     const char *account;               /* the coordinator's service account */
 
-    bool for_claim_init; /* see manifest_needs_claim_init() */
+    bool for_claim_init;   /* see manifest_needs_claim_init() */
+    bool for_bind_watcher; /* a rendered coordinator's pod without its volumes */
 
     int64_t revision;        /* for a replica */
     int64_t secrets_version; /* for a replica; see SECRETS_VERSION_VARIABLE */
@@ -87,7 +88,9 @@ json_t *manifest_rule(const struct kube_kind *kind, const char *name, const char
 /* A merge patch that makes the root ConfigMap an object's owner. */
 json_t *manifest_owner_patch(const struct cluster_run *run);
 
+/* The Deployment of a coordinator, or of its provision/bind_watcher.h. */
 json_t *manifest_coordinator_deployment(const struct pod_plan *plan);
+
 json_t *manifest_worker_job(const struct pod_plan *plan);
 
 /* The Deployment of a service's replicas. */

@@ -80,8 +80,7 @@ static void add_rendered_variables(const struct parts *pod, const struct pod_pla
     }
     for (size_t i = 0; i < plan->user_secret_keys->len; i++) {
         const char *key = plan->user_secret_keys->items[i];
-        AUTO_FREE char *name = xasprintf("%s%s", plan->worker ? "" : USER_SECRET_PREFIX, key);
-        add_variable_from(pod, secret, name, key);
+        add_variable_from(pod, secret, key, key);
     }
 }
 
@@ -218,14 +217,16 @@ static void annotate_for_prometheus(const struct parts *pod, int port)
 static void make_coordinator(const struct parts *pod, const struct pod_plan *plan)
 {
     AUTO_FREE char *claim = names_base(plan->run);
-    add_volume(pod, "drover-state", POD_STATE_DIR, claim_source(claim));
-    bool shares_volume = plan->spec->storage.volume && !plan->for_claim_init;
+    if (!plan->for_bind_watcher)
+        add_volume(pod, "drover-state", POD_STATE_DIR, claim_source(claim));
+    bool shares_volume =
+        plan->spec->storage.volume && !plan->for_claim_init && !plan->for_bind_watcher;
     if (shares_volume)
         add_volume(pod, "drover-volume", POD_VOLUME_DIR, shared_source(plan->spec->storage.volume));
     if (!plan->user_secret_keys)
         add_secret_variable(pod, plan->run, VARIABLES_VARIABLE, SECRET_VARIABLES);
     json_object_set_new(pod->annotations, ANNOTATION_SAFE_TO_EVICT, json_string("true"));
-    if (plan->spec->prometheus_port)
+    if (plan->spec->prometheus_port && !plan->for_bind_watcher)
         annotate_for_prometheus(pod, plan->spec->prometheus_port);
     AUTO_JSON json_t *more =
         json_pack("{s:s*, s:b, s:i, s:o}", "serviceAccountName", plan->account,

@@ -7,6 +7,7 @@
 #include "platform/kubernetes/coordinator_in_pod.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
+#include "platform/kubernetes/run_roots.h"
 #include "spec/launch/launch.h"
 #include "spec/workload_traits.h"
 
@@ -38,9 +39,12 @@ struct pod_policy rendered_default_policy(const struct spec *spec)
                                 .sizes = { POD_SIZE_USUAL, POD_SIZE_USUAL, POD_SIZE_USUAL } };
 }
 
-int rendered_plain_service(const struct cluster_run *run, const struct spec *spec,
+int rendered_plain_service(const struct render_request *request, const char *image,
                            const struct pod_policy *policy, json_t **out, struct error *err)
 {
+    const struct spec *spec = request->spec;
+    AUTO_FREE char *id = run_roots_rendered_id(request->name);
+    const struct cluster_run *run = &(struct cluster_run){ .name = request->name, .id = id };
     AUTO_JSON json_t *params = json_object();
     struct launch_context context = launch_preview(spec, run->name, 1, params, NULL);
     context.checkpoint_dir = context.output_dir = POD_WORK_DIR;
@@ -63,10 +67,14 @@ int rendered_plain_service(const struct cluster_run *run, const struct spec *spe
                              *policy,
                              .argv = &launch.argv,
                              .worker = PLAN_REPLICA,
+                             .image = image,
                              .user_secret_keys = &spec->secrets,
                              .env = &env };
     *out =
         manifest_plain_service(&plan, spec->max_parallel ? MIN(count, spec->max_parallel) : count);
+    AUTO_FREE char *project = json_format(request->project);
+    json_object_set_new(json_at(json_array_get(*out, 0), "metadata"), "annotations",
+                        json_pack("{ss}", ANNOTATION_PROJECT, project));
     return 0;
 }
 
@@ -77,9 +85,12 @@ static void put_unless_empty(json_t *data, const char *key, const char *text)
 }
 
 static json_t *submission_config_map(const struct cluster_run *run,
-                                     const struct submission *submission, const char *stamp)
+                                     const struct render_request *request, const char *owner,
+                                     const char *stamp)
 {
+    const struct submission *submission = request->submission;
     json_t *data = json_object();
+    AUTO_FREE char *project = request->project ? json_format(request->project) : NULL;
     AUTO_FREE char *file = xstrndup(submission->text.data, submission->text.len);
     AUTO_JSON json_t *list = json_texts(&submission->settings);
     AUTO_FREE char *settings = submission->settings.len ? json_format(list) : NULL;
@@ -92,7 +103,10 @@ static json_t *submission_config_map(const struct cluster_run *run,
     put_unless_empty(data, SUBMISSION_WARM_START, submission->warm_start);
     put_unless_empty(data, SUBMISSION_CONFIG, submission->config);
     put_unless_empty(data, SUBMISSION_REDIS_CA, submission->redis_ca);
+    put_unless_empty(data, SUBMISSION_TAKE_OVER, request->takes_over ? "true" : NULL);
     put_unless_empty(data, SUBMISSION_STAMP, stamp);
+    put_unless_empty(data, SUBMISSION_PROJECT, project);
+    put_unless_empty(data, SUBMISSION_OWNER, owner);
     return manifest_submission(run, data);
 }
 
@@ -123,52 +137,59 @@ int rendered_read_submission(const json_t *config_map, struct submission *out, s
     return 0;
 }
 
-static json_t *coordinator_of(const struct cluster_run *run, const struct spec *spec,
-                              const struct pod_policy *policy, const char *stamp)
+/* It has no `replicas`, since its pod scales it to zero. */
+static json_t *deployment_of(struct pod_plan plan, const char *stamp)
 {
-    AUTO_FREE char *account = names_base(run);
+    AUTO_FREE char *account = names_base(plan.run);
     AUTO(strlist_free) struct strlist argv = { 0 };
-    AUTO(strlist_free) struct strlist user_secret_keys = { 0 };
     AUTO(strlist_free) struct strlist env = { 0 };
-    coordinator_in_pod_add_rendered_command(run, &argv);
-    rendered_list_secret_keys(spec, &user_secret_keys);
-    strlist_addf(&env, STAMP_VARIABLE "=%s", stamp);
+    coordinator_in_pod_add_rendered_command(plan.run, plan.for_bind_watcher, &argv);
+    if (stamp)
+        strlist_addf(&env, STAMP_VARIABLE "=%s", stamp);
     test_override_export(&env);
-    json_t *deployment = manifest_coordinator_deployment(&(struct pod_plan){
-        .run = run,
-        .spec = spec,
-        .pod_policy = *policy,
-        .argv = &argv,
-        .account = account,
-        .user_secret_keys = &user_secret_keys,
-        .env = &env,
-    });
+    plan.argv = &argv;
+    plan.account = account;
+    plan.user_secret_keys = &(struct strlist){ 0 };
+    plan.env = &env;
+    json_t *deployment = manifest_coordinator_deployment(&plan);
     json_object_del(json_object_get(deployment, "spec"), "replicas");
     return deployment;
 }
 
 /* Adds the permissions that a rendered coordinator needs to set itself up
- * (provision/rendered_run_setup.h). Some clusters, such as OpenShift, let an object's owner be
- * changed only by those who may delete the object. */
+ * (provision/rendered_run_setup.h), and those of its bind watcher. Some clusters, such as
+ * OpenShift, let an object's owner be changed only by those who may delete the object. */
 static void extend_role(const struct cluster_run *run, const struct spec *spec, json_t *objects)
 {
     json_t *rules = json_object_get(pod_merge_find(objects, "kind", kube_roles.name), "rules");
     AUTO_FREE char *base = names_base(run);
     AUTO_FREE char *config_map = names_submission(run);
     AUTO_FREE char *agent = names_agent(run);
-    json_array_append_new(rules,
-                          manifest_rule(&kube_config_maps, base, (const char *[3]){ "get" }));
-    json_array_append_new(rules,
-                          manifest_rule(&kube_config_maps, config_map, (const char *[3]){ "get" }));
-    json_array_append_new(
-        rules, manifest_rule(&kube_config_maps, agent, (const char *[3]){ "create", "patch" }));
-    json_array_append_new(
-        rules, manifest_rule(&kube_secrets, base, (const char *[3]){ "get", "create", "patch" }));
-    json_array_append_new(rules,
-                          manifest_rule(&kube_config_maps, NULL, (const char *[3]){ "list" }));
-    if (workload_of(spec->kind)->serves_traffic)
-        json_array_append_new(rules, manifest_rule(&kube_services, run->name,
-                                                   (const char *[3]){ "get", "create", "patch" }));
+    AUTO_FREE char *user_secret = names_user_secret(run);
+    AUTO_FREE char *watcher = names_bind_watcher(run);
+    const struct kube_kind scale = { .group = "apps", .plural = "deployments/scale" };
+    const struct {
+        const struct kube_kind *kind;
+        const char *name;
+        const char *verbs[3];
+    } permissions[] = {
+        { &kube_config_maps, NULL, { "list" } },
+        { &kube_config_maps, base, { "get" } },
+        { &kube_config_maps, config_map, { "get" } },
+        { &kube_config_maps, agent, { "create", "patch" } },
+        { &kube_secrets, base, { "get", "create", "patch" } },
+        { &kube_secrets, user_secret, { "get", "list", "watch" } },
+        { &kube_services, run->name, { "get", "create" } },
+        { &kube_deployments, base, { "get" } },
+        { &kube_claims, base, { "get" } },
+        { &scale, watcher, { "patch" } },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(permissions); i++)
+        json_array_append_new(
+            rules, manifest_rule(permissions[i].kind, permissions[i].name, permissions[i].verbs));
+    if (spec->storage.volume && spec->storage.volume->claim)
+        json_array_append_new(rules, manifest_rule(&kube_claims, spec->storage.volume->claim,
+                                                   (const char *[3]){ "get", "patch" }));
     for (size_t i = 1; i < json_array_size(objects); i++) {
         const json_t *object = json_array_get(objects, i);
         json_array_append_new(rules, manifest_rule(kube_kind_named(json_get_text(object, "kind")),
@@ -177,19 +198,26 @@ static void extend_role(const struct cluster_run *run, const struct spec *spec, 
     }
 }
 
-json_t *rendered_objects(const struct cluster_run *run, const struct spec *spec,
-                         const struct pod_policy *policy, const struct submission *submission,
-                         const char *stamp)
+/* The Role of every run would do for a service, since another project's may replace it. */
+json_t *rendered_objects(const struct render_request *request, const char *owner,
+                         const struct pod_policy *policy, const char *stamp)
 {
-    json_t *objects =
-        json_pack("[o, o, o, o]", manifest_root(run), submission_config_map(run, submission, stamp),
-                  manifest_claim(run, spec), manifest_coordinator_service(run));
-    AUTO_JSON json_t *account = manifest_account(run, workload_of(spec->kind)->serves_traffic);
+    const struct spec *spec = request->spec;
+    AUTO_FREE char *id = run_roots_rendered_id(request->name);
+    const struct cluster_run *run = &(struct cluster_run){ .name = request->name, .id = id };
+    json_t *objects = json_pack("[o, o, o, o]", manifest_root(run),
+                                submission_config_map(run, request, owner, stamp),
+                                manifest_claim(run, spec), manifest_coordinator_service(run));
+    AUTO_JSON json_t *account = manifest_account(run, true);
     manifest_account_allow_quotas(account);
     json_array_extend(objects, account);
     if (spec->launcher == LAUNCHER_RAY)
         json_array_append_new(objects, manifest_network_policy(run));
-    json_array_append_new(objects, coordinator_of(run, spec, policy, stamp));
+    struct pod_plan coordinator = { .run = run, .spec = spec, .pod_policy = *policy };
+    struct pod_plan watcher = coordinator;
+    watcher.for_bind_watcher = true;
+    json_array_append_new(objects, deployment_of(watcher, NULL));
+    json_array_append_new(objects, deployment_of(coordinator, stamp));
     extend_role(run, spec, objects);
     return objects;
 }

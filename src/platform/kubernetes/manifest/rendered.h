@@ -1,12 +1,11 @@
 /* The objects that `drover render` prints, for any tool to apply. They depend only on the
- * submission and a pod policy, and hold no owner, token or secret. provision/rendered_run_setup.h
+ * request and a pod policy, and hold no token or secret. provision/rendered_run_setup.h
  * describes what the coordinator then sets up itself. */
 #pragma once
 
 #include "platform/kubernetes/manifest/pod_policy.h"
 #include "platform/kubernetes/names.h"
-#include "spec/spec.h"
-#include "wire/submission.h"
+#include "platform/platform.h"
 
 /* True for a service that can run without drover: a fixed number of replicas that only run a
  * command. */
@@ -21,17 +20,17 @@ void rendered_list_secret_keys(const struct spec *spec, struct strlist *keys);
 struct pod_policy rendered_default_policy(const struct spec *spec);
 
 /* Sets `out` to a new array of the Deployment and the Service, for a spec that is
- * rendered_is_plain(). */
-MUST_CHECK int rendered_plain_service(const struct cluster_run *run, const struct spec *spec,
+ * rendered_is_plain(). `image` replaces the spec's unless it is NULL. */
+MUST_CHECK int rendered_plain_service(const struct render_request *request, const char *image,
                                       const struct pod_policy *policy, json_t **out,
                                       struct error *err);
 
 /* Returns a new array of the objects for any other run, whose image has been built. It starts with
  * the root and submission ConfigMaps, and ends with the coordinator's Deployment. Changing `stamp`
- * restarts the coordinator. */
-json_t *rendered_objects(const struct cluster_run *run, const struct spec *spec,
-                         const struct pod_policy *policy, const struct submission *submission,
-                         const char *stamp);
+ * restarts the coordinator. The project and the `owner`, which may be NULL, are only in the
+ * submission's ConfigMap, so all other objects are the same whoever renders them. */
+json_t *rendered_objects(const struct render_request *request, const char *owner,
+                         const struct pod_policy *policy, const char *stamp);
 
 /* Fills a zeroed submission from its ConfigMap. It borrows from `config_map`, except for
  * `settings`. Fails with ERR_INVALID if a key is missing. */

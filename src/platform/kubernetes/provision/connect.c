@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "platform/kubernetes/api/port_forward.h"
 #include "platform/kubernetes/api/proxy_check.h"
-#include "platform/kubernetes/coordinator_in_pod.h"
 #include "platform/kubernetes/diagnose/fetch_events.h"
 #include "platform/kubernetes/diagnose/pod_diagnosis.h"
 #include "platform/kubernetes/diagnose/pod_status_fields.h"
@@ -115,7 +114,7 @@ static int scale_up(struct connect_state *state, struct error *err)
         return err->kind == ERR_NOT_FOUND ? recreate_deployment(cluster, err) : -1;
     if (json_integer_value(json_at(state->deployment, "spec.replicas")) > 0)
         return 0;
-    return coordinator_in_pod_scale(cluster->kube, &cluster->run, 1, err);
+    return kube_scale_deployment(cluster->kube, name, 1, err);
 }
 
 static enum start_state diagnose(struct connect_state *state)

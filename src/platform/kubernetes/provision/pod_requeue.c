@@ -43,16 +43,28 @@ static const char *find_ready_claim(struct kube *kube, const json_t *pod, bool m
     return found;
 }
 
+static const char *refusal_of(const json_t *pod)
+{
+    return pod_status_text(pod_status_condition(pod, "PodScheduled", "False"), "message");
+}
+
+static bool had_unbound_claim(const json_t *pod)
+{
+    return strstr(refusal_of(pod), "unbound immediate");
+}
+
+bool pod_requeue_awaits_claim(const json_t *pod)
+{
+    const char *refusal = refusal_of(pod);
+    return had_unbound_claim(pod) ||
+           (strstr(refusal, "persistentvolumeclaim \"") && strstr(refusal, "\" not found"));
+}
+
 bool pod_requeue_if_missed(struct kube *kube, const json_t *pod, int64_t *next_ms)
 {
-    const char *refusal =
-        pod_status_text(pod_status_condition(pod, "PodScheduled", "False"), "message");
-    bool was_unbound = strstr(refusal, "unbound immediate");
-    bool was_absent =
-        strstr(refusal, "persistentvolumeclaim \"") && strstr(refusal, "\" not found");
-    if (!was_unbound && !was_absent)
+    if (!pod_requeue_awaits_claim(pod))
         return false;
-    const char *claim = find_ready_claim(kube, pod, was_unbound);
+    const char *claim = find_ready_claim(kube, pod, had_unbound_claim(pod));
     if (claim && clock_steady_ms() >= *next_ms) {
         touch_claim(kube, claim);
         *next_ms = clock_steady_ms() + INTERVAL_MS;

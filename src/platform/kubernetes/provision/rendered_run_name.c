@@ -1,7 +1,6 @@
 #include "platform/kubernetes/provision/rendered_run_name.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "platform/kubernetes/manifest/manifest.h"
@@ -9,22 +8,28 @@
 #include "platform/kubernetes/run_roots.h"
 #include "platform/platform.h"
 #include "spec/workload_traits.h"
-#include "store/run_paths.h"
 
-/* The stored status lets `drover ls` show the refusal after this coordinator has gone. */
+/* The stored status lets `drover ls` show the refusal, also after this coordinator has gone. */
+static int publish_refusal(struct coordinator_in_pod *in_pod, const char *state, const char *text,
+                           struct error *err)
+{
+    xstrset(&in_pod->refusal, text);
+    fprintf(stderr, "drover: %s\n", text);
+    AUTO_JSON json_t *status = json_pack("{ss ss so ss?}", "name", in_pod->run.name, "state", state,
+                                         "reason", json_text(text), "created",
+                                         json_text_at(in_pod->root, "metadata.creationTimestamp"));
+    AUTO_FREE char *encoded = json_format(status);
+    return in_pod->host.ops->publish_status(&in_pod->host, encoded, err);
+}
+
 static int refuse(struct coordinator_in_pod *in_pod, const char *cause, struct error *err)
 {
     const struct cluster_run *run = &in_pod->run;
-    free(in_pod->refusal);
-    in_pod->refusal = xasprintf("this run was not started, since %s. Remove it with `drover rm "
-                                "%s@%.*s --on PROFILE`, and render it with another --name",
-                                cause, run->name, RUN_SHORT_ID_DIGITS, run->id);
-    fprintf(stderr, "drover: %s\n", in_pod->refusal);
-    AUTO_JSON json_t *status = json_pack("{ss ss so ss?}", "name", run->name, "state", "failed",
-                                         "reason", json_text(in_pod->refusal), "created",
-                                         json_text_at(in_pod->root, "metadata.creationTimestamp"));
-    AUTO_FREE char *text = json_format(status);
-    return in_pod->host.ops->publish_status(&in_pod->host, text, err);
+    AUTO_FREE char *text =
+        xasprintf("this run was not started, since %s. Remove it with `drover rm "
+                  "%s@%.*s --on PROFILE`, and render it with another --name",
+                  cause, run->name, RUN_SHORT_ID_DIGITS, run->id);
+    return publish_refusal(in_pod, "failed", text, err);
 }
 
 static int refuse_if_taken(struct coordinator_in_pod *in_pod, struct error *err)
@@ -59,13 +64,14 @@ int rendered_run_take_name(struct coordinator_in_pod *in_pod, struct error *err)
 {
     AUTO(submission_free) struct submission submission = { 0 };
     AUTO(spec_free) struct spec *spec = NULL;
-    if (rendered_read_submission(in_pod->submission_map, &submission, err) < 0 ||
-        platform_parse_submission(&submission, &spec, err) < 0)
-        return -1;
-    AUTO_FREE char *applied = run_paths_path(in_pod->host.run_dir, RUN_PATHS_APPLIED);
-    bool has_started = access(applied, F_OK) == 0;
+    bool has_started = coordinator_in_pod_has_started(in_pod);
     xstrset(&in_pod->refusal, NULL);
-    if (!has_started && refuse_if_taken(in_pod, err) < 0)
+    if (in_pod->manifests_refusal)
+        return has_started ? 0
+                           : publish_refusal(in_pod, "starting", in_pod->manifests_refusal, err);
+    if (rendered_read_submission(in_pod->submission_map, &submission, err) < 0 ||
+        platform_parse_submission(&submission, &spec, err) < 0 ||
+        (!has_started && refuse_if_taken(in_pod, err) < 0))
         return -1;
     if (in_pod->refusal || !workload_of(spec->kind)->serves_traffic ||
         apply_service(in_pod, spec, err) == 0)

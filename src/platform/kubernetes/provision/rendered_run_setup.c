@@ -1,20 +1,12 @@
 #include "platform/kubernetes/provision/rendered_run_setup.h"
 
-#include <unistd.h>
-
-#include "base/text.h"
 #include "platform/embedded_agent.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/rendered.h"
 #include "platform/kubernetes/manifest/secret_data.h"
-#include "platform/platform.h"
-
-static void list_user_secrets(struct strlist *environment)
-{
-    for (char **entry = environ; *entry; entry++)
-        if (text_after(*entry, USER_SECRET_PREFIX))
-            strlist_add(environment, text_after(*entry, USER_SECRET_PREFIX));
-}
+#include "platform/kubernetes/provision/bind_watcher.h"
+#include "platform/kubernetes/provision/rendered_run_project.h"
+#include "platform/kubernetes/provision/user_secret.h"
 
 static int read_credential(const json_t *secret, const char *key, char **out, struct error *err)
 {
@@ -26,7 +18,8 @@ static int read_credential(const json_t *secret, const char *key, char **out, st
     return 0;
 }
 
-/* Existing keys stay, since pods of an earlier revision may still refer to them. */
+/* Existing keys stay, since pods of an earlier revision may still refer to them. With a NULL
+ * `spec`, all values stay as they are. */
 static int apply_secret(struct coordinator_in_pod *in_pod, const struct spec *spec,
                         struct error *err)
 {
@@ -39,10 +32,12 @@ static int apply_secret(struct coordinator_in_pod *in_pod, const struct spec *sp
         return -1;
     if (secret_data_add_credentials(json_object_get(found, "data"), &data, err) < 0)
         return -1;
-    list_user_secrets(&user_secrets);
+    if (spec && user_secret_read(in_pod, spec, &user_secrets, err) < 0)
+        return -1;
     strlist_free(&in_pod->variables);
     secret_data_read_variables(json_object_get(found, "data"), &in_pod->variables);
-    secret_data_add_values(spec, &user_secrets, &in_pod->variables, &data);
+    if (spec && in_pod->missing_keys.len == 0)
+        secret_data_add_values(spec, &user_secrets, &in_pod->variables, &data);
     AUTO_JSON json_t *secret = manifest_secret(&in_pod->run, &data);
     if (found ? kube_patch(in_pod->kube, &kube_secrets, name, secret, &applied, err) < 0
               : kube_apply(in_pod->kube, secret, &applied, err) < 0)
@@ -64,7 +59,10 @@ static int set_owners(const struct coordinator_in_pod *in_pod, const struct spec
                       const struct submission *submission, struct error *err)
 {
     struct pod_policy any = { 0 }; /* It changes no name. */
-    AUTO_JSON json_t *objects = rendered_objects(&in_pod->run, spec, &any, submission, "");
+    struct render_request request = { .name = in_pod->run.name,
+                                      .submission = submission,
+                                      .spec = spec };
+    AUTO_JSON json_t *objects = rendered_objects(&request, NULL, &any, "");
     AUTO_JSON json_t *patch = manifest_owner_patch(&in_pod->run);
     for (size_t i = 1; i < json_array_size(objects); i++) {
         const json_t *object = json_array_get(objects, i);
@@ -75,22 +73,39 @@ static int set_owners(const struct coordinator_in_pod *in_pod, const struct spec
     return 0;
 }
 
-int rendered_run_setup(struct coordinator_in_pod *in_pod, struct error *err)
+static int read_config_maps(struct coordinator_in_pod *in_pod, struct error *err)
 {
     AUTO_FREE char *name = names_base(&in_pod->run);
     AUTO_FREE char *submission_name = names_submission(&in_pod->run);
+    json_t *root;
+    if (kube_get(in_pod->kube, &kube_config_maps, name, &root, err) < 0)
+        return -1;
+    coordinator_in_pod_set_root(in_pod, root);
+    json_decref(STEAL(in_pod->submission_map));
+    return kube_get(in_pod->kube, &kube_config_maps, submission_name, &in_pod->submission_map, err);
+}
+
+static int set_up_from_manifests(struct coordinator_in_pod *in_pod, struct error *err)
+{
     AUTO(submission_free) struct submission submission = { 0 };
     AUTO(spec_free) struct spec *spec = NULL;
-    json_decref(STEAL(in_pod->root));
-    json_decref(STEAL(in_pod->submission_map));
-    if (kube_get(in_pod->kube, &kube_config_maps, name, &in_pod->root, err) < 0 ||
-        kube_get(in_pod->kube, &kube_config_maps, submission_name, &in_pod->submission_map, err) <
-            0 ||
-        rendered_read_submission(in_pod->submission_map, &submission, err) < 0 ||
-        platform_parse_submission(&submission, &spec, err) < 0)
+    if (rendered_read_submission(in_pod->submission_map, &submission, err) < 0 ||
+        platform_parse_submission(&submission, &spec, err) < 0 ||
+        rendered_run_project_record(in_pod, err) < 0 || apply_secret(in_pod, spec, err) < 0 ||
+        apply_agent(in_pod, err) < 0 || set_owners(in_pod, spec, &submission, err) < 0)
         return -1;
-    in_pod->run.root_uid = json_text_at(in_pod->root, "metadata.uid");
-    if (apply_secret(in_pod, spec, err) < 0 || apply_agent(in_pod, err) < 0)
+    in_pod->manifests_refusal = user_secret_describe_missing(in_pod);
+    return bind_watcher_stop(in_pod->kube, &in_pod->run, err);
+}
+
+int rendered_run_setup(struct coordinator_in_pod *in_pod, struct error *err)
+{
+    if (read_config_maps(in_pod, err) < 0)
         return -1;
-    return set_owners(in_pod, spec, &submission, err);
+    strlist_free(&in_pod->missing_keys);
+    free(in_pod->manifests_refusal);
+    in_pod->manifests_refusal = rendered_run_project_refusal(in_pod);
+    if (!in_pod->manifests_refusal)
+        return set_up_from_manifests(in_pod, err);
+    return rendered_run_project_restore(in_pod, err) < 0 ? -1 : apply_secret(in_pod, NULL, err);
 }

@@ -10,9 +10,9 @@ static bool has_ended(const json_t *pod)
            pod_status_is(pod, "status.phase", "Succeeded");
 }
 
-static bool is_coordinator(const json_t *pod)
+static bool is_part(const json_t *pod, const char *part)
 {
-    return text_equal(json_get_text(json_at(pod, "metadata.labels"), LABEL_PART), PART_COORDINATOR);
+    return text_equal(pod_status_label(pod, LABEL_PART), part);
 }
 
 static bool has_restarted(const json_t *pod)
@@ -34,9 +34,9 @@ int run_pod_summary_read(const struct cluster_handle *cluster, struct run_observ
     bool is_coming = false;
     for (size_t i = 0; i < json_array_size(pods); i++) {
         const json_t *pod = json_array_get(pods, i);
-        if (has_ended(pod))
+        if (has_ended(pod) || is_part(pod, PART_BIND_WATCHER))
             continue;
-        if (!is_coordinator(pod)) {
+        if (!is_part(pod, PART_COORDINATOR)) {
             has_workers = true;
             if (json_at(pod, "spec.nodeName"))
                 out->gpus += resources_count_gpus(json_at(pod, "spec"), NULL);

@@ -220,6 +220,12 @@ static struct deployment_patch unblock_pods(struct worker_cache *cache, int64_t 
     return wait_until(MIN(patch.wake_ms, service->next_pod_retry_ms));
 }
 
+/* Applying the manifests of a plain service of the same name takes the Service's traffic. */
+static bool has_lost_service(const struct service_cache *service)
+{
+    return json_object_get(json_at(service->service_object.object, "spec.selector"), LABEL_APP);
+}
+
 bool deployment_needs_stop(const struct service_cache *service)
 {
     return service->wanted == 0 && service->written != 0;
@@ -251,6 +257,8 @@ struct deployment_patch deployment_patch_next(struct worker_cache *cache, int64_
     struct cached_worker *with_wrong_image = find_wrong_image(cache);
     if (with_wrong_image)
         return correct_image(cache, with_wrong_image);
+    if (has_lost_service(service))
+        return (struct deployment_patch){ PATCH_SERVICE, .replicas = service->wanted };
     xstrset(&service->write_error, NULL);
     return unblock_pods(cache, now_ms);
 }

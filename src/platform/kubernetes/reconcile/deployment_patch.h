@@ -16,6 +16,7 @@ enum deployment_patch_kind {
     PATCH_SCALE,         /* patch the Deployment's replica count and maxUnavailable */
     PATCH_RETRY_PODS,    /* patch an annotation, so that refused pods are tried again */
     PATCH_DELETION_COST, /* patch the deletion cost of `pod` */
+    PATCH_SERVICE,       /* patch the Service back to what the run made it */
     PATCH_IMAGE,         /* patch the image of `pod` */
 };
 

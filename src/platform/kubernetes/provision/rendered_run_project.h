@@ -1,0 +1,22 @@
+/* Keeps a rendered run with the project that started it.
+ *
+ * All renderings of one name share their objects, so applying those of another project replaces the
+ * submission and the coordinator's pod. The root therefore records the project and the pod template
+ * of the manifests that the run has taken. A coordinator that finds another project's manifests
+ * puts that template back, and the coordinator that then starts goes on without any manifests. */
+#pragma once
+
+#include "platform/kubernetes/coordinator_in_pod.h"
+
+/* Each function needs the `root` and the `submission_map` of `in_pod`. */
+
+/* Returns why the run must not take the manifests, which the caller frees, or NULL if it may. */
+char *rendered_run_project_refusal(const struct coordinator_in_pod *in_pod);
+
+/* Records the project and the template of manifests that the run may take. The first manifests, and
+ * those that take the run over, also decide its owner. It updates `root`. */
+MUST_CHECK int rendered_run_project_record(struct coordinator_in_pod *in_pod, struct error *err);
+
+/* Puts the recorded template back. Fails with ERR_TRANSIENT if this pod is replaced by that. */
+MUST_CHECK int rendered_run_project_restore(const struct coordinator_in_pod *in_pod,
+                                            struct error *err);

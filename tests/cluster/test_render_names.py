@@ -1,0 +1,207 @@
+"""Who may update a rendered run, and what keeps its name."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from harness import BINARY, REPOSITORY, manifest, sweep, until
+from harness.registry import use_lab_registry
+
+pytestmark = pytest.mark.slow
+
+ON = ("--on", "kube")
+OFFLINE = {"KUBECONFIG": "/dev/null"}
+SITE = {"script": "exec httpd -f -p $DROVER_PORT", "serve": {"port": 8080}, "name": "embed"}
+SITE["pod"] = {"spec": {"terminationGracePeriodSeconds": 1}}  # httpd ignores SIGTERM.
+SCALING_SITE = SITE | {"autoscale": {"max": 2, "connections": 5}}
+
+
+@pytest.fixture(autouse=True)
+def registry(project):
+    use_lab_registry(project)
+
+
+def scored(count, script="", **keys):
+    script += '\necho loss=$DROVER_PARAM_N; echo kept >"$DROVER_OUTPUT_DIR/model"'
+    return sweep(count, script, metric={"name": "loss"}, **keys)
+
+
+def render(project, spec, *args, file="trial.yaml", **options):
+    project.write(file, spec)
+    return project.drover("render", file, "--json", *ON, *args, **options)
+
+
+def apply(project, manifests, *flags):
+    items = [item for item in manifests.json["items"] if item["kind"] != "Namespace"]
+    project.namespace.user.text("apply", *flags, "-f", "-", body=manifests.json | {"items": items})
+
+
+def find(project, name="trial"):
+    until(lambda: project.drover("status", name, *ON, code=None).out, "the run")
+    return project.run(name)
+
+
+def listing(project, *keys):
+    runs = project.drover("ls", "--json", *ON).json
+    return {run["name"]: tuple(run[key] for key in keys) for run in runs}
+
+
+def git(project, *words):
+    line = ["git", "-c", "user.name=u", "-c", "user.email=u@example.com", *words]
+    subprocess.run(line, cwd=project.folder, env=project.env, check=True, capture_output=True)
+
+
+def test_a_teammate_and_ci_update_a_run_that_keeps_its_results_and_owner(project, teammate):
+    use_lab_registry(teammate)
+    project.write("trial.yaml", scored(1))
+    for words in (("init",), ("add", "."), ("commit", "-m", "first")):
+        git(project, *words)
+    git(project, "remote", "add", "origin", "git@example.org:team/repo.git")
+    apply(project, render(project, scored(1)))
+    assert project.drover("attach", "trial", "--json", *ON).json["owner"] == "user"
+    run = project.run("trial")
+
+    git(teammate, "clone", "--depth=1", f"file://{project.folder}", ".")
+    git(teammate, "remote", "set-url", "origin", "https://example.org/team/repo")
+    kinds = ("core/v1/ConfigMap", "core/v1/PersistentVolumeClaim", "apps/v1/Deployment")
+    pruning = ("--prune", "--selector=drover/run=trial", *(f"--prune-allowlist={k}" for k in kinds))
+    for count, env in ((2, {}), (3, OFFLINE), (4, OFFLINE | {"DROVER_OWNER": "ci"})):
+        apply(teammate, render(teammate, scored(count), env=env), *pruning)
+        status = run.until(lambda status, count=count: status["revision"] == count)
+        assert status["manifests_refusal"] is None
+    assert run.pull() == {"1/model": "kept\n"}
+    assert listing(project, "owner") == {"trial": ("user",)}
+
+
+@pytest.mark.parametrize("flags", [(), ("--server-side",)], ids=["client", "server"])
+def test_another_projects_manifests_leave_a_run_unharmed(project, teammate, gates, flags):
+    """The other project lacks this run's volume and secret, and needs a secret that is missing."""
+    use_lab_registry(teammate)
+    teammate.folder /= "other"
+    user = project.namespace.user
+    claim = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
+    user.create(manifest("v1", "PersistentVolumeClaim", "data", spec=claim))
+    user.text("create", "secret", "generic", "trial-secrets", "--from-literal=TOKEN=long-enough")
+    spec = scored(2, 'hold; [ "$TOKEN" ] || exit 1', secrets=["TOKEN"], parallel=1)
+    size = {"size": "1Gi"}  # The API server would refuse to change it.
+    spec["storage"] = size | {"volume": "data"}
+    spec["volumes"] = {"data": {"claim": "data", "mount": "/d"}}
+    other = scored(5, secrets=["OTHER"], storage=size)
+    own = render(project, spec, env=OFFLINE)
+    foreign = render(teammate, other, env=OFFLINE | {"DROVER_OWNER": "bob"})
+    apply(project, own, *flags)
+    gates.wait("1.1")
+    run = find(project)
+    assert "rendered from a file in a folder named project" in (render(teammate, other, code=2).err)
+
+    apply(teammate, foreign, *flags)
+    refusal = run.until(lambda status: status["manifests_refusal"])["manifests_refusal"]
+    assert "they are of a file in a folder named other" in refusal
+    assert "--take-over" in " ".join(run.do("status").out.split())
+    gates.open("all")
+    assert run.wait().outcomes() == [("succeeded", 1)] * 2
+    assert run.pull() == {"1/model": "kept\n", "2/model": "kept\n"}
+    assert f"warning: trial: {refusal}" in teammate.drover("ls", *ON).err
+    assert listing(project, "revision", "owner") == {"trial": (1, None)}
+
+    apply(project, own, *flags)
+    assert run.until(lambda status: not status["manifests_refusal"])["revision"] == 1
+
+
+def test_another_file_of_the_repository_gets_a_name_only_by_taking_it_over(project):
+    def version(count, file, *args, **options):
+        return render(project, scored(count), *args, file=f"{file}/trial.yaml", **options)
+
+    git(project, "init")
+    apply(project, version(1, "a"))
+    run = find(project).wait()
+    assert "rendered from a/trial.yaml in" in version(2, "b", code=2).err
+
+    apply(project, version(2, "b", "--take-over", env={"DROVER_OWNER": "bob"}))
+    run.until(lambda status: status["revision"] == 2)
+    assert listing(project, "owner") == {"trial": ("bob",)}
+    assert "rendered from b/trial.yaml in" in version(1, "a", code=2).err
+
+    for words in (("add", "b"), ("commit", "-m", "1"), ("mv", "b", "c"), ("commit", "-m", "2")):
+        git(project, *words)
+    apply(project, version(3, "c"))
+    run.until(lambda status: status["revision"] == 3)
+    assert run.column("value") == [1]
+
+
+def test_a_rendered_service_goes_on_under_the_manifests_of_another_kind_of_run(project):
+    apply(project, render(project, SCALING_SITE))
+    run = find(project, "embed")
+    run.until(lambda status: status["service"]["ready"] == 1)
+    (replica,) = run.pods("replica")
+    project.folder /= "other"
+    apply(project, render(project, scored(1, name="embed"), env=OFFLINE))
+    run.until(lambda status: status["manifests_refusal"] and status["service"]["ready"] == 1)
+    assert [pod["metadata"]["uid"] for pod in run.pods("replica")] == [replica["metadata"]["uid"]]
+    assert run.status()["service"]["trouble"] is None
+
+
+def test_manifests_do_not_take_over_a_service_from_the_command_line(project):
+    def service():
+        return project.namespace.user("get", "service/embed")["spec"]
+
+    def refused():
+        return [name for name, (state,) in listing(project, "state").items() if state == "failed"]
+
+    project.configure(namespace=project.namespace.name)
+    scaling = render(project, SCALING_SITE, env=OFFLINE)
+    plain = render(project, SITE, env=OFFLINE)
+    run = project.start(SITE, name="embed")
+    before = service()
+    for file in (SCALING_SITE, SITE):
+        assert "which user started" in render(project, file, "--take-over", code=2).err
+
+    apply(project, scaling)
+    (name,) = until(refused, "the refusal")
+    assert f"drover rm {name}" in listing(project, "reason")[name][0]
+    assert service() == before
+    assert project.drover("status", "embed", "--json", *ON).json["name"] == "embed"
+    project.drover("rm", "--yes", name, *ON)
+
+    apply(project, plain)
+    until(lambda: service() == before, "the run to take its Service back")
+    project.namespace.user.text("delete", "deployment/embed")
+    run.until(lambda status: status["service"]["ready"] == 1)
+
+
+def test_a_plain_service_is_not_rendered_over_another_projects(project):
+    user = project.namespace.user
+    user.text("create", "service", "clusterip", "embed", "--tcp=80")
+    assert "belongs to another Service" in render(project, SITE, code=2).err
+    user.text("delete", "service/embed")
+
+    apply(project, render(project, SITE))
+    first = project.folder
+    project.folder = shutil.copytree(first, first.with_name("copy"))
+    render(project, SITE)
+    project.folder = first.with_name("other")
+    other = SITE | {"parallel": 2}
+    assert "in a folder named project" in render(project, other, code=2).err
+    apply(project, render(project, other, "--take-over"))
+    render(project, other)
+    user.text("delete", "deployment,service", "embed")
+
+
+@pytest.mark.parametrize("env", [{}, OFFLINE], ids=["online", "offline"])
+def test_a_service_that_release_0_1_0_rendered_is_updated_in_place(project, env):
+    project.binary = REPOSITORY / "build/releases/0.1.0/build/drover"
+    assert project.binary.exists(), "run scripts/build-release 0.1.0"
+    old = render(project, SCALING_SITE)
+    project.binary = BINARY
+    apply(project, old)
+    run = find(project, "embed")
+    run.until(lambda status: status["service"]["ready"] == 1)
+    address = project.namespace.user("get", "service/embed")["spec"]["clusterIP"]
+
+    new = render(project, SCALING_SITE | {"env": {"WORD": "new"}}, env=env)
+    assert json.dumps(new.json["items"][-1]) == json.dumps(old.json["items"][-1])  # the root
+    apply(project, new)
+    run.until(lambda status: status["revision"] == 2 and status["service"]["updated"] == 1)
+    assert listing(project, "owner") == {"embed": (None,)}
+    assert project.namespace.user("get", "service/embed")["spec"]["clusterIP"] == address
