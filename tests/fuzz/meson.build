@@ -2,6 +2,7 @@
 fuzz_targets = {
   'cluster': [platform, []],
   'config': [spec, []],
+  'expr': [spec, []],
   'files': [cli, ['fs_read', 'tool_run']],
   'image': [image, []],
   'journal': [metric, []],

@@ -80,7 +80,9 @@ void allowed_space_attach(struct grid_index *grid_index, const struct constraint
             part_sampler_probe(grid_index, part);
         bool matters = is_grid || part->is_rare || part->clause_count == 0;
         part->diagram =
-            diagram_build(grid_index, part, matters ? &full_effort : &low_effort, &allowed->arena);
+            diagram_build(grid_index, part, matters ? &full_effort : &low_effort, &part->arena);
+        if (!part->diagram)
+            arena_free(&part->arena);
         if (part->is_rare && !part->diagram && !is_grid)
             part_sampler_find_witnesses(grid_index, part);
         size = axis_sizes_multiply(size, part->diagram ? part->diagram->size : AXIS_ENDLESS);
@@ -97,10 +99,10 @@ void allowed_space_free(struct allowed_space *allowed)
         free(allowed->parts[i].clauses);
         free(allowed->parts[i].witnesses);
         free(allowed->parts[i].failure);
+        arena_free(&allowed->parts[i].arena);
     }
     free(allowed->parts);
     free(allowed->part_of);
-    arena_free(&allowed->arena);
     free(allowed);
 }
 

@@ -13,6 +13,7 @@ struct part {
     struct clause *clauses; /* there may be none */
     size_t clause_count;
     const struct diagram *diagram; /* NULL if counting is impossible, or too much work */
+    struct arena arena; /* holds the diagram */
 
     /* part_sampler.h sets these. */
     bool is_rare;      /* random draws seldom pass the clauses */
@@ -26,7 +27,6 @@ struct allowed_space {
     struct part *parts;
     size_t part_count;
     size_t *part_of; /* for each axis */
-    struct arena arena;
 };
 
 /* Sets the grid index's `allowed`, and its `size`, which is AXIS_ENDLESS if it is not known. The

@@ -53,7 +53,7 @@ int constraint_check(const struct task_source *source, struct strlist *warnings,
         if (part->failure && warnings)
             node_warn(warnings, part->clauses[0].term->node,
                       "%s, so such combinations are left out; to decide for yourself, test for "
-                      "those values first, as in `b == 0 or a %% b == 0`",
+                      "those values first, with `and` or `or`",
                       part->failure);
     }
     for (size_t i = 0; warnings && i < source->ruled_out_count; i++) {

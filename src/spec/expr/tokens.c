@@ -5,6 +5,8 @@
 #include "base/number.h"
 #include "base/text.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 /* Each comes before any that it starts with. One with a remedy is a mistake. */
 static const struct {
     const char *text;
@@ -29,6 +31,16 @@ static const struct {
     { "|", "write `or`" },
     { "^", "write ** for a power" },
     { "${", "write the name alone, without ${}" },
+    { "≤", "write <=" },
+    { "≥", "write >=" },
+    { "≠", "write !=" },
+    { "×", "write *" },
+    { "−", "write a plain -" },
+    { "–", "write a plain -" },
+    { "“", "write straight quotes" },
+    { "”", "write straight quotes" },
+    { "‘", "write straight quotes" },
+    { "’", "write straight quotes" },
     { "**", NULL },
     { "//", NULL },
 };
@@ -45,28 +57,48 @@ static const struct {
     { "None", { .kind = EXPR_NONE } },        { "null", { .kind = EXPR_NONE } },
 };
 
-static bool starts_name(char c)
+/* A name may hold any character beyond ASCII but those that stand for a space or a symbol. */
+static bool starts_name(const char *at)
 {
-    return is_alpha(c) || c == '_' || (unsigned char)c >= 0x80;
+    if ((unsigned char)*at < 0x80)
+        return is_alpha(*at) || *at == '_';
+    for (size_t i = 0; i < ARRAY_LEN(symbols); i++)
+        if (text_after(at, symbols[i].text))
+            return false;
+    return !text_after(at, NO_BREAK_SPACE);
 }
 
-static bool continues_name(char c)
+static bool continues_name(const char *at)
 {
-    return starts_name(c) || is_digit(c);
+    return starts_name(at) || is_digit(*at);
 }
 
 static const char *name_end(const char *at, const struct expr_scope *scope)
 {
     const char *end = at;
-    while (continues_name(*end) || (*end == '.' && continues_name(end[1])) ||
-           (!scope->names && is_one_of(*end, "/@") && (*end == '@' || starts_name(end[1]))))
+    while (continues_name(end) || (*end == '.' && continues_name(end + 1)) ||
+           (!scope->names && (*end == '@' || (*end == '/' && starts_name(end + 1)))))
         end++;
     for (size_t i = 0; scope->names && i < scope->count; i++) {
         const char *rest = text_after(at, scope->names[i].name);
-        if (rest && rest > end && !continues_name(*rest))
+        if (rest && rest > end && !continues_name(rest))
             end = rest;
     }
     return end;
+}
+
+/* Skips white space and comments. */
+static const char *skip_space(const char *at)
+{
+    for (;;) {
+        at += strspn(at, " \t\r\n");
+        if (*at == '#')
+            at += strcspn(at, "\n");
+        else if (text_after(at, NO_BREAK_SPACE))
+            at += strlen(NO_BREAK_SPACE);
+        else
+            return at;
+    }
 }
 
 static void read_word(const struct expr_scope *scope, struct arena *arena, struct token *token)
@@ -136,7 +168,7 @@ static int read_symbol(const struct node *node, struct token *token, struct erro
     for (size_t i = 0; i < ARRAY_LEN(symbols); i++) {
         token->source.end = text_after(at, symbols[i].text);
         if (token->source.end && symbols[i].remedy)
-            return term_error(err, node, at, "%s is not an operator here; %s", symbols[i].text,
+            return term_error(err, node, at, "%s is not valid here; %s", symbols[i].text,
                               symbols[i].remedy);
         if (token->source.end)
             return 0;
@@ -152,13 +184,13 @@ static int read_symbol(const struct node *node, struct token *token, struct erro
 int token_read(const struct node *node, const char *at, const struct expr_scope *scope,
                struct arena *arena, struct token *out, struct error *err)
 {
-    at += strspn(at, " \t\r\n");
+    at = skip_space(at);
     *out = (struct token){ .kind = TOKEN_END, .source = { at, at } };
     if (is_digit(*at) || (*at == '.' && is_digit(at[1])))
         return read_number(node, out, err);
     if (is_quote(*at) || *at == '`')
         return read_quoted(node, arena, out, err);
-    if (starts_name(*at))
+    if (starts_name(at))
         read_word(scope, arena, out);
     else if (*at)
         return read_symbol(node, out, err);

@@ -99,7 +99,7 @@ TEST(conditions_mean_what_they_mean_in_python)
         "9007199254740993 + zero > 9007199254740992.0 and 2 ** 64 + zero == 18446744073709551616",
         "1_000 + zero == 1e3 and len('é') == 1 and 'it\\'s' == \"it's\"",
         "batch-size == 8 and a/b == 3 and width/heads == 3 and width-heads == 8 and m.k == 2",
-        "`two words` == 1\n and\tbn",
+        "`two words` == 1 # a comment\n and\tbn\xc2\xa0",
     };
     assert_all_give(EXPR_TRUE, texts, ARRAY_LEN(texts));
 }
@@ -129,9 +129,11 @@ TEST(an_absent_value_matters_only_where_it_would_decide)
 TEST(a_mistake_has_a_place_and_a_remedy)
 {
     const struct example mistakes[] = {
-        { "width % heads = 0", "at character 15, = is not an operator here; write == to compare" },
-        { "bn && bn", "at character 4, && is not an operator here; write `and`" },
+        { "width % heads = 0", "at character 15, = is not valid here; write == to compare" },
+        { "bn && bn", "at character 4, && is not valid here; write `and`" },
         { "bn || bn", "write `or`" },
+        { "width≤3", "at character 6, ≤ is not valid here; write <=" },
+        { "opt == “sgd”", "write straight quotes" },
         { "!bn", "write `not`" },
         { "width ^ 2 < 9", "write ** for a power" },
         { "${width} < 9", "write the name alone" },
