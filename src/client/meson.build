@@ -35,6 +35,7 @@ client_library = static_library(
   'results/ranking.c',
   'results/result_cell_store.c',
   'results/sort_by_score.c',
+  'submit/auto_hint.c',
   'submit/code_digest.c',
   'submit/create_run.c',
   'submit/credential_files.c',

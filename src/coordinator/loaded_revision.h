@@ -5,6 +5,12 @@
 #include "store/store.h"
 #include "wire/submission.h"
 
+/* The last result of api/auto_saving.h, and the run's `attempts_ms` at that time. */
+struct auto_saving_cache {
+    double share;
+    int64_t attempts_ms;
+};
+
 struct revision {
     struct revision_record record;
     struct submission submission; /* points into the record */
@@ -14,6 +20,7 @@ struct revision {
     struct metric_rules *metric;
     struct task_source *source; /* NULL until revision_apply(), as is `stopper` */
     struct stopper *stopper;
+    struct auto_saving_cache auto_saving;
     int holders; /* besides its owner; each calls revision_free() too, and the last one frees it */
 };
 

@@ -21,6 +21,7 @@ coordinator_library = static_library(
   'api/api_charts.c',
   'api/api_read.c',
   'api/api_write.c',
+  'api/auto_saving.c',
   'api/control_api.c',
   'api/leaderboard_status.c',
   'api/prometheus_server.c',

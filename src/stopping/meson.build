@@ -5,6 +5,7 @@ stopping_library = static_library(
   'auto/curve_sketch.c',
   'auto/standings.c',
   'fixed_rule.c',
+  'replay.c',
   'rungs.c',
   'sorted_scores.c',
   'stopper.c',

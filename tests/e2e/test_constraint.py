@@ -162,7 +162,9 @@ class Conditions:
         )
 
     def condition(self):
-        return self.series(self.comparison, ["and", "or"]) + self.pick([" and a < 99", " or a > 99"])
+        return self.series(self.comparison, ["and", "or"]) + self.pick(
+            [" and a < 99", " or a > 99"]
+        )
 
 
 def holds_in_python(code, params):
@@ -174,7 +176,9 @@ def holds_in_python(code, params):
 
 @pytest.mark.parametrize("count", [40, pytest.param(600, marks=pytest.mark.slow)])
 def test_a_condition_means_what_it_means_in_python(project, count):
-    grid = [dict(zip(VALUES, values)) for values in itertools.product(*VALUES.values())]
+    grid = [
+        dict(zip(VALUES, values, strict=True)) for values in itertools.product(*VALUES.values())
+    ]
     parameters = {name: {"values": values} for name, values in VALUES.items()}
     for seed in range(count):
         text = Conditions(seed).condition()

@@ -147,6 +147,11 @@ static void add_footer(struct buf *out, const json_t *plan)
         buf_addf(out, "  and %" PRId64 " more; --show N lists more of them\n", listable - shown);
     if (json_is_integer(foreseeable))
         buf_adds(out, "Later trials depend on the results, so they cannot be shown.\n");
+    const json_t *advice = json_object_get(plan, "advice");
+    for (size_t i = 0; i < json_array_size(advice); i++) {
+        terminal_add(out, STYLE_YELLOW, "%s", json_string_value(json_array_get(advice, i)));
+        buf_addc(out, '\n');
+    }
 }
 
 void plan_printer_print(const struct spec *spec, const struct plan *plan)

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "client/image_build/image_build.h"
+#include "client/submit/auto_hint.h"
 #include "client/submit/snapshot.h"
 #include "coordinator/loaded_revision.h"
 #include "platform/backend.h"
@@ -224,6 +225,10 @@ int plan_make(struct run_request *run_request, const char *title, int64_t shown,
     struct launch_context context = launch_preview(spec, title, 0, NULL, &environment);
     if (add_tasks(run_request, &plan->items, context, shown, result, err) < 0)
         return -1;
+    const json_t *total = json_object_get(result, "total");
+    AUTO_FREE char *hint = auto_hint_make(
+        run_request, title, json_is_integer(total) ? json_integer_value(total) : INT64_MAX);
+    json_object_set_new(result, "advice", hint ? json_pack("[o]", json_text(hint)) : json_array());
     plan->json = STEAL(result);
     return 0;
 }

@@ -1,4 +1,5 @@
 #include "coordinator/api/status.h"
+#include "coordinator/api/auto_saving.h"
 
 #include <math.h>
 #include <string.h>
@@ -325,6 +326,7 @@ int status_describe(struct loaded_run *run, int64_t now_ms, struct run_status *s
                     &(struct failures){ engine, status }, err) < 0)
         return -1;
     repeats_status_describe(engine, status);
+    auto_saving_describe(run, status);
     if (serves_without_coordinator(run))
         describe_orphaned_service(status);
     return 0;

@@ -210,7 +210,8 @@ static FIELD_TABLE(usage_summary,
     FIELD_OPTIONAL_INT(gpu_memory_total_bytes),
     FIELD_REAL(cpu),
     FIELD_OPTIONAL_INT(peak_memory_bytes),
-    FIELD_TEXTS(advice));
+    FIELD_TEXTS(advice),
+    FIELD_REAL(auto_saving));
 #undef FIELD_OWNER
 
 #define FIELD_OWNER struct autoscale_decision

@@ -173,6 +173,7 @@ struct usage_summary {
     double cpu;
     int64_t peak_memory_bytes; /* or NULL_INT */
     struct text_list advice;
+    double auto_saving; /* the share of the trials' time; see coordinator/api/auto_saving.h */
 };
 
 struct autoscale_decision {

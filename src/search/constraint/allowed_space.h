@@ -13,7 +13,7 @@ struct part {
     struct clause *clauses; /* there may be none */
     size_t clause_count;
     const struct diagram *diagram; /* NULL if counting is impossible, or too much work */
-    struct arena arena; /* holds the diagram */
+    struct arena arena;            /* holds the diagram */
 
     /* part_sampler.h sets these. */
     bool is_rare;      /* random draws seldom pass the clauses */

@@ -1,4 +1,5 @@
 foreach name : [
+  'replay',
   'stopper',
 ]
   unit_tests += {'stopping_' + name: [files(name + '.c'), stopping]}
