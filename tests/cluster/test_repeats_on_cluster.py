@@ -27,6 +27,6 @@ def test_the_best_are_confirmed_through_the_loss_of_the_coordinator(project, gat
 
     assert gates.notes() == ["1.0", "3.0", "4.0", "1.1", "1.2", "3.1", "3.2"]
     assert "Best: tasks 2,6-7  loss=9 (mean of 3, std 6)  x=3" in run.client.out
-    assert "Its lead may be noise" in run.client.out
+    assert "The winner's lead may be noise" in run.client.out
     assert run.column("value") == [11, 9, 4]
     assert run.pull("--best") == {"2/seed": "0\n", "6/seed": "1\n", "7/seed": "2\n"}

@@ -79,6 +79,27 @@ def test_everything_goes_by_the_mean(project, gates):
     assert (run.status()["best"]["tasks"], len(gates.notes())) == ([7, 8, 9], 9)
 
 
+def test_the_plan_counts_trials_and_tasks(project):
+    spec = {
+        "command": "echo ${args}",
+        "metric": {"name": "loss"},
+        "parameters": {"x": {"min": 1, "max": 50}},
+        "repeats": {"seed": [0, 1], "fold": ["a", "b"]},
+    }
+    project.write("f.yaml", spec)
+    text = project.drover("plan", "f.yaml", "--trials", 5).out
+    assert "of 20 tasks" in text
+    assert "Each of its 5 trials runs 4 times, with each seed and fold" in text
+    assert "run_cap (--trials) counts trials" in text
+    plan = project.drover("plan", "f.yaml", "--json", "--trials", 5).json
+    assert plan["repeats"] == {"count": 4, "confirm": None, "trials": 5}
+    assert plan["tasks"][1]["argv"] == ["echo", "--x=1", "--seed=0", "--fold=b"]
+    assert plan["tasks"][4]["params"] == {"x": 2, "seed": 0, "fold": "a"}
+    plan = project.drover("plan", "f.yaml", "--json", "--trials", 5, "--set", "confirm=2").json
+    assert (plan["total"], plan["foreseeable"]) == (11, 5)
+    assert plan["tasks"][1]["params"] == {"x": 2, "seed": 0, "fold": "a"}
+
+
 def test_no_trial_wins_by_losing_a_repeat(project):
     losses = {1: [0, "fail", 0], 2: [0, "nan", 0], 3: [7, 8, 9]}
     run = project.finish(noisy(project, losses=losses, repeats=THREE), code=1)
@@ -93,7 +114,7 @@ def test_confirm_repeats_the_best_and_again_after_more_trials(project, gates):
     spec = noisy(project, xs=range(1, 6), repeats=FIVE, confirm=3, run_cap=4)
     run = project.finish(spec, "--parallel", 1)
     assert gates.notes() == pairs((1, 2, 3, 4), [0]) + pairs((1, 2, 3), range(1, 5))
-    assert "Its lead is more than noise: on the 4 new repeats" in run.client.out
+    assert "The winner's lead is more than noise: on the 4 new repeats" in run.client.out
     best = run.status()["best"]
     assert (best["params"], best["tasks"]) == ({"x": 2}, [2, 9, 10, 11, 12])
     # scipy.stats.ttest_rel([7, 6, 7.5, 6.5], [4, 5, 4.25, 5.5])
@@ -118,7 +139,7 @@ def test_a_finished_sweep_can_be_confirmed(project, gates):
     out = run.do("resume", "--set", "repeats.seed=[0, 1, 2]", "--set", "confirm=2").out
     assert gates.notes()[3:] == pairs((1, 3), range(3))
     assert "Best: tasks 7-9  loss=5 " in out
-    assert "Its lead may be noise" in out
+    assert "The winner's lead may be noise" in out
 
 
 def test_an_update_runs_only_the_missing_repeats(project, gates):
@@ -141,6 +162,19 @@ def test_a_value_reaches_the_scripts_configuration_file(project):
     project.write("c.yaml", "train: {seed: 5}\n")
     spec = {"command": "cat ${config_file}", "config": "c.yaml", "repeats": {"train.seed": [0, 1]}}
     assert project.finish(spec).log(2) == "train:\n  seed: 1\n"
+
+
+def test_require_and_the_front_go_by_the_means(project):
+    # The means of gain are 11, 21 and 31, but single runs reach 22 and start from 30.
+    run = project.finish(noisy(project, repeats=THREE, require="gain > 21.5"))
+    assert run.status()["best"]["tasks"] == [7, 8, 9]
+    assert [t["excluded"] is None for t in run.results()] == [False, False, True]
+
+    objectives = [{"name": "loss"}, {"name": "gain", "goal": "maximize"}]
+    spec = noisy(project, repeats=THREE, metrics=objectives, metric=None)
+    run = project.finish(spec, name="front")
+    assert run.column("on_front") == [False, True, True]
+    assert sorted(run.pull("--best")) == [f"{task}/model" for task in range(4, 10)]
 
 
 def test_a_crash_neither_loses_nor_doubles_a_repeat(project, gates):

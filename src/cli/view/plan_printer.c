@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/view/plan_settings_text.h"
+#include "cli/view/repeats_text.h"
 #include "cli/view/task_text.h"
 #include "spec/workload_traits.h"
 
@@ -18,7 +19,10 @@ static void add_kind(struct buf *out, const struct spec *spec, int64_t items, in
     case SPEC_SWEEP:
         buf_addf(out, "A %s sweep ", spec_method_name(spec->method));
         if (tasks > 0)
-            buf_addf(out, "of %" PRId64 " task%s", tasks, text_plural(tasks));
+            buf_addf(out, "of %s%" PRId64 " task%s",
+                     spec->repeats.count > 1 && spec->stopping.kind != STOPPING_NONE ? "up to "
+                                                                                     : "",
+                     tasks, text_plural(tasks));
         else
             buf_adds(out, "with no set end");
         break;
@@ -99,6 +103,7 @@ static void add_heading(struct buf *out, const struct spec *spec,
     }
     plan_settings_text_add_platform(out, spec, plan);
     plan_settings_text_add(out, spec);
+    repeats_text_add_plan(out, spec, json_get_int(json_object_get(plan, "repeats"), "trials"));
     add_constraint(out, json_object_get(plan, "constraint"));
     if (spec->kind == SPEC_SWEEP)
         add_search_facts(out, spec, plan);

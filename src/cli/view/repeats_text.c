@@ -54,18 +54,18 @@ static void add_lead(struct buf *out, const struct run_status *status)
 {
     const struct lead_status *lead = &status->best.lead;
     if (lead->pairs < 2) {
-        buf_adds(out,
-                 "Too few repeats are new to tell its lead from noise; add values to `repeats`.");
+        buf_adds(out, "Too few repeats are new to tell the winner's lead from noise; add values to "
+                      "`repeats`.");
     } else if (isnan(lead->p_value)) {
-        buf_adds(out, "Its repeats all gave the same value, so they say nothing about noise; check "
+        buf_adds(out, "The repeats all gave the same value, so they say nothing about noise; check "
                       "that the script uses ");
         for (size_t i = 0; i < status->repeats.names.len; i++)
             terminal_add(out, STYLE_PLAIN, "%s%s", i ? " and " : "",
                          status->repeats.names.items[i]);
         buf_addc(out, '.');
     } else {
-        buf_adds(out,
-                 lead->significant ? "Its lead is more than noise: " : "Its lead may be noise: ");
+        buf_adds(out, lead->significant ? "The winner's lead is more than noise: "
+                                        : "The winner's lead may be noise: ");
         add_test(out, lead);
         buf_adds(out, lead->significant ? "." : ". More repeats can tell smaller leads apart.");
     }
