@@ -12,11 +12,13 @@ struct attempt_result *attempt_result_new(struct attempt_id id, const char *spoo
 static void add_to_spool(struct attempt_result *result, enum stream stream, struct bytes data)
 {
     if (data.len > 0)
-        spool_add(&result->spool, stream, data);
+        spool_add(&result->spool, stream, data, result->written_ms[stream]);
 }
 
-void attempt_result_add_output(struct attempt_result *result, enum stream stream, struct bytes data)
+void attempt_result_add_output(struct attempt_result *result, enum stream stream, struct bytes data,
+                               int64_t written_ms)
 {
+    result->written_ms[stream] = written_ms;
     if (result->masker)
         data = secret_scanner_feed(result->masker, stream, data, clock_steady_ms());
     add_to_spool(result, stream, data);
@@ -60,7 +62,8 @@ void attempt_result_reopen(struct attempt_result *result)
 {
     static const char note[] =
         "drover: it ended while the coordinator was away; starting it again\n";
-    spool_add(&result->spool, STREAM_STDERR, (struct bytes){ note, sizeof(note) - 1 });
+    spool_add(&result->spool, STREAM_STDERR, (struct bytes){ note, sizeof(note) - 1 },
+              clock_wall_ms());
     xstrset(&result->detail, NULL);
     result->ending_sent = false;
 }

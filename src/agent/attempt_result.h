@@ -11,8 +11,9 @@ struct attempt_result {
     struct secret_scanner *masker;   /* NULL if there is nothing to mask */
     size_t masks_sent;
     struct spool spool;
-    struct commit_notice notice; /* the latest notice; its `commit` is 0 until there is one */
-    int64_t notice_position;     /* the spool position at which the notice is sent */
+    int64_t written_ms[STREAM_COUNT]; /* of each stream's newest output */
+    struct commit_notice notice;      /* the latest notice; its `commit` is 0 until there is one */
+    int64_t notice_position;          /* the spool position at which the notice is sent */
     bool notice_sent;
     struct ending ending;
     char *detail; /* owns the ending's detail; NULL until the attempt has ended */
@@ -24,8 +25,8 @@ struct attempt_result {
 struct attempt_result *attempt_result_new(struct attempt_id id, const char *spool_folder);
 
 /* Adds what the task has printed. */
-void attempt_result_add_output(struct attempt_result *result, enum stream stream,
-                               struct bytes data);
+void attempt_result_add_output(struct attempt_result *result, enum stream stream, struct bytes data,
+                               int64_t written_ms);
 
 /* Releases output that the masker has held back for long enough. Returns the time of the next
  * call. */

@@ -25,6 +25,7 @@ agent_sources = files(
   'checkpoint/checkpoint_watch.c',
   'checkpoint/commit_file_list.c',
   'checkpoint/partial_save.c',
+  'checkpoint/save_times.c',
   'gpu/cuda_library.c',
   'gpu/driver_paths.c',
   'gpu/gpu_check.c',

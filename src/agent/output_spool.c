@@ -16,6 +16,7 @@
 
 struct header {
     int64_t offset;
+    int64_t written_ms;
     uint32_t len;
     enum stream stream;
 };
@@ -127,9 +128,9 @@ static void drop_oldest(struct spool *spool)
     discard_before(spool, position);
 }
 
-void spool_add(struct spool *spool, enum stream stream, struct bytes data)
+void spool_add(struct spool *spool, enum stream stream, struct bytes data, int64_t written_ms)
 {
-    struct header header = { spool->offsets[stream], (uint32_t)data.len, stream };
+    struct header header = { spool->offsets[stream], written_ms, (uint32_t)data.len, stream };
     buf_add(&spool->memory, &header, sizeof(header));
     buf_add(&spool->memory, data.data, data.len);
     spool->offsets[stream] += (int64_t)data.len;
@@ -153,6 +154,7 @@ bool spool_next(struct spool *spool, struct output *output)
         }
         output->stream = header.stream;
         output->offset = header.offset;
+        output->written_ms = header.written_ms;
         output->data = (struct bytes){ data, header.len };
         spool->unsent += chunk_bytes(&header);
         return true;

@@ -27,7 +27,7 @@ struct spool {
 /* `folder` is borrowed, and may be NULL. */
 struct spool spool_new(const char *folder);
 
-void spool_add(struct spool *spool, enum stream stream, struct bytes data);
+void spool_add(struct spool *spool, enum stream stream, struct bytes data, int64_t written_ms);
 
 /* True if the task's output should be paused until the coordinator acknowledges some. Data that
  * is added anyway is still kept. */

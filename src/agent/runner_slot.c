@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent/runner/runner.h"
+#include "base/clock.h"
 #include "base/fs.h"
 
 #define READ_BYTES (64 * KIB)
@@ -30,6 +32,7 @@ static bool open_runner_fds(struct runner_slot *slot, struct runner_fds *theirs)
         slot->stream_fds[stream] = ends[0];
         theirs->streams[stream] = ends[1];
         fcntl(ends[0], F_SETFL, O_NONBLOCK);
+        slot->modified_ms[stream] = clock_wall_ms();
     }
     return true;
 }
@@ -93,19 +96,36 @@ void runner_slot_send(struct runner_slot *slot, const struct message *message)
         return;
 }
 
+/* A pipe's mtime is right even if the agent comes late to read it, but not every kernel keeps it.
+ */
+static int64_t find_written_ms(struct runner_slot *slot, enum stream stream)
+{
+    struct stat info;
+    if (fstat(slot->stream_fds[stream], &info) < 0)
+        return clock_wall_ms();
+    int64_t modified_ms =
+        info.st_mtim.tv_sec * SECOND_MS + info.st_mtim.tv_nsec / (SECOND_NS / SECOND_MS);
+    if (modified_ms <= slot->modified_ms[stream])
+        return clock_wall_ms();
+    slot->modified_ms[stream] = modified_ms;
+    return modified_ms;
+}
+
 /* Reads only what the pipe holds now, so that a fast writer cannot keep the agent here. */
 void runner_slot_read_stream(struct runner_slot *slot, enum stream stream)
 {
     char block[READ_BYTES];
     int left;
-    if (ioctl(slot->stream_fds[stream], FIONREAD, &left) < 0)
+    if (ioctl(slot->stream_fds[stream], FIONREAD, &left) < 0 || left == 0)
         return;
+    int64_t written_ms = find_written_ms(slot, stream);
     while (left > 0) {
         ssize_t got = read(slot->stream_fds[stream], block, MIN((size_t)left, sizeof(block)));
         if (got <= 0)
             return;
         if (slot->result)
-            attempt_result_add_output(slot->result, stream, (struct bytes){ block, (size_t)got });
+            attempt_result_add_output(slot->result, stream, (struct bytes){ block, (size_t)got },
+                                      written_ms);
         left -= (int)got;
     }
 }

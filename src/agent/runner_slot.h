@@ -14,6 +14,7 @@ struct runner_slot {
     struct runner_watchdog watchdog;
     struct connection control;
     int stream_fds[STREAM_COUNT];
+    int64_t modified_ms[STREAM_COUNT]; /* each pipe's mtime when it was last read */
     int64_t read_from_ms;          /* when to start polling the streams, or 0 once that has come */
     struct attempt_result *result; /* NULL while the slot is idle */
 };

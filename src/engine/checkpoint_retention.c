@@ -3,6 +3,8 @@
 #include <signal.h>
 
 #include "engine/log_capture.h"
+#include "engine/metrics/report_timing.h"
+#include "engine/metrics/skipped_report_rewind.h"
 
 static void discard(struct engine *engine, const struct task *task, struct commit *commit)
 {
@@ -10,22 +12,14 @@ static void discard(struct engine *engine, const struct task *task, struct commi
     *commit = (struct commit){ 0 };
 }
 
-static bool has_report_after(const struct task_record *row, const struct commit *commit)
-{
-    return row->last_report_row > commit->row;
-}
-
 /* A previous commit of working files alone is used only to redo a skipped report, never as a
  * fallback. */
-struct commit checkpoint_retention_on_beginning(struct task *task)
+struct commit checkpoint_retention_on_beginning(const struct task *task)
 {
-    struct task_record *row = &task->row;
-    struct commit none = { 0 };
-    struct commit start = !row->falling_back           ? row->latest
-                          : row->previous.working_only ? none
-                                                       : row->previous;
-    row->restored_unreported = start.id && !has_report_after(row, &start);
-    return start;
+    const struct task_record *row = &task->row;
+    if (!row->falling_back)
+        return row->latest;
+    return row->previous.working_only ? (struct commit){ 0 } : row->previous;
 }
 
 bool checkpoint_retention_made_by_attempt(const struct task *task)
@@ -33,64 +27,58 @@ bool checkpoint_retention_made_by_attempt(const struct task *task)
     return checkpoint_attempt(task->row.latest.id) == task->row.attempts;
 }
 
-/* True if the commit's save was followed by no report. */
-static bool is_unreported(const struct task_record *row, const struct commit *commit)
+/* A save that a stop prompted has no report of its own, but hides the save before it. It is given
+ * up for that one's report only if that is cheap. */
+static bool is_worth_more_than_a_report(const struct task_record *row,
+                                        const struct commit_notice *notice, int64_t now_ms)
 {
-    return commit->awaits_report && !has_report_after(row, commit);
+    const struct commit *kept =
+        skipped_reports_may_be_due(row, &row->latest) ? &row->previous : &row->latest;
+    int64_t redone_ms = row->last_report_row > 0 && kept->id
+                            ? now_ms - MAX(kept->at_ms, row->started_ms)
+                            : row->spent_ms + now_ms - row->started_ms;
+    return notice->answers_stop && redone_ms > MAX_REDONE_MS;
 }
 
-void checkpoint_retention_announce(struct task *task, const struct commit_notice *notice,
-                                   int64_t now_ms)
+void checkpoint_retention_announce(const struct engine *engine, struct task *task,
+                                   const struct commit_notice *notice, int64_t now_ms)
 {
     struct task_record *row = &task->row;
     if (notice->commit <= row->announced.id || checkpoint_attempt(notice->commit) != row->attempts)
         return;
-    struct commit commit = {
+    bool may_lack_report =
+        engine_scores(engine, row) && !is_worth_more_than_a_report(row, notice, now_ms);
+    row->announced = (struct commit){
         .id = notice->commit,
         .at_ms = now_ms,
         .row = task->journal.end.number,
         .working_only = notice->working_only,
-        .same_save = notice->same_save && !notice->working_only,
+        .same_save = notice->same_save,
+        .lag_ms = may_lack_report ? report_timing_lag_ms(&row->report_times, notice) : 0,
     };
-    if (commit.same_save)
-        commit.awaits_report =
-            is_unreported(row, row->falling_back ? &row->previous : &row->latest);
-    else if (!commit.working_only)
-        commit.awaits_report = !notice->at_exit || notice->before_stop;
-    row->announced = commit;
+    row->unreported_ms = row->unreported_ms ? row->unreported_ms : now_ms;
 }
 
-/* True if the latest commit would be worth falling back to from the announced one. */
-static bool latest_is_a_fallback(const struct task_record *row)
+/* True if the previous commit is the last that is known to lack no report. Several commits may come
+ * before a report, as when an evaluation writes its predictions. If they go on for long, the script
+ * saves more often than it reports, and any save but the last will do. */
+static bool may_rewind_to_previous(const struct task_record *row)
 {
-    return row->latest.id && !row->latest.working_only && !row->announced.same_save;
+    if (row->unverified > ALL_COMMITS && row->previous.id < row->unverified)
+        return row->previous.id != 0;
+    return row->last_report_row > 0 && skipped_reports_may_be_due(row, &row->latest) &&
+           row->announced.at_ms - row->unreported_ms <= MAX_REDONE_MS;
 }
 
-/* A script that saves first has saved exactly once by its first report. One that only writes its
- * settings to the checkpoint folder at start-up is told apart by the long wait that follows. */
-void checkpoint_retention_on_first_report(struct task *task, int64_t now_ms)
+/* True if the latest commit is to become the previous. */
+static bool should_keep_latest(const struct task_record *row)
 {
-    struct task_record *row = &task->row;
-    const struct commit *save = &row->announced;
-    const struct commit *before =
-        save->id == row->latest.id || !latest_is_a_fallback(row) ? &row->previous : &row->latest;
-    bool is_only_save = checkpoint_attempt(before->id) != row->attempts;
-    if (checkpoint_attempt(save->id) == row->attempts)
-        row->saves_first = save->awaits_report && is_only_save &&
-                           now_ms - save->at_ms < MAX(save->at_ms - row->started_ms, MINUTE_MS);
-}
-
-/* True if the latest commit is to become the previous, which is the one to rewind to. */
-static bool should_keep_latest(const struct task *task)
-{
-    const struct task_record *row = &task->row;
+    if (!row->latest.id || row->announced.same_save || may_rewind_to_previous(row))
+        return false;
     if (row->latest.working_only)
         return row->announced.working_only && !row->falling_back &&
-               has_report_after(row, &row->latest);
-    bool may_rewind = row->restored_unreported && !row->reported && row->last_report_row > 0;
-    bool needs_previous =
-        row->falling_back || (may_rewind && checkpoint_retention_can_rewind(task));
-    return latest_is_a_fallback(row) && !(needs_previous && row->previous.id);
+               (row->last_report_row > 0 || row->announced.lag_ms);
+    return !(row->falling_back && row->previous.id);
 }
 
 bool checkpoint_retention_add(struct engine *engine, struct task *task, int64_t id)
@@ -109,11 +97,10 @@ bool checkpoint_retention_add(struct engine *engine, struct task *task, int64_t 
 
     /* A script that crashes on a partial save may still change the folder, as by writing a log.
      * Until it has made progress, its commit is as suspect as the one that it started from, and
-     * must not push out the good one before that. A script that saves first shows progress by
-     * saving. */
-    bool is_suspect = row->latest_is_suspect && !row->reported && !row->saves_first &&
-                      !checkpoint_retention_made_by_attempt(task);
-    if (is_suspect || !should_keep_latest(task)) {
+     * must not push out the good one before that. */
+    bool is_suspect =
+        row->latest_is_suspect && !row->reported && !checkpoint_retention_made_by_attempt(task);
+    if ((is_suspect && row->previous.id) || !should_keep_latest(row)) {
         discard(engine, task, &row->latest);
     } else {
         discard(engine, task, &row->previous);
@@ -152,17 +139,9 @@ void checkpoint_retention_drop_working_only(struct engine *engine, struct task *
         drop_latest(engine, task);
 }
 
-bool checkpoint_retention_can_rewind(const struct task *task)
+void checkpoint_retention_drop_from(struct engine *engine, struct task *task, int64_t id)
 {
-    return task->row.previous.id && task->row.previous.id < task->row.restored;
-}
-
-void checkpoint_retention_rewind(struct engine *engine, struct task *task)
-{
-    const struct series *series = &task->series;
-    bool none_was_reported =
-        task->row.saves_first && !series->is_resuming && series->resumed_at == 0;
-    while (task->row.latest.id >= (none_was_reported ? 1 : task->row.restored))
+    while (task->row.latest.id >= MAX(id, ALL_COMMITS))
         drop_latest(engine, task);
 }
 
@@ -187,16 +166,6 @@ bool checkpoint_retention_survive_crash(const struct task *task, const struct en
     const struct task_record *row = &task->row;
     return crashed_at_start(task, ending) &&
            (row->restored_working_only || !checkpoint_retention_made_by_attempt(task));
-}
-
-/* A script that resumed from the latest would go on to the next epoch, and never give this one's
- * score. */
-static bool ended_between_save_and_report(const struct task *task)
-{
-    const struct task_record *row = &task->row;
-    return row->saves_first && checkpoint_retention_made_by_attempt(task) &&
-           is_unreported(row, &row->latest) && row->previous.id &&
-           !is_unreported(row, &row->previous);
 }
 
 bool checkpoint_retention_on_ending(struct task *task, const struct ending *ending,
@@ -224,18 +193,11 @@ bool checkpoint_retention_on_ending(struct task *task, const struct ending *endi
         if (checkpoint_retention_made_by_attempt(task) || (row->reported && !row->falling_back))
             row->latest_is_suspect =
                 checkpoint_retention_made_by_attempt(task) && saver_outcome != OUTCOME_EXITED;
-        bool finished = (ending->outcome == OUTCOME_EXITED && ending->code == 0) || row->pruning;
-        if (!finished && ended_between_save_and_report(task)) {
-            row->falling_back = true;
-            row->latest_is_suspect = false;
-        }
         return false;
     }
     if (row->falling_back) {
-        /* It fails from both commits, so the latest is not the cause, unless the latest was never
-         * tried. */
-        row->falling_back = row->saves_first && row->previous.id && !out_of_retries &&
-                            is_unreported(row, &row->latest);
+        /* It fails from both commits, so the latest is not the cause. */
+        row->falling_back = false;
         return false;
     }
     /* Starting over throws away all the work so far, so that is only the last resort. */

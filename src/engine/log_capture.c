@@ -111,7 +111,7 @@ void log_capture_output(struct engine *engine, struct task *task, const struct o
         if (output->stream == STREAM_STDERR)
             log_capture_keep_stderr_tail(&task->row.stderr_tail, masked);
     }
-    report_processing_read(engine, task, output->stream, data, lost > 0);
+    report_processing_read(engine, task, output->stream, data, output->written_ms, lost > 0);
 }
 
 bool log_capture_tail_contains(const struct buf *tail, const char *const *phrases, size_t count)

@@ -131,7 +131,7 @@ static void on_commit(struct engine *engine, int64_t worker, const struct commit
     if (!task)
         return;
     report_processing_open(engine, task);
-    checkpoint_retention_announce(task, notice, now_ms);
+    checkpoint_retention_announce(engine, task, notice, now_ms);
     appended_files_on_commit(engine, task, notice);
     engine_mark_dirty(engine, task);
 }
@@ -325,7 +325,8 @@ void worker_events_worker_gone(struct engine *engine, struct worker *worker,
         else
             attempt_end(engine, task, &ending, now_ms);
     }
-    if (exit_info.overran && worker->interrupted_task)
+    /* An eviction begins with SIGTERM, but a kill for lack of memory does not. */
+    if (exit_info.overran && !exit_info.out_of_memory && worker->interrupted_task)
         attempt_charge_late(engine, worker->interrupted_task);
     engine_drop_worker(engine, worker);
 }

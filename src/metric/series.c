@@ -14,11 +14,16 @@ static size_t count_up_to(const struct series *series, int64_t row)
     return count;
 }
 
-/* Returns how many reports the restored checkpoint accounts for. */
-static size_t count_restored(const struct series *series)
+/* Returns how many reports the restored checkpoint accounts for, given the next one. */
+static size_t count_restored(const struct series *series, const struct script_progress *next)
 {
     size_t count = count_up_to(series, series->restart.kept_row);
-    return MIN(count + series->restart.awaits_report, series->curve.len);
+    if (!series->restart.awaits_report || count == series->curve.len)
+        return count;
+    const struct script_progress *awaited = &series->reports[count].progress;
+    bool is_repeated =
+        script_progress_is_known(awaited) && script_progress_compare(awaited, next) == 0;
+    return count + !is_repeated;
 }
 
 static void restart(struct series *series, const struct journal_restart *next)
@@ -51,7 +56,7 @@ static bool have_counters_restarted(const struct series *series)
 static void drop_redone_reports(struct series *series, const struct script_progress *progress)
 {
     size_t len = series->curve.len;
-    size_t restored = count_restored(series);
+    size_t restored = count_restored(series, progress);
     if (len > 0 && script_progress_is_known(&series->reports[len - 1].progress) &&
         !script_progress_is_known(progress))
         return; /* This report is outside the script's loop, and shows nothing. */

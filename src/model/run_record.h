@@ -52,11 +52,8 @@ struct batch_record {
     double best_value;
     struct line_choice_record lines;
 
-    /* The epoch or step of the first and the last report of a task that was never interrupted. */
-    double first_counter;
-    double last_counter;
-
     struct resume_record resume;
+    bool reports_repeatedly; /* some task has reported the metric more than once */
 
     /* See engine/batch/fail_fast.h. */
     int64_t fail_fast_from;   /* the first of the tasks that halt the run if they all fail */

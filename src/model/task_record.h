@@ -28,10 +28,21 @@ static inline bool task_state_has_ended(enum task_state state)
 struct commit {
     int64_t id; /* see checkpoint_id(); 0 for no commit */
     int64_t at_ms;
-    bool working_only;  /* its checkpoint folder is empty */
-    bool same_save;     /* its checkpoint folder is the same as in the previous commit */
-    bool awaits_report; /* no report had followed its save, and no stop had prompted the save */
-    int64_t row;        /* the last row of the journal that belongs to the work that it holds */
+    bool working_only; /* its checkpoint folder is empty */
+    bool same_save;    /* its save is the same as in the previous commit */
+    int64_t row;       /* the last row of the journal that belongs to the work that it holds */
+
+    /* How long after the last report its save was made. It is 0 if no report can be due, and
+     * NEVER_MS if the script saves first. See engine/metrics/report_timing.h. */
+    int64_t lag_ms;
+};
+
+/* When a task reported, on its worker's wall clock. Each is 0 until it is known. */
+struct report_times {
+    int64_t first_ms;    /* in the current or last attempt */
+    int64_t last_ms;     /* in the current or last attempt */
+    int64_t interval_ms; /* the shortest between two reports of one attempt */
+    int64_t slack_ms;    /* how late these times may be */
 };
 
 /* The epochs that a task has printed. Each is NaN until there is one. */
@@ -62,10 +73,10 @@ enum pause_phase {
 
 /* A task's way into and out of TASK_PAUSED. See engine/pause/task_pause.h. */
 struct pause_record {
-    enum pause_phase phase;
-    bool is_probe;     /* it is paused only to see whether it goes on, and is resumed at once */
     int64_t saved_row; /* the last row of the journal before its latest save while it ran */
     int64_t stop_ms;
+    enum pause_phase phase;
+    bool is_probe; /* it is paused only to see whether it goes on, and is resumed at once */
 
     /* As they were at its last report before the pause. */
     double step;
@@ -113,7 +124,10 @@ struct task_record {
     bool epochs_go_back;  /* within one attempt, as they do for each fold */
     bool output_reported; /* the attempt in `output` reported the metric */
     bool may_resume;      /* its last attempt was ended from outside, or crashed as it resumed */
-    bool saves_first;     /* it was seen to save a checkpoint before it reports */
+    bool needs_proof;     /* `unverified` is rewound unless the reports show that it lacks none */
+    struct report_times report_times;
+    int64_t unreported_ms; /* when the first commit since its last report was announced, or 0 */
+    int64_t unverified;    /* a commit that it resumed from, which may lack a report, or 0 */
 
     struct pause_record pause;
 
@@ -135,12 +149,11 @@ struct task_record {
     int64_t started_ms;
     int64_t restored; /* the checkpoint that it was given, or 0 */
     bool restored_working_only;
-    bool restored_unreported; /* no report had followed that checkpoint */
-    char *omitted_flags;      /* the run's `omitted_flags` when it began */
-    bool reported;            /* it has reported the metric */
-    bool rewinding;  /* it skipped a report, and is to start again from an earlier commit */
-    bool pruning;    /* it has been told to stop early; `reason` says why */
-    bool ended_well; /* it exited by itself with status 0 */
+    char *omitted_flags; /* the run's `omitted_flags` when it began */
+    bool reported;       /* it has reported the metric */
+    bool rewinding;      /* it skipped a report, and is to start again from an earlier commit */
+    bool pruning;        /* it has been told to stop early; `reason` says why */
+    bool ended_well;     /* it exited by itself with status 0 */
     int64_t offsets[STREAM_COUNT]; /* how much of each stream has been received */
     int64_t log_bytes;
     struct buf stderr_tail; /* kept only while it runs */

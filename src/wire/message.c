@@ -142,6 +142,7 @@ static void code_output(struct codec *codec, struct output *output)
     output->stream = codec_choice(codec, output->stream, STREAM_COUNT);
     code_count(codec, &output->offset);
     codec_bytes(codec, &output->data);
+    code_count(codec, &output->written_ms);
 }
 
 static void code_ending(struct codec *codec, struct ending *ending)
@@ -220,7 +221,9 @@ static void code_commit(struct codec *codec, struct commit_notice *notice)
     codec_bool(codec, &notice->working_only);
     codec_bool(codec, &notice->at_exit);
     codec_bool(codec, &notice->same_save);
-    codec_bool(codec, &notice->before_stop);
+    codec_bool(codec, &notice->answers_stop);
+    code_count(codec, &notice->saved_ms);
+    code_count(codec, &notice->first_saved_ms);
     notice->read_appended = codec_choice(codec, notice->read_appended, APPENDED_COUNT);
     code_last_flag(codec, &notice->has_new_save);
 }

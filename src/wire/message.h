@@ -130,6 +130,7 @@ struct output {
     enum stream stream;
     int64_t offset; /* within that stream, so that repeats and gaps show */
     struct bytes data;
+    int64_t written_ms; /* on the worker's wall clock */
 };
 
 /* The secrets that an attempt has printed, as in secret_mask.h. They come before the output that
@@ -146,8 +147,14 @@ struct commit_notice {
     int64_t commit;
     bool working_only; /* the checkpoint folder is empty */
     bool at_exit;
-    bool same_save;   /* the checkpoint folder is unchanged since the last commit or the restore */
-    bool before_stop; /* with `at_exit`: unchanged since the task was told to end */
+    bool same_save;    /* the save is unchanged since the last commit or the restore */
+    bool answers_stop; /* the task has saved since it was told to end */
+
+    /* When the attempt last saved unprompted, and when it first made such a save. They are on the
+     * worker's wall clock, or 0 if there was none. See agent/checkpoint/save_times.h. */
+    int64_t saved_ms;
+    int64_t first_saved_ms;
+
     enum appended read_appended; /* as in an ending */
     bool has_new_save;           /* a file that decides on a save, and is no log, has changed */
 };

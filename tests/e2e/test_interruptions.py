@@ -1,5 +1,7 @@
 """A task that is interrupted ends with the files of one that was not."""
 
+import itertools
+
 import pytest
 from harness import sweep, until
 
@@ -43,6 +45,55 @@ def test_a_resumed_trial_keeps_its_best_model_and_score(project, gates, places, 
     assert run.pull("--checkpoints") == {"1/best.pt": "2\n", last: "4\n"}
 
 
+# It saves and then reports. Its first attempt holds in between, in the epoch that $3 names.
+SAVES_FIRST = """
+    state=$1/last; label=$2; n=-1
+    saved=$(cat $state 2>/dev/null || echo -1)
+    for acc in 9 5 8 7; do
+        n=$((n + 1)); test $n -gt $saved || continue
+        test $DROVER_ATTEMPT != 1 || sleep .1
+        echo $n >$state.new; mv $state.new $state
+        test $n.$DROVER_ATTEMPT != $3.1 || hold
+        echo ${label:+$label=$n} acc=$acc
+    done
+"""
+SLOW = pytest.mark.slow
+EACH_SKIP = [
+    pytest.param(*case, marks=[] if case[0] == "." and case[3] == "stop" else SLOW)
+    for case in itertools.product(
+        [".", "$DROVER_CHECKPOINT_DIR"], ["''", "epoch"], [0, 2, 3], ["stop", "agent", "task"]
+    )
+]
+
+
+@pytest.mark.parametrize(("place", "label", "epoch", "how"), EACH_SKIP)
+def test_no_report_is_lost_between_a_save_and_it(project, gates, place, label, epoch, how):
+    project.write("train.sh", SAVES_FIRST)
+    run = project.start(sweep(1, f"exec sh train.sh {place} {label} {epoch}", **SCORE))
+    gates.wait("1.1")
+    interrupt(run, how)
+    assert [row["value"] for row in run.do("curves", "--json").json] == [9, 5, 8, 7]
+    assert run.column("value") == [9]
+
+
+@pytest.mark.parametrize("order", ["report; save", "save; report"])
+def test_a_script_without_a_counter_redoes_no_epoch_that_it_has_reported(project, gates, order):
+    script = f"""
+        report() {{ echo acc=$n; }}; save() {{ echo $n >last; }}
+        n=$(cat last 2>/dev/null || echo 0); note from $n
+        while n=$((n + 1)); [ $n -le 3 ]; do
+            test $DROVER_ATTEMPT != 1 || sleep 1
+            {order}
+            test $n.$DROVER_ATTEMPT != 2.1 || hold
+        done
+    """
+    run = project.start(sweep(1, script, **SCORE))
+    gates.wait("1.1")
+    interrupt(run, "stop")
+    assert gates.notes() == ["from 0", "from 2"]
+    assert [row["value"] for row in run.do("curves", "--json").json] == [1, 2, 3]
+
+
 @pytest.mark.parametrize(
     ("epochs", "is_kept"),
     [("", True), ("1 2", False), ("$DROVER_ATTEMPT", True), ("1 2 1 2", True)],
@@ -54,7 +105,8 @@ def test_the_folder_of_a_first_try_goes_only_if_it_was_redone(project, gates, ep
         n=0; while [ -e logs/version_$n ]; do n=$((n + 1)); done
         mkdir -p logs/version_$n data/raw; test -e data/raw/set || echo rows >data/raw/set
         cat data/raw/set >/dev/null
-        acc=$((10 - DROVER_ATTEMPT)); echo $acc >logs/version_$n/model.ckpt; echo acc=$acc
+        acc=$((10 - DROVER_ATTEMPT)); echo $acc >logs/version_$n/model.ckpt
+        sleep .1; echo acc=$acc
         test $DROVER_ATTEMPT = 2 || hold
     """
     run = project.start(sweep(1, script, **SCORE))

@@ -98,7 +98,8 @@ bool checkpoint_completeness_has_non_log(const struct tree *tree)
     return false;
 }
 
-static bool is_new_save_file(const struct tree *committed, const struct tree_entry *entry)
+bool checkpoint_completeness_is_new_save_file(const struct tree *committed,
+                                              const struct tree_entry *entry)
 {
     return entry->kind == TREE_FILE && !tree_has_same(committed, entry) &&
            !checkpoint_completeness_is_log(entry);
@@ -111,7 +112,7 @@ struct save_size checkpoint_completeness_measure(const struct tree *committed,
     bool with_extras = !checkpoint_completeness_has_checkpoint(now);
     for (size_t i = 0; i < now->len; i++) {
         const struct tree_entry *entry = &now->entries[i];
-        if (is_new_save_file(committed, entry) &&
+        if (checkpoint_completeness_is_new_save_file(committed, entry) &&
             (with_extras || !commit_files_is_extra(entry->path))) {
             size.files++;
             size.bytes += entry->size;
@@ -156,7 +157,7 @@ bool checkpoint_completeness_is_writing(const struct commit_source *source,
 {
     for (size_t i = 0; i < now->len; i++) {
         const struct tree_entry *entry = &now->entries[i];
-        if (is_new_save_file(committed, entry) &&
+        if (checkpoint_completeness_is_new_save_file(committed, entry) &&
             checkpoint_completeness_file_is_open(source, entry) &&
             !is_appended_to(source, committed, entry))
             return true;
@@ -184,7 +185,8 @@ bool checkpoint_completeness_has_stale_marker(const char *complete, const struct
             const struct tree_entry *entry = &now->entries[j];
             if (!commit_files_is_extra(entry->path) &&
                 !marker_is_current(committed, &now->entries[i], entry->path) &&
-                is_new_save_file(committed, entry) && tree_find(committed, entry->path))
+                checkpoint_completeness_is_new_save_file(committed, entry) &&
+                tree_find(committed, entry->path))
                 return true;
         }
     }

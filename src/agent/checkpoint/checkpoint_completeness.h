@@ -27,6 +27,10 @@ bool checkpoint_completeness_match(const struct tree *before, const struct tree 
 /* Like checkpoint_completeness_match(), but always compares the extra parts too. */
 bool checkpoint_completeness_match_fully(const struct tree *before, const struct tree *after);
 
+/* True for a file that is new or changed since `committed`, and is not a log. */
+bool checkpoint_completeness_is_new_save_file(const struct tree *committed,
+                                              const struct tree_entry *entry);
+
 /* Measures the files that are new or changed since `committed`. */
 struct save_size checkpoint_completeness_measure(const struct tree *committed,
                                                  const struct tree *now);

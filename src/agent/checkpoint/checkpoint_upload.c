@@ -22,24 +22,28 @@ void checkpoint_upload_finish(struct attempt_files *files, struct subprocess *su
         dprintf(files->stderr_fd, "drover: %s\n", err.message);
 }
 
-int checkpoint_upload_announce(struct attempt_files *files, struct connection *agent, bool at_exit,
-                               bool before_stop, struct error *err)
+int checkpoint_upload_announce(struct attempt_files *files, struct connection *agent,
+                               const struct at_signal *at_signal, struct error *err)
 {
     struct checkpoint_watch *checkpoint = &files->checkpoint;
     checkpoint_watch_begin_upload(checkpoint);
     metric_files_poll(&files->metrics, TAIL_COMMIT);
     bool has_checkpoint = checkpoint_completeness_has_checkpoint(&checkpoint->uploading);
     struct append_watch_finding finding = checkpoint_restore_find_appends(files);
+    bool answers_stop = at_signal && at_signal->known &&
+                        !checkpoint_completeness_match(&at_signal->seen, &checkpoint->uploading);
+    const struct save_times *times = answers_stop ? &at_signal->times : &checkpoint->times;
     struct commit_notice notice = {
         .id = files->assignment->id,
         .commit = files->next_checkpoint_id,
         .working_only = !has_checkpoint,
-        .at_exit = at_exit,
+        .at_exit = at_signal != NULL,
         .same_save =
-            has_checkpoint &&
             checkpoint_completeness_match(&checkpoint->committed, &checkpoint->uploading) &&
             checkpoint_completeness_has_non_log(&checkpoint->uploading),
-        .before_stop = before_stop,
+        .answers_stop = answers_stop,
+        .saved_ms = times->saved_ms,
+        .first_saved_ms = times->first_saved_ms,
         .read_appended = finding.was_read ? finding.appended : APPENDED_NONE,
         .has_new_save =
             checkpoint_completeness_measure(&checkpoint->committed, &checkpoint->uploading).files >
@@ -64,7 +68,7 @@ int64_t checkpoint_upload_tick(struct attempt_files *files, struct subprocess *s
     }
     if (subprocess->is_running && (!subprocess->pid || checkpoint->upload == UPLOAD_INVALIDATED))
         checkpoint_upload_finish(files, subprocess);
-    if (is_due && (checkpoint_upload_announce(files, agent, false, false, &err) < 0 ||
+    if (is_due && (checkpoint_upload_announce(files, agent, NULL, &err) < 0 ||
                    subprocess_start(subprocess, artifact_client_commit_running, files, agent->fd,
                                     &err) < 0)) {
         checkpoint_watch_end_upload(checkpoint, 0, clock_steady_ms());

@@ -1,13 +1,14 @@
 /* Uploads a running task's checkpoints in the background, one at a time, each in a subprocess. */
 #pragma once
 
+#include "agent/checkpoint/partial_save.h"
 #include "agent/runner/subprocess.h"
 #include "wire/connection.h"
 
-/* Takes the latest scan as the next commit, and sends its notice to the agent. `at_exit` and
- * `before_stop` are copied into the notice. */
+/* Takes the latest scan as the next commit, and sends its notice to the agent. `at_signal` is NULL
+ * while the task runs. */
 MUST_CHECK int checkpoint_upload_announce(struct attempt_files *files, struct connection *agent,
-                                          bool at_exit, bool before_stop, struct error *err);
+                                          const struct at_signal *at_signal, struct error *err);
 
 /* Starts and finishes uploads, and returns the time of the next call. Also call it when the
  * subprocess has been reaped. A failed upload is retried later. */

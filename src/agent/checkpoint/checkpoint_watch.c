@@ -33,6 +33,7 @@ int checkpoint_watch_start(struct checkpoint_watch *checkpoint, int64_t restored
                            struct error *err)
 {
     checkpoint->committed_id = restored_id;
+    checkpoint->times.scanned_ms = clock_wall_ms();
     checkpoint->dirty_since_ms = NEVER_MS;
     checkpoint->seen_since_ms = checkpoint->extras_since_ms = clock_steady_ms();
     checkpoint->next_scan_ms = checkpoint->seen_since_ms + MIN_SCAN_INTERVAL_MS;
@@ -72,6 +73,8 @@ int checkpoint_watch_scan(struct checkpoint_watch *checkpoint, bool *dirty, stru
         checkpoint->seen_since_ms = clock_steady_ms();
     if (!checkpoint_completeness_match_fully(&checkpoint->seen, &now))
         checkpoint->extras_since_ms = clock_steady_ms();
+    save_times_update(&checkpoint->times, &checkpoint->committed, &checkpoint->seen, &now,
+                      clock_wall_ms());
     tree_move(&checkpoint->seen, &now);
     update_upload_state(checkpoint);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/checkpoint/checkpoint_completeness.h"
+#include "agent/checkpoint/save_times.h"
 
 /* An upload starts at the first pause in writing, which may turn out to be between two files of
  * one save. */
@@ -19,7 +20,8 @@ struct checkpoint_watch {
     struct tree seen;      /* the listing from the last scan */
     struct tree uploading; /* the listing that is being uploaded */
     enum upload_state upload;
-    int64_t committed_id; /* 0 for none */
+    struct save_times times; /* as of the last scan */
+    int64_t committed_id;    /* 0 for none */
     int64_t seen_since_ms;
     int64_t extras_since_ms; /* like `seen_since_ms`, but including changes in the extra parts */
     int64_t dirty_since_ms;  /* NEVER_MS while there is nothing to commit */

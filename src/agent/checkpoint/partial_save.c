@@ -10,6 +10,7 @@ void partial_save_record_signal(struct at_signal *at_signal, struct checkpoint_w
                                                     &checkpoint->seen);
     at_signal->was_partial = dirty && checkpoint_watch_may_be_partial(checkpoint);
     tree_clone(&at_signal->seen, &checkpoint->seen);
+    at_signal->times = checkpoint->times;
 }
 
 bool partial_save_is_likely(const struct at_signal *at_signal,

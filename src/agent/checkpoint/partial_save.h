@@ -10,6 +10,7 @@ struct at_signal {
     bool was_open;
     bool was_partial;
     struct tree seen;
+    struct save_times times;
 };
 
 /* Call this while the task is frozen, just before it is sent SIGTERM or SIGKILL. */

@@ -58,9 +58,7 @@ static int commit_at_exit(struct runner *runner, struct error *err)
         !(checkpoint_completeness_has_checkpoint(&checkpoint->seen) ||
           needs_working_files_again(runner)))
         return 0;
-    bool before_stop = runner->at_signal.known &&
-                       checkpoint_completeness_match(&runner->at_signal.seen, &checkpoint->seen);
-    if (checkpoint_upload_announce(files, &runner->context->agent, true, before_stop, err) < 0 ||
+    if (checkpoint_upload_announce(files, &runner->context->agent, &runner->at_signal, err) < 0 ||
         runner_run_subprocess(runner, artifact_client_commit_final, &runner->abandoned, err) < 0)
         return -1;
     checkpoint_watch_end_upload(checkpoint, files->next_checkpoint_id, clock_steady_ms());

@@ -73,8 +73,6 @@ int api_write_submit(struct loaded_run *run, struct lifecycle *lifecycle, struct
         .revision = start.revision->record.id,
         .seed = spec->has_seed ? spec->seed : random.seed,
         .batch.best_value = NAN,
-        .batch.first_counter = NAN,
-        .batch.last_counter = NAN,
         .batch.fail_fast_from = 1,
         .batch.items_known = UNCOUNTED,
         .created_ms = call->now_ms,

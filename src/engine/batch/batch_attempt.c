@@ -13,6 +13,7 @@
 #include "engine/checkpoint_retention.h"
 #include "engine/classify_exit.h"
 #include "engine/metrics/report_processing.h"
+#include "engine/metrics/skipped_report_rewind.h"
 #include "engine/metrics/stale_append_check.h"
 #include "engine/resources/gpu_packing.h"
 #include "engine/worker_health.h"
@@ -26,8 +27,10 @@ struct commit batch_attempt_begin(struct engine *engine, struct task *task,
     (void)worker;
     task->row.attempt_revision = engine->run.revision;
     null_flags_begin(engine, task);
-    return chain_includes(engine, &task->row) ? chain_on_beginning(engine, task)
-                                              : checkpoint_retention_on_beginning(task);
+    if (chain_includes(engine, &task->row))
+        return chain_on_beginning(engine, task);
+    skipped_reports_vet_latest(engine, task);
+    return checkpoint_retention_on_beginning(task);
 }
 
 struct attempt_inputs batch_attempt_list_inputs(const struct engine *engine,
@@ -193,7 +196,7 @@ static void requeue_from_earlier_commit(struct engine *engine, struct task *task
                      "starts again from the save before, and this is not charged",
                      now_ms);
     keep_output(engine, task, &(struct ending){ 0 });
-    checkpoint_retention_rewind(engine, task);
+    checkpoint_retention_drop_from(engine, task, task->row.unverified);
 
     /* It may resume from files of its own, so its reports stay until it repeats them. */
     task->row.may_resume = true;

@@ -5,10 +5,10 @@
 
 #include "base/text.h"
 #include "engine/batch/search_sync.h"
-#include "engine/checkpoint_retention.h"
 #include "engine/metric_secrets.h"
 #include "engine/metrics/journal_writer.h"
 #include "engine/metrics/measures.h"
+#include "engine/metrics/report_timing.h"
 #include "engine/metrics/run_line_choice.h"
 #include "engine/metrics/scoring.h"
 #include "engine/metrics/skipped_report_rewind.h"
@@ -22,6 +22,7 @@ struct line_context {
     struct task *task;
     enum stream stream;
     bool may_prune;
+    int64_t written_ms; /* 0 for a last line that the ending completes */
 };
 
 static void update_last_report(struct task *task)
@@ -105,8 +106,8 @@ static void on_report(const struct line_context *line_context, const struct jour
 {
     struct engine *engine = line_context->engine;
     struct task *task = line_context->task;
-    if (!task->row.reported && !task->series.has_earlier)
-        checkpoint_retention_on_first_report(task, engine->run.accounted_ms);
+    if (line_context->written_ms)
+        report_timing_add(&task->row.report_times, line_context->stream, line_context->written_ms);
     update_last_report(task);
     task->row.reported = true;
     skipped_reports_on_report(engine, task);
@@ -184,11 +185,12 @@ void report_processing_begin(struct engine *engine, struct task *task, const str
 }
 
 void report_processing_read(struct engine *engine, struct task *task, enum stream stream,
-                            struct bytes data, bool after_gap)
+                            struct bytes data, int64_t written_ms, bool after_gap)
 {
     report_processing_open(engine, task);
     struct metric_reader *reader = journal_writer_reader(engine, task, stream);
-    struct line_context line_context = { engine, task, stream, .may_prune = true };
+    struct line_context line_context = { engine, task, stream, .may_prune = true,
+                                         .written_ms = written_ms };
     if (after_gap)
         metric_reader_skip(reader);
     metric_reader_feed(reader, data.data, data.len, (struct metric_sink){ on_line, &line_context });

@@ -13,9 +13,10 @@ void report_processing_refresh(struct engine *engine, struct task *task);
 /* Prepares for a new attempt that starts from the commit `start`. */
 void report_processing_begin(struct engine *engine, struct task *task, const struct commit *start);
 
-/* Parses new output of the current attempt. `after_gap` says that output before it was lost. */
+/* Parses new output of the current attempt. `written_ms` is on the worker's clock, and `after_gap`
+ * says that output before it was lost. */
 void report_processing_read(struct engine *engine, struct task *task, enum stream stream,
-                            struct bytes data, bool after_gap);
+                            struct bytes data, int64_t written_ms, bool after_gap);
 
 /* Finishes the current attempt. A last line without a newline counts only if the command exited by
  * itself. */

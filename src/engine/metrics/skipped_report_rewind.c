@@ -5,10 +5,109 @@
 
 #include "engine/checkpoint_retention.h"
 #include "engine/metrics/report_processing.h"
+#include "engine/metrics/report_timing.h"
 
-/* With no earlier commit, a task starts over for a skipped report only if that loses at most this
- * much work. */
-#define MAX_REDONE_MS (10 * MINUTE_MS)
+/* A task that skipped its first report may show that only in its third epoch. */
+#define MAX_REDONE_LATE_MS (3 * MAX_REDONE_MS)
+
+static bool has_report_after(const struct task_record *row, const struct commit *commit)
+{
+    return row->last_report_row > commit->row;
+}
+
+bool skipped_reports_may_be_due(const struct task_record *row, const struct commit *commit)
+{
+    return !has_report_after(row, commit) &&
+           report_timing_judge(&row->report_times, commit) != REPORT_NOT_DUE;
+}
+
+/* The epoch or step of a report; NaN if it has none. */
+static double counter_of(const struct series *series, size_t index)
+{
+    const struct script_progress *progress = &series->reports[index].progress;
+    return !isnan(progress->named_step) ? progress->named_step
+           : !isnan(progress->epoch)    ? progress->epoch
+                                        : progress->step;
+}
+
+static void mark_unverified(struct task_record *row, int64_t commit, bool needs_proof)
+{
+    row->needs_proof = needs_proof || (row->unverified && row->needs_proof);
+    row->unverified = row->unverified ? row->unverified : commit;
+}
+
+static void warn_of_loss(struct engine *engine, const struct task *task)
+{
+    engine_notice(engine, engine->run.accounted_ms,
+                  "task %" PRId64
+                  " seems to have been interrupted between a save and its report, and no earlier "
+                  "save is left, so one report may be missing",
+                  task->row.id);
+}
+
+static void drop_latest(struct engine *engine, struct task *task)
+{
+    struct task_record *row = &task->row;
+    if (!row->previous.id && row->spent_ms > MAX_REDONE_MS) {
+        if (report_timing_judge(&row->report_times, &row->latest) == REPORT_DUE)
+            warn_of_loss(engine, task);
+        return;
+    }
+    checkpoint_retention_drop_from(engine, task, row->latest.id);
+}
+
+/* Until some task has reported twice, the script may be one that reports only at its end. It then
+ * keeps its work while a fresh start can still make up for a skipped report. After that it gives up
+ * one save, unless that is all that the last attempt achieved. */
+static void vet_before_first_report(struct engine *engine, struct task *task)
+{
+    struct task_record *row = &task->row;
+    const struct batch_record *batch = &engine->run.batch;
+    bool is_short = row->spent_ms <= MAX_REDONE_MS;
+    bool has_two_saves = checkpoint_attempt(row->previous.id) == checkpoint_attempt(row->latest.id);
+    bool can_spare_one =
+        batch->reports_repeatedly ? row->previous.id != 0 : has_two_saves && !batch->lines.is_final;
+    if (is_short && batch->reports_repeatedly)
+        checkpoint_retention_drop_from(engine, task, ALL_COMMITS);
+    else if (!is_short && can_spare_one)
+        checkpoint_retention_drop_from(engine, task, row->latest.id);
+    else
+        mark_unverified(row, ALL_COMMITS, true);
+}
+
+/* Reports of an attempt that was rewound stay in the series until they are made again, because the
+ * script may resume from files of its own. No commit accounts for them. */
+static bool has_lasting_reports(const struct series *series)
+{
+    return series->is_resuming
+               ? series->restart.awaits_report || series->reports[0].row <= series->restart.kept_row
+               : series->curve.len > 0;
+}
+
+void skipped_reports_vet_latest(struct engine *engine, struct task *task)
+{
+    struct task_record *row = &task->row;
+    const struct series *series = &task->series;
+    bool is_untried = row->latest.id > row->restored && !row->falling_back;
+    if (is_untried && !has_report_after(row, &row->latest)) {
+        bool has_reports = has_lasting_reports(series);
+        bool may_be_due = skipped_reports_may_be_due(row, &row->latest);
+        if (has_reports && !isnan(counter_of(series, series->curve.len - 1)))
+            mark_unverified(row, row->latest.id, may_be_due);
+        else if (may_be_due && !has_reports)
+            vet_before_first_report(engine, task);
+        else if (may_be_due)
+            drop_latest(engine, task);
+    }
+    if (row->latest.id < row->unverified)
+        row->unverified = 0;
+
+    /* The next report will be the new attempt's, so it does not belong to these commits. */
+    if (!has_report_after(row, &row->latest))
+        row->latest.lag_ms = 0;
+    if (!has_report_after(row, &row->previous))
+        row->previous.lag_ms = 0;
+}
 
 /* Falling back drops the reports that led to the latest commit, which may yet be returned to. */
 static void track_fallback(struct engine *engine, struct task *task)
@@ -31,7 +130,8 @@ void skipped_reports_begin(struct engine *engine, struct task *task, const struc
                      .kept_row = start->row,
                      .from_scratch = !start->id && (!row->may_resume || row->falling_back),
                      .may_ignore = start->working_only,
-                     .awaits_report = row->saves_first && start->awaits_report },
+                     .awaits_report =
+                         report_timing_judge(&row->report_times, start) == REPORT_DUE },
     };
     track_fallback(engine, task);
     if (mark.restart.from_scratch && !row->latest.id)
@@ -40,6 +140,8 @@ void skipped_reports_begin(struct engine *engine, struct task *task, const struc
         mark = journal_add_mark(&task->journal, mark);
         series_add_entry(&task->series, &task->journal, &mark);
     }
+    report_timing_begin(&row->report_times);
+    row->unreported_ms = 0;
     struct epochs *epochs = &row->epochs;
     epochs->earliest = row->attempts > 1 ? fmin(epochs->earliest, epochs->first) : NAN;
     epochs->first = epochs->latest = NAN;
@@ -63,14 +165,12 @@ bool skipped_reports_started_over(const struct task *task)
            epochs->first <= epochs->earliest;
 }
 
-/* The epoch or step of a report; NaN if it has none. */
-static double counter_of(const struct series *series, size_t index)
-{
-    const struct script_progress *progress = &series->reports[index].progress;
-    return !isnan(progress->named_step) ? progress->named_step
-           : !isnan(progress->epoch)    ? progress->epoch
-                                        : progress->step;
-}
+enum finding {
+    FOUND_NOTHING_YET,
+    FOUND_NO_SKIP,
+    FOUND_SKIP,
+    FOUND_NO_PATTERN, /* the counters are too irregular to tell */
+};
 
 /* How far apart the reports before this one are; NaN unless they are regular. */
 static double find_stride(const struct series *series, size_t index)
@@ -83,90 +183,87 @@ static double find_stride(const struct series *series, size_t index)
     return is_regular && stride > 0 ? stride : NAN;
 }
 
-/* If no trial has shown whether epochs count from 0, a 1 may be the second. */
-static bool skipped_the_first(const struct run_record *run, const struct task *task)
+static enum finding check_advance(const struct series *series, size_t index)
 {
-    double counter = counter_of(&task->series, 0);
-    double first =
-        isnan(run->batch.first_counter) ? task->row.epochs.earliest : run->batch.first_counter;
-    if (isnan(first))
-        return counter == 2 || (counter == 1 && !task->row.restored_working_only);
-    return run->batch.first_counter <= 1 ? counter > first : counter == first + fmax(first, 1);
+    double advance = counter_of(series, index) - counter_of(series, index - 1);
+    double stride = find_stride(series, index);
+    if (advance == 1 || (advance > 0 && advance < 2 * stride))
+        return FOUND_NO_SKIP;
+    return advance >= 2 * stride ? FOUND_SKIP : FOUND_NO_PATTERN;
+}
+
+/* Looks for a gap between the reports that the commit accounts for and the attempt's first. */
+static enum finding check_next_report(const struct series *series)
+{
+    enum finding finding = FOUND_NO_SKIP;
+    for (size_t i = series->resumed_at;
+         i > 0 && finding == FOUND_NO_SKIP && series->reports[i].row > series->restart.kept_row;
+         i--)
+        finding = check_advance(series, i);
+    return finding;
+}
+
+/* Epochs may count from 0 or from 1, so a 1 may be the second, and each earlier attempt may have
+ * skipped one. Steps such as 200 and 300 show a skip only at the second report, and so does the
+ * lack of any counter, because a script that reports only at its end skips nothing. */
+static enum finding check_first_reports(const struct run_record *run, const struct task *task)
+{
+    const struct series *series = &task->series;
+    double first = counter_of(series, 0);
+    bool repeats_the_start =
+        task->row.attempts == 2 && series->reports[0].progress.epoch <= task->row.epochs.earliest;
+    if (first <= 0 || repeats_the_start)
+        return FOUND_NO_SKIP;
+    if (first <= (double)task->row.attempts || (isnan(first) && run->batch.reports_repeatedly))
+        return FOUND_SKIP;
+    if (series->curve.len < 2)
+        return FOUND_NOTHING_YET;
+    return first < 2 * (counter_of(series, 1) - first) ? FOUND_NO_SKIP : FOUND_SKIP;
 }
 
 /* Each rewind uses up a commit, so a script that only seems to skip is not rewound for ever. */
-static void rewind_attempt(struct engine *engine, struct task *task)
+static void act_on_finding(struct engine *engine, struct task *task, enum finding finding)
 {
     struct task_record *row = &task->row;
-    if (!row->restored || row->rewinding || engine->rules.spec->chain)
+    if (finding == FOUND_NOTHING_YET)
         return;
-    int64_t spent_ms = row->spent_ms + engine->run.accounted_ms - row->started_ms;
-    row->rewinding = checkpoint_retention_can_rewind(task) || spent_ms <= MAX_REDONE_MS;
-    if (!row->rewinding)
-        engine_notice(
-            engine, engine->run.accounted_ms,
-            "task %" PRId64
-            " seems to have been interrupted between a save and its report, and no earlier "
-            "save is left, so one report is missing",
-            row->id);
-}
-
-/* True if the newest report shows that one before it is missing. With no earlier attempt's reports
- * to compare, steps such as 200 and 300 show that only at the second report. */
-static bool has_skipped(const struct run_record *run, const struct task *task)
-{
-    const struct series *series = &task->series;
-    size_t index = series->curve.len - 1;
-    if (index == 0)
-        return (!series->has_earlier || counter_of(series, 0) > 1) && skipped_the_first(run, task);
-    double stride = counter_of(series, index) - counter_of(series, index - 1);
-    /* Without counters, the order of this attempt's saves and reports shows that the restored save
-     * had a report due. The second report rules out a script that reports only at its end. */
-    if (index == 1 && !series->has_earlier && isnan(stride))
-        return task->row.saves_first && task->row.restored_unreported;
-    if (index == 1 && !series->has_earlier)
-        return isnan(run->batch.first_counter) && stride > 0 && counter_of(series, 0) >= 2 * stride;
-    return index == series->resumed_at && stride >= 2 * find_stride(series, index);
+    if (finding == FOUND_SKIP || (finding == FOUND_NO_PATTERN && row->needs_proof)) {
+        int64_t spent_ms = row->spent_ms + engine->run.accounted_ms - row->started_ms;
+        row->rewinding = (row->previous.id && row->previous.id < row->unverified) ||
+                         spent_ms <= MAX_REDONE_LATE_MS;
+        if (!row->rewinding && finding == FOUND_SKIP)
+            warn_of_loss(engine, task);
+    }
+    row->unverified = row->rewinding ? row->unverified : 0;
 }
 
 void skipped_reports_on_report(struct engine *engine, struct task *task)
 {
+    struct task_record *row = &task->row;
     const struct series *series = &task->series;
-    size_t index = series->curve.len - 1;
-    if (!task->row.restored && !series->has_earlier && index == 0 &&
-        isnan(engine->run.batch.first_counter))
-        engine->run.batch.first_counter = counter_of(series, 0);
-    if (task->row.attempts > 1 && !series->is_resuming && has_skipped(&engine->run, task))
-        rewind_attempt(engine, task);
+    row->unreported_ms = 0;
+    engine->run.batch.reports_repeatedly |= series->curve.len > 1;
+    if (row->unverified && !row->rewinding && !series->is_resuming)
+        act_on_finding(engine, task,
+                       row->unverified == ALL_COMMITS ? check_first_reports(&engine->run, task)
+                                                      : check_next_report(series));
 }
 
-/* The last report's counter in a whole trial, as far as that is known. */
-static double find_end(const struct run_record *run, const struct series *series)
+/* True if the last report says that it is the last, as "Epoch 10/10" does. */
+static bool has_last_epoch(const struct series *series)
 {
     const struct script_progress *last = &series->reports[series->curve.len - 1].progress;
-    double first = series->reports[0].progress.epoch;
-    bool counts_epochs = counter_of(series, series->curve.len - 1) == last->epoch;
-    return counts_epochs && first <= 1 && !isnan(last->epoch_total) ? first + last->epoch_total - 1
-                                                                    : run->batch.last_counter;
+    bool counts_from_0 = series->reports[0].progress.epoch == 0;
+    return last->epoch + counts_from_0 >= last->epoch_total;
 }
 
 void skipped_reports_on_success(struct engine *engine, struct task *task)
 {
     const struct series *series = &task->series;
-    size_t len = series->curve.len;
-    double last = len > 0 ? counter_of(series, len - 1) : NAN;
-    if (task->row.attempts == 1)
-        engine->run.batch.last_counter = fmax(engine->run.batch.last_counter, last);
-    bool has_only_a_late_one = len == 1 && !series->has_earlier && last > 1 &&
-                               !isnan(series->reports[0].progress.epoch) &&
-                               engine->run.batch.first_counter <= 1;
-    if (has_only_a_late_one)
-        rewind_attempt(engine, task);
-    if (task->row.reported || !task->row.restored_unreported)
+    if (!task->row.unverified || task->row.rewinding)
         return;
-    double end = len > 0 ? find_end(&engine->run, series) : NAN;
-    bool may_lack_one =
-        last < end || (!isnan(last) && isnan(end) && checkpoint_retention_can_rewind(task));
-    if (len == 0 ? engine->run.batch.lines.is_final : may_lack_one)
-        rewind_attempt(engine, task);
+    bool is_whole = series->curve.len > 0 &&
+                    (task->row.unverified == ALL_COMMITS ? !engine->run.batch.reports_repeatedly
+                                                         : has_last_epoch(series));
+    act_on_finding(engine, task, is_whole ? FOUND_NO_SKIP : FOUND_NO_PATTERN);
 }

@@ -9,7 +9,7 @@
 
 static void add(struct spool *spool, enum stream stream, const char *text)
 {
-    spool_add(spool, stream, (struct bytes){ text, strlen(text) });
+    spool_add(spool, stream, (struct bytes){ text, strlen(text) }, 0);
 }
 
 static void assert_sends(struct spool *spool, const char *expected)
@@ -49,7 +49,7 @@ static void add_block(struct spool *spool)
 {
     char block[BLOCK_BYTES];
     memset(block, letter_at(spool->offsets[STREAM_STDOUT]), sizeof(block));
-    spool_add(spool, STREAM_STDOUT, (struct bytes){ block, sizeof(block) });
+    spool_add(spool, STREAM_STDOUT, (struct bytes){ block, sizeof(block) }, 0);
 }
 
 static void assert_sends_all_from(struct spool *spool, int64_t offset)

@@ -65,7 +65,9 @@ void fake_output(struct fixture *fixture, int64_t task, enum stream stream, int6
                  const char *text)
 {
     const struct task *running = fake_running_task(fixture, task);
-    struct output output = { task_attempt(running), stream, offset, { text, strlen(text) } };
+    struct output output = {
+        task_attempt(running), stream, offset, { text, strlen(text) }, fixture->now_ms
+    };
     worker_events_message(&fixture->engine, running->row.worker,
                           &(struct message){ MESSAGE_OUTPUT, .output = output }, fixture->now_ms);
 }

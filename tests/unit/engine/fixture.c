@@ -53,8 +53,6 @@ struct fixture *fixture_from_file(const char *text, int64_t slots)
         .revision = 1,
         .service.replica_revision = 1,
         .batch.best_value = NAN,
-        .batch.first_counter = NAN,
-        .batch.last_counter = NAN,
         .batch.fail_fast_from = 1,
         .batch.items_known = UNCOUNTED,
     };

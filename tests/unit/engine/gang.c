@@ -15,9 +15,11 @@ static void send_message(struct fixture *fixture, int64_t worker, struct message
 static void print(struct fixture *fixture, int64_t worker, enum stream stream, int64_t offset,
                   const char *text)
 {
-    struct output output = {
-        task_attempt(fake_running_task(fixture, 1)), stream, offset, { text, strlen(text) }
-    };
+    struct output output = { task_attempt(fake_running_task(fixture, 1)),
+                             stream,
+                             offset,
+                             { text, strlen(text) },
+                             fixture->now_ms };
     send_message(fixture, worker, (struct message){ MESSAGE_OUTPUT, .output = output });
 }
 

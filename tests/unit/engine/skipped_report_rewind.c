@@ -5,17 +5,32 @@
 #include "engine/worker_events.h"
 
 #define STEP "metric: {name: loss, step: epoch}\n"
+#define WORK_MS (10 * SECOND_MS)
 
-static void commit(struct fixture *fixture, char letter, int64_t count)
+/* What the runner knows of the current attempt. */
+struct saves {
+    int64_t commits;
+    int64_t saved_ms;
+    int64_t first_saved_ms;
+};
+
+static void commit(struct fixture *fixture, char letter, struct saves *saves)
 {
     const struct task *task = fake_running_task(fixture, 1);
+    int64_t count = ++saves->commits;
+    if (letter != 't' && letter != 'o')
+        saves->saved_ms = fixture->now_ms;
+    if (letter != 's' && !saves->first_saved_ms)
+        saves->first_saved_ms = saves->saved_ms;
     struct commit_notice notice = {
         .id = task_attempt(task),
         .commit = checkpoint_id(task->row.attempts, count),
         .working_only = letter == 'w',
-        .at_exit = letter == 't' || letter == 'x',
+        .at_exit = letter == 't',
         .same_save = letter == 'o',
-        .before_stop = letter == 'x',
+        .answers_stop = letter == 't',
+        .saved_ms = saves->saved_ms,
+        .first_saved_ms = saves->first_saved_ms ? saves->first_saved_ms : saves->saved_ms,
     };
     worker_events_message(&fixture->engine, task->row.worker,
                           &(struct message){ MESSAGE_COMMIT, .commit = notice }, fixture->now_ms);
@@ -23,9 +38,10 @@ static void commit(struct fixture *fixture, char letter, int64_t count)
 }
 
 /* A digit is that epoch's report, whose loss is the attempt's number and then the epoch's, and r is
- * a report outside the loop. These commit: c a save, o other files beside the same save, w working
- * files alone, t a save that answers a stop, and x an earlier one at exit. R restarts the
- * coordinator, m lets two minutes pass, and the other capitals end the attempt. */
+ * a report outside the loop. Each comes after some work, or at once after a !. These commit: c a
+ * save, s a file of settings, o other files beside the same save, w working files alone, and t a
+ * save that answers a stop. A dot is some work, and m is eleven minutes of it. R restarts the
+ * coordinator, and the other capitals end the attempt. */
 static void act(struct fixture *fixture, const char *script, bool prints_epoch)
 {
     static const struct ending endings[] = {
@@ -39,17 +55,24 @@ static void act(struct fixture *fixture, const char *script, bool prints_epoch)
         ['U'] = { .outcome = OUTCOME_EXITED, .read_appended = APPENDED_UNCLEAR },
         ['J'] = { .outcome = OUTCOME_INTERRUPTED, .started_over = true },
     };
-    for (int64_t commits = 0; *script; script++) {
+    bool is_at_once = false;
+    for (struct saves saves = { 0 }; *script; script++) {
         if (isdigit(*script) || *script == 'r') {
             int epoch = *script == 'r' ? 0 : *script - '0';
             AUTO_FREE char *line =
                 xasprintf("%s=%d loss=%d%d\n", epoch && prints_epoch ? "epoch" : "n", epoch,
                           (int)fake_running_task(fixture, 1)->row.attempts, epoch);
+            fixture->now_ms += is_at_once ? 0 : WORK_MS;
+            is_at_once = false;
             fake_print(fixture, 1, line);
+        } else if (*script == '!') {
+            is_at_once = true;
+        } else if (*script == '.') {
+            fake_wait(fixture, WORK_MS);
         } else if (*script == 'm') {
-            fake_wait(fixture, 2 * MINUTE_MS);
+            fake_wait(fixture, 11 * MINUTE_MS);
         } else if (islower(*script)) {
-            commit(fixture, *script, ++commits);
+            commit(fixture, *script, &saves);
         } else if (*script == 'R') {
             struct attempt_id held = task_attempt(fake_running_task(fixture, 1));
             fixture_save(fixture);
@@ -61,7 +84,7 @@ static void act(struct fixture *fixture, const char *script, bool prints_epoch)
             if (*script == 'B' || *script == 'L')
                 fixture_resume(fixture, false);
             fake_run_until_idle(fixture);
-            commits = 0;
+            saves = (struct saves){ 0 };
         }
     }
     fixture_save(fixture);
@@ -95,6 +118,13 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         { BY_ANY, "c1c2I 3S", "11 12 23" },
         { BY_ANY, "c1c2I I c3I 4S", "11 12 33 44" },
         { BY_ANY, "c1c23I 3S", "11 12 23" },
+        { BY_ANY, "w1w2I 3S", "11 12 23" },
+        { BY_ANY, ".c!1.c!23I 3S", "11 12 23" },
+        /* It reports before it trains, and then saves first. */
+        { BY_ANY, "1..c2I 3S", "11 12 23" },
+        /* It only writes its settings first. */
+        { BY_ANY, "s1c2c3I 3S", "11 12 23" },
+        { BY_STEP | BY_EPOCH, "s1I 12S", "21 22" },
         /* It had nothing left to do. */
         { BY_ANY, "1cc2I S", "11 12" },
         /* It resumes by itself, with no commit. */
@@ -102,6 +132,7 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         { BY_STEP | BY_EPOCH, "12I r3S", "11 12 23" },
         { BY_STEP, "12I rS", "11 12" },
         /* It skips the report of its last save, and is taken back to the save before. */
+        { BY_NONE, "c1c2cI 3I 3c4S", "11 12 33 34" },
         { BY_STEP | BY_EPOCH, "1c2c3cI 5I 3c4c5S", "11 12 33 34 35" },
         { BY_STEP | BY_EPOCH, "1w2w3wI w5I 3w4w5S", "11 12 33 34 35" },
         { BY_STEP | BY_EPOCH, "1c2c3cI 5I 3cI 5I 3c4S", "11 12 53 54" },
@@ -110,8 +141,15 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         { BY_STEP | BY_EPOCH, "cI 2I cI 2I 12S", "51 52" },
         { BY_STEP | BY_EPOCH, "cI c2S c1c2S", "31 32" },
         { BY_NONE, "cI c2c3S c1c2c3S", "31 32 33" },
-        { BY_NONE, "cI c3S", "23" },
-        { BY_STEP | BY_EPOCH, "1c2cI S 2c3S", "11 32 33" },
+        { BY_STEP | BY_EPOCH, "wI 1I 1S", "31" },
+        { BY_NONE, "wI w2w3I wI w1w2S", "41 42" },
+        { BY_STEP | BY_EPOCH, "cI c2I cI c2I c1c2S", "51 52" },
+        { BY_STEP | BY_EPOCH, "c1c2cI 4I cI cI 5I 3c4c5S", "11 12 63 64 65" },
+        { BY_ANY, "cI S c1S", "31" },
+        { BY_STEP | BY_EPOCH, "c1cI S c2S", "11 32" },
+        { BY_STEP | BY_EPOCH, "cI cI 3S 123S", "41 42 43" },
+        /* It reports only at its end. */
+        { BY_ANY, "cI c3S", "23" },
         { BY_ANY, "123I 12S", "21 22" },
         { BY_ANY, "123F S", "" },
         /* Its working files come back. */
@@ -132,7 +170,7 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         { BY_ANY, "1w2wI 3U", "11 12 23" },
         /* A spoiled attempt leaves nothing. */
         { BY_ANY, "1c2cB S", "" },
-        { BY_ANY, "1cI 2c3B 2S", "11 32" },
+        { BY_ANY, "1c2cI 3c4B 3S", "11 12 33" },
         { BY_ANY, "1c2c3L 3S", "11 12 23" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
@@ -154,53 +192,82 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
 TEST(an_attempt_starts_from_a_commit_that_loses_no_report_and_may_be_used)
 {
     static const struct {
+        int evidence;
         const char *script;
         int64_t restored; /* of the first attempt's commits */
         int64_t failures;
     } cases[] = {
-        { "1c2cI", 2, 0 },
-        { "c1c2I", 2, 0 },
-        /* The last save has had no report. */
-        { "c1cI", 1, 0 },
-        { "c1RcRI", 1, 0 },
-        { "c1xI", 1, 0 },
-        { "c1cI F", 1, 1 },
-        { "c1I cI", 1, 0 },
-        { "c1coI", 1, 0 },
-        { "wc1cI", 2, 0 },
-        { "c1cF", 1, 1 },
-        /* Two saves in a row have had none. */
-        { "cI cI c3c4I", 0, 0 },
-        /* Nothing shows that a report is missing. */
-        { "c1tI", 2, 0 },
-        { "c1oI", 2, 0 },
-        { "cc1cI", 3, 0 },
-        { "cccI", 3, 0 },
-        { "w1cI", 2, 0 },
-        { "cm1cI", 2, 0 },
+        /* A report has followed the last save, or came just before it. */
+        { BY_ANY, "c1c2I", 2, 0 },
+        { BY_ANY, "1c2cI", 2, 0 },
+        { BY_ANY, "s1c2cI", 3, 0 },
+        { BY_ANY, "c1oI", 2, 0 },
+        { BY_ANY, ".w!1.w!2I", 2, 0 },
+        /* The next report's epoch will show whether one was skipped. */
+        { BY_STEP | BY_EPOCH, "c1cI", 2, 0 },
+        { BY_STEP | BY_EPOCH, "!1c!2cI", 2, 0 },
+        /* Nothing would show it. */
+        { BY_NONE, "c1cI", 1, 0 },
+        { BY_NONE, "w1wI", 1, 0 },
+        { BY_NONE, ".c!1.cI", 1, 0 },
+        { BY_NONE, ".w!1.w!2.wI", 2, 0 },
+        { BY_NONE, "!1c!2cI", 1, 0 },
+        { BY_NONE, "c1RcRI", 1, 0 },
+        { BY_NONE, "c1cF", 1, 1 },
+        { BY_NONE, "c1I cI", 1, 0 },
+        { BY_NONE, "c1coI", 1, 0 },
+        { BY_NONE, "w1w.wI", 1, 0 },
+        { BY_NONE, "1.cI", 0, 0 },
+        { BY_NONE, "c1ctI", 1, 0 },
+        /* A save that answers a stop has no report of its own. */
+        { BY_ANY, "c1tI", 2, 0 },
+        { BY_ANY, "12.tI", 1, 0 },
+        { BY_ANY, "mctI", 2, 0 },
+        /* No report is worth much work. */
+        { BY_NONE, "c1mctI", 3, 0 },
+        { BY_NONE, "c1cmccI", 3, 0 },
+        { BY_ANY, "1mcI", 1, 0 },
+        { BY_ANY, "mcI", 1, 0 },
+        { BY_ANY, "mcmcmcI", 2, 0 },
+        { BY_ANY, "cccI", 3, 0 },
         /* Working files serve only after an interruption. */
-        { "1w2wI", 2, 0 },
-        { "1w2wF", 0, 1 },
+        { BY_ANY, "1w2wI", 2, 0 },
+        { BY_ANY, "1w2wF", 0, 1 },
         /* A crash at the start keeps them, and the last resort is a free try without them. */
-        { "1wI F", 1, 1 },
-        { "1wI F F", 1, 2 },
-        { "1wI F F F", 0, 2 },
-        { "1wI 2F", 0, 1 },
-        { "1c2cB", 0, 0 },
-        { "1c2cL", 2, 0 },
-        { "1wI 2B", 1, 0 },
+        { BY_STEP, "1wI F", 1, 1 },
+        { BY_STEP, "1wI F F", 1, 2 },
+        { BY_STEP, "1wI F F F", 0, 2 },
+        { BY_STEP, "1wI 2F", 0, 1 },
+        { BY_ANY, "1c2cB", 0, 0 },
+        { BY_ANY, "1c2cL", 2, 0 },
+        { BY_STEP, "1wI 2B", 1, 0 },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, STEP "retries: 2");
-        const char *script = cases[i].script;
-        act(fixture, script, true);
-        const struct task_record *row = &fake_running_task(fixture, 1)->row;
-        int64_t restored = row->restored ? row->restored - checkpoint_id(1, 0) : 0;
-        AUTO_FREE char *got = xasprintf("%s: %d %d", script, (int)restored, (int)row->failures);
-        AUTO_FREE char *wanted =
-            xasprintf("%s: %d %d", script, (int)cases[i].restored, (int)cases[i].failures);
-        assert_string_equal(got, wanted);
+        for (int by = BY_STEP; by <= BY_NONE; by *= 2) {
+            if (!(cases[i].evidence & by))
+                continue;
+            AUTO(fixture_free)
+            struct fixture *fixture =
+                fake_start(1, 1, by == BY_STEP ? STEP "retries: 2" : LOSS "retries: 2");
+            const char *script = cases[i].script;
+            act(fixture, script, by != BY_NONE);
+            const struct task_record *row = &fake_running_task(fixture, 1)->row;
+            int64_t restored = row->restored ? row->restored - checkpoint_id(1, 0) : 0;
+            AUTO_FREE char *got =
+                xasprintf("%s by %d: %d %d", script, by, (int)restored, (int)row->failures);
+            AUTO_FREE char *wanted = xasprintf("%s by %d: %d %d", script, by,
+                                               (int)cases[i].restored, (int)cases[i].failures);
+            assert_string_equal(got, wanted);
+        }
     }
+}
+
+TEST(a_task_that_has_not_reported_yet_learns_from_the_others_that_it_should_have)
+{
+    AUTO(fixture_free) struct fixture *fixture = fake_start(2, 2, LOSS "parallel: 2");
+    fake_print(fixture, 2, "loss=2\nloss=1\n");
+    act(fixture, "cI", false);
+    assert_int_equal(fake_running_task(fixture, 1)->row.restored, 0);
 }
 
 TEST(working_files_are_discarded_once_the_task_is_finished)
@@ -266,6 +333,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again),
         cmocka_unit_test(an_attempt_starts_from_a_commit_that_loses_no_report_and_may_be_used),
+        cmocka_unit_test(
+            a_task_that_has_not_reported_yet_learns_from_the_others_that_it_should_have),
         cmocka_unit_test(working_files_are_discarded_once_the_task_is_finished),
         cmocka_unit_test(
             an_announced_commit_waits_for_its_notice_and_holds_only_the_reports_before_that),

@@ -14,7 +14,7 @@ static char *words[] = { "train", "", "\xff", NULL };
 /* One of each type, in order. */
 static const struct message samples[MESSAGE_TYPE_COUNT] = {
     { MESSAGE_HELLO, .hello = { 7, held, 2, "id", "pod" } },
-    { MESSAGE_OUTPUT, .output = { { 1, 2 }, STREAM_METRIC_FILE, GIB << 3, { "a\0b", 3 } } },
+    { MESSAGE_OUTPUT, .output = { { 1, 2 }, STREAM_METRIC_FILE, GIB << 3, { "a\0b", 3 }, GIB } },
     { MESSAGE_ENDING, .ending = { { 1, 2 }, OUTCOME_LOST, 9, "why", true, true } },
     { .type = MESSAGE_LEAVING },
     { .type = MESSAGE_HEARTBEAT },
@@ -53,7 +53,7 @@ static const struct message samples[MESSAGE_TYPE_COUNT] = {
     { MESSAGE_VOLUME_OP, .volume_op = { VOLUME_OP_REMOVE, "runs" } },
     { MESSAGE_SAMPLE, .sample = { { 1, 2, 3, USAGE_UNKNOWN, 5, 6 }, "hangs" } },
     { MESSAGE_READINESS, .readiness = { { 1, 2 }, 8080, true, "why" } },
-    { MESSAGE_COMMIT, .commit = { { 1, 2 }, 3, true, true, true, true, APPENDED_REPEATS } },
+    { MESSAGE_COMMIT, .commit = { { 1, 2 }, 3, true, true, true, true, 4, 5, APPENDED_REPEATS } },
     { MESSAGE_MASKS, .masks = { { 1, 2 }, { (char *[]){ "=12345678", NULL }, 1 } } },
 };
 
@@ -98,8 +98,8 @@ TEST(each_message_arrives_whole_a_byte_at_a_time)
 /* The sizes show a field that is left out, and a change of form that needs a new version. */
 TEST(each_message_has_the_size_of_this_version)
 {
-    static const size_t sizes[] = { 69, 37, 45, 5,  5,  248, 30, 46, 5,  56,
-                                    45, 11, 16, 18, 20, 15,  63, 38, 34, 39 };
+    static const size_t sizes[] = { 69, 45, 45, 5,  5,  248, 30, 46, 5,  56,
+                                    45, 11, 16, 18, 20, 15,  63, 38, 50, 39 };
     assert_int_equal(WIRE_VERSION, 1);
     for (size_t i = 0; i < ARRAY_LEN(samples); i++) {
         AUTO(buf_free) struct buf frame = { 0 };

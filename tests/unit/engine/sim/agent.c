@@ -133,9 +133,13 @@ static void send_output(struct world *world, struct agent *agent, struct command
 {
     while (command->sent < end) {
         size_t most = 1 + (size_t)world_pick(world, LONGEST_CHUNK);
+        const struct print_time *time = command->print_times;
+        while (time->end <= command->sent)
+            time++;
         struct bytes data = { command->printed.data + command->sent,
-                              MIN(most, end - command->sent) };
-        struct output output = { command->ending.id, STREAM_STDOUT, (int64_t)command->sent, data };
+                              MIN(most, MIN(end, time->end) - command->sent) };
+        struct output output = { command->ending.id, STREAM_STDOUT, (int64_t)command->sent, data,
+                                 time->at_ms };
         send_message(agent, (struct message){ MESSAGE_OUTPUT, .output = output });
         command->sent += data.len;
     }

@@ -32,16 +32,30 @@ static void start_upload(struct command *command, enum folder_kind kind)
     command->uploading = true;
 }
 
-static void commit(struct command *command, enum script script)
+static void save(const struct world *world, struct command *command)
 {
+    command->saved_ms = world->fixture->now_ms;
+    command->first_saved_ms = command->first_saved_ms ? command->first_saved_ms : command->saved_ms;
+    command->has_new_save = true;
+}
+
+static void commit(const struct world *world, struct command *command, bool answers_stop)
+{
+    int64_t task = command->ending.id.task;
+    enum script script = world->scripts[task];
+    command->has_new_save = false;
     if (command->rank != 0)
         return;
     start_upload(command, FOLDER_CHECKPOINT);
     command->notice = (struct commit_notice){
         .id = command->ending.id,
         .commit = command->upload.number,
-        .working_only = script == SCRIPT_RESUMES_ITSELF || script == SCRIPT_STARTS_OVER,
+        .working_only = script == SCRIPT_RESUMES_ITSELF || script == SCRIPT_STARTS_OVER ||
+                        world->habits[task].saves_in_working_folder,
         .at_exit = command->exited,
+        .answers_stop = answers_stop,
+        .saved_ms = command->saved_ms,
+        .first_saved_ms = command->first_saved_ms,
     };
     command->notice_at = command->printed.len;
     command->notice_sent = false;
@@ -71,31 +85,51 @@ static void exit_with(struct command *command, int64_t code)
 }
 
 static void report(const struct world *world, struct command *command, double score,
-                   const char *end)
+                   const char *end, int64_t at_ms)
 {
     if (world->prints_epoch)
-        buf_addf(&command->printed, "epoch=%" PRId64 " ", command->epoch);
+        buf_addf(&command->printed, "epoch=%" PRId64 " ", command->epoch - 1 + world->first_epoch);
     buf_addf(&command->printed, "score=%g%s", score, end);
+    command->print_times[command->print_count++] =
+        (struct print_time){ command->printed.len, at_ms };
 }
 
-static void run_epoch(struct world *world, struct command *command, enum script script)
+static void report_epoch(struct world *world, struct command *command, enum script script,
+                         int64_t at_ms)
 {
-    if (command->has_pending_report) {
-        command->has_pending_report = false;
-        report(world, command, (double)-command->epoch, "\n");
-    } else if (++command->epoch < EPOCHS) {
-        command->has_pending_report = script == SCRIPT_SAVES_FIRST;
-        if (!command->has_pending_report)
-            report(world, command, (double)-command->epoch, "\n");
-        if (script != SCRIPT_SUCCEEDS && script != SCRIPT_FAILS && script != SCRIPT_DIVERGES)
-            commit(command, script);
+    if (command->epoch < EPOCHS) {
+        if (script != SCRIPT_REPORTS_AT_END)
+            report(world, command, (double)-command->epoch, "\n", at_ms);
     } else if (script == SCRIPT_DIVERGES) {
-        report(world, command, NAN, "\n");
+        report(world, command, NAN, "\n", at_ms);
         exit_with(command, world_pick(world, 2));
     } else {
-        report(world, command, (double)command->serial, world_one_in(world, 2) ? "\n" : "");
+        report(world, command, (double)command->serial, world_one_in(world, 2) ? "\n" : "", at_ms);
         exit_with(command, script == SCRIPT_FAILS);
     }
+}
+
+/* A report that comes at once still takes a tick, so that faults can strike before it. */
+static void run_epoch(struct world *world, struct command *command, enum script script)
+{
+    const struct habits *habits = &world->habits[command->ending.id.task];
+    int64_t now_ms = world->fixture->now_ms;
+    bool saves = script != SCRIPT_SUCCEEDS && script != SCRIPT_FAILS && script != SCRIPT_DIVERGES;
+    if (command->has_pending_report) {
+        command->has_pending_report = false;
+        report_epoch(world, command, script, habits->reports_at_once ? command->saved_ms : now_ms);
+    } else if (command->epoch == EPOCHS) {
+        exit_with(command, 0);
+    } else {
+        if (++command->epoch < EPOCHS ? saves : habits->saves_last_epoch)
+            save(world, command);
+        command->has_pending_report = command->has_new_save && script == SCRIPT_SAVES_FIRST;
+        if (!command->has_pending_report)
+            report_epoch(world, command, script, now_ms);
+    }
+    bool is_noticed = !(command->has_pending_report && habits->reports_at_once);
+    if (command->has_new_save && is_noticed && !command->exited)
+        commit(world, command, false);
 }
 
 const struct command *command_of_rank(const struct world *world, const struct command *command,
@@ -141,8 +175,10 @@ void command_tick(struct world *world, struct command *command, bool on_bad_work
         command->ended = true;
     } else if (command->stopping) {
         command->exited = true;
-        if (script == SCRIPT_CHECKPOINTS)
-            commit(command, script);
+        bool answers = script == SCRIPT_CHECKPOINTS ||
+                       world->habits[command->ending.id.task].saves_when_stopped;
+        if (answers || command->has_new_save)
+            commit(world, command, answers);
     } else if (on_bad_worker ||
                (script == SCRIPT_IS_FLAKY && world_one_in(world, 4 * world->ticks_per_epoch))) {
         exit_with(command, 1);

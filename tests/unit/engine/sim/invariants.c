@@ -103,19 +103,17 @@ static void read_rank_0s_log(struct fixture *fixture, struct attempt_id id, stru
     buf_adds(out, rest);
 }
 
-/* The curve must be that of an undisturbed task. A script that saves first may lose reports only
- * until a report has shown that it does. */
+/* The curve must be that of an undisturbed task. */
 static void audit_curve(struct world *world, const struct task_record *row)
 {
     struct curve curve = curve_decode(&row->curve);
     for (size_t i = 0; i < curve.len; i++)
         world_log(world, "task %d has %g at step %g", (int)row->id, curve.points[i].value,
                   curve.points[i].step);
-    size_t lost = world->scripts[row->id] == SCRIPT_SAVES_FIRST ? EPOCHS - curve.len : 0;
-    assert_int_equal(curve.len + lost, EPOCHS);
+    assert_int_equal(curve.len, world->scripts[row->id] == SCRIPT_REPORTS_AT_END ? 1 : EPOCHS);
     for (size_t i = 0; i + 1 < curve.len; i++) {
-        assert_true(curve.points[i].value == -(double)(lost + i + 1));
-        assert_true(lost > 0 || curve.points[i].step == (double)(i + 1));
+        assert_true(curve.points[i].value == -(double)(i + 1));
+        assert_true(curve.points[i].step == curve.points[0].step + (double)i);
     }
     curve_free(&curve);
 }
@@ -143,7 +141,10 @@ static void audit_success(struct audit *audit, const struct task_record *row)
         const struct command *peer = command_of_rank(world, command, rank);
         assert_true(peer && command_has_succeeded(peer));
     }
-    assert_true(row->value == (double)command->serial);
+    /* A command that resumed after the last epoch has nothing to report. */
+    const struct command *reporter =
+        command->printed.len > 0 ? command : world->commands[(size_t)row->value];
+    assert_true(row->value == (double)reporter->serial && reporter->ending.id.task == row->id);
     audit_curve(audit->world, row);
     audit->best_value = fmax(audit->best_value, row->value);
 }

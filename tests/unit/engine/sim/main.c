@@ -54,6 +54,14 @@ static void so_does_every_task_that_runs_on_a_gang(void **state)
         free(simulate(scenario, scenario->first_seed + i, true));
 }
 
+/* With these, a task is interrupted again and again before its first report, and rewound. */
+static void a_rewound_attempt_leaves_no_report_behind(void **state)
+{
+    static const int64_t seeds[] = { 1000, 1580 };
+    for (size_t i = 0; i < ARRAY_LEN(seeds); i++)
+        free(simulate(*state, seeds[i], false));
+}
+
 static int explain_sharing_failure(void **state)
 {
     struct scenario *scenario = *state;
@@ -119,6 +127,8 @@ int main(int argc, char **argv)
         cmocka_unit_test_prestate_setup_teardown(every_task_ends_with_one_result_whatever_happens,
                                                  NULL, explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(so_does_every_task_that_runs_on_a_gang, NULL,
+                                                 explain_failure, &scenario),
+        cmocka_unit_test_prestate_setup_teardown(a_rewound_attempt_leaves_no_report_behind, NULL,
                                                  explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(
             runs_share_a_quota_and_pass_no_worker_back_and_forth, NULL, explain_sharing_failure,

@@ -36,6 +36,19 @@ static struct fixture *draw_fixture(struct world *world)
     return fixture_new(world->tasks, slots, buf_str(&keys));
 }
 
+static void draw_habits(struct world *world, int64_t seed)
+{
+    struct rng rng = rng_for(seed, 0, "habits");
+    world->first_epoch = (int64_t)rng_up_to(&rng, 1);
+    for (int64_t task = 1; task <= world->tasks; task++) {
+        uint64_t bits = rng_up_to(&rng, 31);
+        if (world->scripts[task] == SCRIPT_SAVES_FIRST)
+            world->habits[task] = (struct habits){ bits & 1, bits & 2, bits & 4, bits & 8 };
+        else if (world->scripts[task] == SCRIPT_SUCCEEDS && bits < 8)
+            world->scripts[task] = SCRIPT_REPORTS_AT_END;
+    }
+}
+
 struct world *world_new(int64_t seed, bool in_gangs)
 {
     static const enum script mix[] = {
@@ -50,6 +63,7 @@ struct world *world_new(int64_t seed, bool in_gangs)
     world->scripts[PREPARE_TASK] = world_one_in(world, 3) ? SCRIPT_IS_FLAKY : SCRIPT_SUCCEEDS;
     for (int64_t task = 1; task <= world->tasks; task++)
         world->scripts[task] = all_fail ? SCRIPT_FAILS : mix[world_pick(world, ARRAY_LEN(mix))];
+    draw_habits(world, seed);
     world->bad_worker = world_one_in(world, 4) ? 1 + world_pick(world, 3) : 0;
     world->nodes = in_gangs ? 1 + world_pick(world, 3) : 0;
     world->capacity = in_gangs ? world->nodes + world_pick(world, 10) : INT64_MAX;

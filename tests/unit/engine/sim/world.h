@@ -15,12 +15,27 @@
 enum script {
     SCRIPT_SUCCEEDS,
     SCRIPT_CHECKPOINTS,    /* after each report, and when it is stopped */
-    SCRIPT_SAVES_FIRST,    /* and then reports */
+    SCRIPT_SAVES_FIRST,    /* and then reports, as its `habits` say */
+    SCRIPT_REPORTS_AT_END, /* and saves after each epoch */
     SCRIPT_RESUMES_ITSELF, /* from its working folder */
     SCRIPT_STARTS_OVER,    /* though it writes there too */
     SCRIPT_IS_FLAKY,
     SCRIPT_FAILS,
     SCRIPT_DIVERGES,
+};
+
+/* The variants of SCRIPT_SAVES_FIRST. */
+struct habits {
+    bool saves_in_working_folder;
+    bool reports_at_once; /* before the runner notices the save */
+    bool saves_last_epoch;
+    bool saves_when_stopped;
+};
+
+/* When a command's output reached this length. */
+struct print_time {
+    size_t end;
+    int64_t at_ms;
 };
 
 /* One execution of a command, against which the store is checked. An attempt's number can be given
@@ -32,6 +47,9 @@ struct command {
     struct ending ending; /* its id is set from the start */
     int64_t epoch;
     bool has_pending_report; /* for `epoch` */
+    int64_t saved_ms;
+    int64_t first_saved_ms;
+    bool has_new_save; /* since its last commit began */
     int64_t commits;
     bool exited; /* its files may still be on their way */
     bool ended;
@@ -42,6 +60,8 @@ struct command {
     struct folder_id upload;
 
     struct buf printed;
+    struct print_time print_times[EPOCHS];
+    size_t print_count;
     size_t sent; /* of `printed`, on this connection */
     size_t released;
     struct commit_notice notice;
@@ -100,7 +120,9 @@ struct world {
     struct fixture *fixture;
     int64_t tasks;
     enum script scripts[MAX_TASKS + 1];
+    struct habits habits[MAX_TASKS + 1];
     bool prints_epoch;
+    int64_t first_epoch;          /* as it is printed */
     int64_t nodes;                /* or 0 */
     int64_t capacity;             /* how many workers can run at once */
     enum room shortage;           /* what the platform says of a worker beyond that */
