@@ -317,6 +317,11 @@ static bool replay_trial(void *context, void *record)
            engine->rules.stopper || engine->batch.trials || engine->batch.leaderboard;
 }
 
+static void estimate_losses(void *stopper, const int64_t *ids, double *losses, size_t len)
+{
+    stopper_estimate(stopper, ids, losses, len);
+}
+
 int persist_replay_trials(struct engine *engine, struct store *store, struct error *err)
 {
     struct query_args after = { { FIRST_TASK - 1 } };
@@ -324,6 +329,8 @@ int persist_replay_trials(struct engine *engine, struct store *store, struct err
     engine->batch.trials = trial_table_new(engine->rules.spec);
     leaderboard_free(engine->batch.leaderboard);
     engine->batch.leaderboard = leaderboard_new(engine->rules.spec);
+    if (stopper_can_estimate(engine->rules.stopper))
+        task_source_use_estimator(engine->rules.source, (struct loss_estimator){ estimate_losses, engine->rules.stopper });
     return search_sync_need_replay(engine)
                ? store_query(store, QUERY_TASKS_AFTER, after, replay_trial, engine, err)
                : 0;

@@ -15,6 +15,7 @@ search_model_library = static_library(
   'model/rng.c',
   'model/sample_stats.c',
   'model/scalarize.c',
+  'model/screening.c',
   'model/sobol.c',
   'model/study_data.c',
   'model/top_k.c',

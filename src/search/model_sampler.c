@@ -30,6 +30,7 @@ struct model_sampler {
     size_t with_loss;
     struct example examples[EXTRAPOLATE_MAX_EXAMPLES]; /* the highest ids, descending */
     size_t example_count;
+    struct loss_estimator estimator; /* zeroed if there is none */
     int64_t suggested_cursor; /* the cursor that the suggestions are for, or -1 */
     json_t *suggestions;
 };
@@ -178,6 +179,24 @@ void model_sampler_tell(struct model_sampler *sampler, const struct trial *trial
         keep_example(sampler, trial->id, trial->curve);
 }
 
+void model_sampler_use_estimator(struct model_sampler *sampler, struct loss_estimator estimator)
+{
+    sampler->estimator = estimator;
+}
+
+/* Returns a new array with one for each trial, or NULL if there is no estimator. */
+static double *estimate_losses(const struct model_sampler *sampler)
+{
+    if (!sampler->estimator.estimate)
+        return NULL;
+    AUTO_FREE int64_t *ids = xcalloc(sampler->len, sizeof(*ids));
+    for (size_t i = 0; i < sampler->len; i++)
+        ids[i] = sampler->trials[i]->id;
+    double *losses = vector_new(sampler->len);
+    sampler->estimator.estimate(sampler->estimator.context, ids, losses, sampler->len);
+    return losses;
+}
+
 /* How many trials are sampled evenly before the model takes over. */
 static size_t startup_trials(const struct model_sampler *sampler)
 {
@@ -208,6 +227,7 @@ struct suggest_job *model_sampler_start_job(const struct model_sampler *sampler,
         .space = encoded_space_copy(&sampler->encoding.space),
         .observations = xcalloc(sampler->len, sizeof(*suggest_job->observations)),
         .stop_steps = vector_new(sampler->len),
+        .estimates = estimate_losses(sampler),
         .numbers = vector_new(sampler->len * stride),
         .len = sampler->len,
         .other_objectives = other_objectives(sampler),

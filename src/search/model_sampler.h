@@ -14,6 +14,7 @@ struct model_sampler *model_sampler_new(const struct spec *spec,
 void model_sampler_free(struct model_sampler *sampler);
 
 void model_sampler_tell(struct model_sampler *sampler, const struct trial *trial);
+void model_sampler_use_estimator(struct model_sampler *sampler, struct loss_estimator estimator);
 
 /* Returns how many more trials must be made, at least, before the model is used. */
 size_t model_sampler_startup_trials_left(const struct model_sampler *sampler);

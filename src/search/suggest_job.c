@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "search/model/screening.h"
+
 /* A trial that misses a requirement by an unknown amount is taken to miss it by the most. */
 static void bound_violations(struct observation *observations, size_t len)
 {
@@ -12,6 +14,25 @@ static void bound_violations(struct observation *observations, size_t len)
     for (size_t i = 0; i < len; i++)
         if (isinf(observations[i].violation))
             observations[i].violation = worst > 0 ? worst : 1;
+}
+
+/* An open trial counts as one that was pruned where it now stands. Whether it will meet what is
+ * required is not known, but that matters only if some trial has missed. */
+static void apply_estimates(struct observation *observations, const double *estimates, size_t len)
+{
+    bool has_missed = false;
+    for (size_t i = 0; i < len; i++)
+        has_missed |= observations[i].violation > 0;
+    for (size_t i = 0; i < len; i++) {
+        struct observation *observation = &observations[i];
+        bool is_open = observation->kind == OBSERVATION_NO_RESULT;
+        if (isnan(estimates[i]) || !(is_open || observation->kind == OBSERVATION_PRUNED))
+            continue;
+        observation->kind = isfinite(estimates[i]) ? OBSERVATION_PRUNED : OBSERVATION_FAILED;
+        observation->loss = estimates[i];
+        if (is_open && has_missed)
+            observation->violation = NAN;
+    }
 }
 
 void suggest_job_solve(struct suggest_job *suggest_job)
@@ -26,7 +47,11 @@ void suggest_job_solve(struct suggest_job *suggest_job)
                                  (struct point){ suggest_job->stop_steps[i], observation->loss });
     }
     struct study study = { &suggest_job->space, suggest_job->observations, suggest_job->len,
-                           suggest_job->other_objectives };
+                           suggest_job->other_objectives, .is_exploring = false };
+    if (suggest_job->estimates) {
+        apply_estimates(suggest_job->observations, suggest_job->estimates, suggest_job->len);
+        study = screening_study(&study, suggest_job->observations, suggest_job->cursor);
+    }
     suggest_job->suggest(&study, &suggest_job->rng, &suggest_job->candidates);
 }
 
@@ -37,6 +62,7 @@ void suggest_job_free(struct suggest_job *suggest_job)
     encoded_space_free(&suggest_job->space);
     free(suggest_job->observations);
     free(suggest_job->stop_steps);
+    free(suggest_job->estimates);
     free(suggest_job->numbers);
     extrapolate_free(&suggest_job->extrapolator);
     top_k_free(&suggest_job->candidates);

@@ -87,6 +87,12 @@ void task_source_tell(struct task_source *source, const struct trial *trial)
     source->ops->tell(source, trial);
 }
 
+void task_source_use_estimator(struct task_source *source, struct loss_estimator estimator)
+{
+    if (source->sampler)
+        model_sampler_use_estimator(source->sampler, estimator);
+}
+
 int64_t task_source_remaining(struct task_source *source, int64_t cursor)
 {
     return source->ops->remaining(source, cursor);

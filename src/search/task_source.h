@@ -58,6 +58,17 @@ bool task_source_needs_trials(const struct task_source *source);
  * state changes. The source copies what it needs. */
 void task_source_tell(struct task_source *source, const struct trial *trial);
 
+/* Estimates the losses at which trials would end, from their reports so far. A loss is a value,
+ * negated if higher is better. It is NaN if nothing is known, and infinite after a divergence. */
+struct loss_estimator {
+    void (*estimate)(void *context, const int64_t *ids, double *losses, size_t len);
+    void *context;
+};
+
+/* Makes the model learn from these estimates for pruned and open trials, and search as suits a
+ * sweep in which most trials are cut short. They are asked for as each job starts. */
+void task_source_use_estimator(struct task_source *source, struct loss_estimator estimator);
+
 /* Returns how many tasks are still to come, or TASK_SOURCE_ENDLESS. */
 int64_t task_source_remaining(struct task_source *source, int64_t cursor);
 

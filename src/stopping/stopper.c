@@ -65,6 +65,16 @@ int64_t stopper_choose_give_up(struct stopper *stopper, const struct outlook *ou
                                         : 0;
 }
 
+bool stopper_can_estimate(const struct stopper *stopper)
+{
+    return stopper && stopper->ops->estimate;
+}
+
+void stopper_estimate(struct stopper *stopper, const int64_t *tasks, double *scores, size_t len)
+{
+    stopper->ops->estimate(stopper, tasks, scores, len);
+}
+
 void stopper_save(struct stopper *stopper, int64_t task, struct buf *out)
 {
     buf_set_len(out, 0);

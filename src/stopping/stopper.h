@@ -77,6 +77,13 @@ int64_t stopper_count_resumable(struct stopper *stopper, const struct outlook *o
 int64_t stopper_choose_give_up(struct stopper *stopper, const struct outlook *outlook,
                                struct buf *reason);
 
+/* True if the rule can estimate how trials would end. */
+bool stopper_can_estimate(const struct stopper *stopper);
+
+/* Sets each score to the value at which that task would end, negated if higher is better. It is
+ * infinite for a task that has diverged, and NaN for one that has reached no rung. */
+void stopper_estimate(struct stopper *stopper, const int64_t *tasks, double *scores, size_t len);
+
 /* Save and restore what is known of a task but its state, for a new stopper with the same rule.
  * Saving replaces the contents of `out`. The bytes are part of the stored format. */
 void stopper_save(struct stopper *stopper, int64_t task, struct buf *out);

@@ -22,6 +22,7 @@ struct stopper_ops {
                               int64_t *first);
     int64_t (*choose_give_up)(struct stopper *stopper, const struct outlook *outlook,
                               struct buf *reason);
+    void (*estimate)(struct stopper *stopper, const int64_t *tasks, double *scores, size_t len);
 };
 
 struct stopper {

@@ -1,10 +1,12 @@
+/* `early_terminate: auto`: successive halving at shares of each trial's length, in which a trial that
+ * is not among the best may wait until it is. */
+#include <inttypes.h>
 #include <math.h>
 
-#include "stopping/auto/standings.h"
+#include "stopping/auto/forecast.h"
+#include "stopping/auto/promotion.h"
 #include "stopping/rungs.h"
 #include "stopping/stopper_ops.h"
-
-#define ETA 3
 
 /* A restart is cheap if it takes at most this share of the way to the next rung. */
 #define CHEAP_RESTART 0.5
@@ -29,104 +31,130 @@ static void update(struct stopper *stopper, int64_t task, const struct curve *cu
                    bool is_downsampled)
 {
     struct standings *standings = standings_of(stopper);
-    struct auto_trial *trial = standings_withdraw(standings, task);
+    struct auto_trial *trial = standings_find_or_add(standings, task);
     curve_sketch_update(&trial->sketch, curve, standings->spec->metric.maximize, is_downsampled);
-    standings_enter(standings, trial);
+    standings_update(standings, trial);
 }
 
 static void set_extent(struct stopper *stopper, int64_t task, struct trial_extent extent)
 {
-    struct auto_trial *trial = standings_withdraw(standings_of(stopper), task);
+    struct auto_trial *trial = standings_find_or_add(standings_of(stopper), task);
     if (isfinite(extent.last_step))
         trial->extent.last_step = extent.last_step;
     if (isfinite(extent.step_ms))
         trial->extent.step_ms = extent.step_ms;
-    standings_enter(standings_of(stopper), trial);
+    standings_update(standings_of(stopper), trial);
 }
 
 static void set_state(struct stopper *stopper, int64_t task, enum stopper_state state)
 {
-    struct auto_trial *trial = standings_withdraw(standings_of(stopper), task);
+    struct auto_trial *trial = standings_find_or_add(standings_of(stopper), task);
     trial->state = state;
-    standings_enter(standings_of(stopper), trial);
+    standings_update(standings_of(stopper), trial);
 }
 
-static size_t count_places(const struct standings *standings, const struct auto_trial *trial)
-{
-    return 1 + standings->scores[trial->rungs - 1].len / ETA;
-}
-
-static bool is_among_best(const struct standings *standings, const struct auto_trial *trial)
-{
-    if (trial->rungs == 0)
-        return true;
-    const struct sorted_scores *scores = &standings->scores[trial->rungs - 1];
-    return trial->scores[trial->rungs - 1] <= scores->scores[count_places(standings, trial) - 1];
-}
-
+/* `places` is the number that go on from the trial's highest rung. */
 static void explain(const struct standings *standings, const struct auto_trial *trial,
-                    struct buf *reason)
+                    size_t places, struct buf *reason)
 {
     const struct spec_metric *metric = &standings->spec->metric;
-    if (trial->rungs == 0) {
-        buf_adds(reason, "the budget was used up");
+    const struct sketch_point *point = standings_rung_point(standings, trial);
+    size_t count = standings->rungs[trial->rungs - 1].len;
+    if (isinf(trial->sketch.last.score))
+        point = &trial->sketch.last;
+    buf_addf(reason, "at %s %.15g, its %s ", rungs_unit(metric), point->step, metric->name);
+    if (isinf(point->score)) {
+        buf_adds(reason, "was not a finite number");
         return;
     }
-    size_t rung = trial->rungs - 1;
-    buf_addf(reason, "at %s %g, its best %s of %g was not among the best %zu of %zu",
-             rungs_unit(metric),
-             standings_rung(standings, trial, rung) - trial->sketch.counts_from_zero, metric->name,
-             metric->maximize ? -trial->scores[rung] : trial->scores[rung],
-             count_places(standings, trial), standings->scores[rung].len);
+    if (promotion_merit(standings, trial, places) == MERIT_COPY) {
+        buf_addf(reason, "had always been the same as task %" PRId64 "'s",
+                 promotion_original(standings, trial)->task);
+        return;
+    }
+    buf_addf(reason, "of %g ", metric->maximize ? -point->score : point->score);
+    if (places == 0)
+        buf_adds(reason, "had too few others to be compared with");
+    else if (places == 1)
+        buf_addf(reason, "was not the most promising of %zu", count);
+    else
+        buf_addf(reason, "was not among the %zu most promising of %zu", places, count);
+}
+
+static bool is_at_end(const struct standings *standings, const struct auto_trial *trial)
+{
+    double step = trial->sketch.last.step;
+    if (isnan(trial->extent.last_step))
+        return sorted_scores_has(&standings->ends, step);
+    return step == trial->extent.last_step;
+}
+
+/* One such report may be an overflow that the script gets over. */
+static bool has_diverged(const struct curve_sketch *sketch)
+{
+    return sketch->count > 1 && isinf(sketch->settled.score) && isinf(sketch->last.score);
+}
+
+/* The way to the next rung is twice the way so far. A trial whose speed is unknown may pause. */
+static bool may_pause(const struct auto_trial *trial, double rung_position,
+                      const struct outlook *outlook)
+{
+    double to_next_rung_ms = 2 * rung_position * trial->extent.step_ms;
+    return outlook->may_pause && outlook->work_left_ms > 0 &&
+           !((double)outlook->restart_ms > CHEAP_RESTART * to_next_rung_ms);
 }
 
 static enum verdict judge(struct stopper *stopper, int64_t task, const struct outlook *outlook,
                           struct buf *reason)
 {
-    struct standings *standings = standings_of(stopper);
+    const struct standings *standings = standings_of(stopper);
     const struct auto_trial *trial = standings_find(standings, task);
-    double position = curve_sketch_position(&trial->sketch, trial->sketch.last.step);
-    if (is_among_best(standings, trial) || position >= standings_length(standings, trial))
+    if (!trial || trial->rungs == 0 || is_at_end(standings, trial))
         return VERDICT_GO_ON;
-    explain(standings, trial, reason);
-    double next_rung_ms = (ETA - 1) * position * trial->extent.step_ms;
-    bool is_costly = (double)outlook->restart_ms > CHEAP_RESTART * next_rung_ms;
-    return outlook->may_pause && !is_costly ? VERDICT_PAUSE : VERDICT_STOP;
+    const struct curve_sketch *sketch = &trial->sketch;
+    double rung = curve_sketch_position(sketch, standings_rung_point(standings, trial)->step);
+    bool pauses = may_pause(trial, rung, outlook);
+    size_t places = promotion_places(standings, trial->rungs - 1, outlook, !pauses);
+    enum merit merit = promotion_merit(standings, trial, places);
+
+    /* One that is over halfway to the next rung will soon say more than this one did. */
+    if (has_diverged(sketch))
+        merit = MERIT_HOPELESS;
+    else if (merit == MERIT_DESERVING || standings_position(trial) > 2 * rung || isinf(sketch->last.score) || trial == promotion_last_hope(standings, outlook))
+        return VERDICT_GO_ON;
+    explain(standings, trial, places, reason);
+    return pauses && merit == MERIT_DOUBTFUL ? VERDICT_PAUSE : VERDICT_STOP;
 }
 
 static int64_t find_resumable(struct stopper *stopper, const struct outlook *outlook,
                               int64_t *first)
 {
-    const struct standings *standings = standings_of(stopper);
-    const struct auto_trial *best = NULL;
-    int64_t count = 0;
-    for (size_t i = 0; i < standings->len && outlook->work_left_ms > 0; i++) {
-        const struct auto_trial *trial = &standings->trials[i];
-        if (trial->state != STOPPER_PAUSED || !is_among_best(standings, trial))
-            continue;
-        count++;
-        best = best && best->rungs >= trial->rungs ? best : trial;
-    }
-    *first = best ? best->task : 0;
-    return count;
+    struct review review = promotion_review(standings_of(stopper), outlook);
+    *first = review.resumable > 0 ? review.next->task : 0;
+    return review.resumable;
 }
 
 static int64_t choose_give_up(struct stopper *stopper, const struct outlook *outlook,
                               struct buf *reason)
 {
     const struct standings *standings = standings_of(stopper);
-    const struct auto_trial *paused = NULL;
-    if (outlook->trials_left > 0 || stopper_count_resumable(stopper, outlook) > 0)
+    struct review review = promotion_review(standings, outlook);
+    bool is_over = outlook->trials_left == 0 && standings->running.len == 0 && !review.resumable;
+    const struct auto_trial *trial = review.hopeless;
+    if (!trial && is_over && standings->paused.len > 0)
+        trial = review.next ? review.next : standings->paused.entries[0].trial;
+    if (!trial)
         return 0;
-    for (size_t i = 0; i < standings->len; i++) {
-        if (standings->trials[i].state == STOPPER_RUNNING)
-            return 0;
-        if (standings->trials[i].state == STOPPER_PAUSED)
-            paused = &standings->trials[i];
-    }
-    if (paused)
-        explain(standings, paused, reason);
-    return paused ? paused->task : 0;
+    if (trial == review.next)
+        buf_adds(reason, "it was paused when the budget ran out");
+    else
+        explain(standings, trial, review.places[trial->rungs - 1], reason);
+    return trial->task;
+}
+
+static void estimate(struct stopper *stopper, const int64_t *tasks, double *scores, size_t len)
+{
+    forecast_final_scores(standings_of(stopper), tasks, scores, len);
 }
 
 static void code_trial(struct codec *codec, struct auto_trial *trial)
@@ -138,14 +166,14 @@ static void code_trial(struct codec *codec, struct auto_trial *trial)
 
 static void save(struct stopper *stopper, int64_t task, struct buf *out)
 {
-    code_trial(&(struct codec){ .out = out }, standings_find(standings_of(stopper), task));
+    code_trial(&(struct codec){ .out = out }, standings_find_or_add(standings_of(stopper), task));
 }
 
 static void restore(struct stopper *stopper, int64_t task, const struct buf *saved)
 {
-    struct auto_trial *trial = standings_withdraw(standings_of(stopper), task);
+    struct auto_trial *trial = standings_find_or_add(standings_of(stopper), task);
     code_trial(&(struct codec){ .in = { saved->data, saved->len } }, trial);
-    standings_enter(standings_of(stopper), trial);
+    standings_update(standings_of(stopper), trial);
 }
 
 static const struct stopper_ops auto_rule_ops = {
@@ -156,6 +184,7 @@ static const struct stopper_ops auto_rule_ops = {
     .judge = judge,
     .find_resumable = find_resumable,
     .choose_give_up = choose_give_up,
+    .estimate = estimate,
     .save = save,
     .restore = restore,
 };
@@ -163,6 +192,6 @@ static const struct stopper_ops auto_rule_ops = {
 struct stopper *auto_rule_new(const struct spec *spec)
 {
     struct auto_rule *rule = xmalloc(sizeof(*rule));
-    *rule = (struct auto_rule){ { &auto_rule_ops }, { .spec = spec, .usual_length = NAN } };
+    *rule = (struct auto_rule){ { &auto_rule_ops }, standings_make(spec) };
     return &rule->stopper;
 }

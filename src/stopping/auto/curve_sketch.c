@@ -26,6 +26,11 @@ double curve_sketch_mark(double position)
     return numbered_mark(round(mark_number(position)));
 }
 
+double curve_sketch_mark_from(double position)
+{
+    return numbered_mark(ceil(mark_number(ceil(position) - 0.5)));
+}
+
 /* Returns the highest mark that the position has reached, or 0. */
 static double mark_reached(double position)
 {
@@ -90,6 +95,19 @@ const struct sketch_point *curve_sketch_at(const struct curve_sketch *sketch, do
     bool is_last =
         with_last && sketch->count > 0 && curve_sketch_position(sketch, sketch->last.step) >= mark;
     return is_last ? &sketch->last : NULL;
+}
+
+bool curve_sketch_agree(const struct curve_sketch *a, const struct curve_sketch *b, double mark)
+{
+    for (size_t i = 0; i <= MIN(a->len, b->len); i++) {
+        const struct sketch_point *x = i < a->len ? &a->points[i] : &a->last;
+        const struct sketch_point *y = i < b->len ? &b->points[i] : &b->last;
+        if (x->step != y->step || x->score != y->score)
+            return false;
+        if (curve_sketch_position(a, x->step) >= mark)
+            return true;
+    }
+    return false;
 }
 
 static void code_point(struct codec *codec, struct sketch_point *point)

@@ -35,10 +35,16 @@ double curve_sketch_position(const struct curve_sketch *sketch, double step);
 /* Returns the mark that is nearest to the position. */
 double curve_sketch_mark(double position);
 
+/* Returns the first mark at or beyond the position. */
+double curve_sketch_mark_from(double position);
+
 /* Returns the first point at or beyond the mark, or NULL if the curve ends before it. The last
  * point counts only `with_last`. */
 const struct sketch_point *curve_sketch_at(const struct curve_sketch *sketch, double mark,
                                            bool with_last);
+
+/* True if both curves have reached the mark, with the same points up to it. */
+bool curve_sketch_agree(const struct curve_sketch *a, const struct curve_sketch *b, double mark);
 
 /* Decoding replaces the contents of the sketch. */
 void curve_sketch_code(struct codec *codec, struct curve_sketch *sketch);

@@ -3,97 +3,206 @@
 #include <math.h>
 #include <string.h>
 
-static const double rung_shares[AUTO_RUNGS] = { 0.04, 0.12, 0.36 };
+/* Each rung is this many times later than the one before, and so is the end. */
+#define RUNG_SPACING 3
 
-struct auto_trial *standings_find(struct standings *standings, int64_t task)
+/* Until a length is known, trials are taken to make at least this many reports. */
+#define GUESSED_REPORTS 54
+
+/* A share is rounded to a mark out of so many, so that the rungs seldom move. */
+#define SHARE_STEPS 65536
+
+/* From this position on, a curve has enough points to show how fast it improves. */
+#define FIRST_WITH_TREND 4
+
+struct standings standings_make(const struct spec *spec)
+{
+    return (struct standings){ spec, .is_continuous = space_grid_size(&spec->space) == 0,
+                               .reach = { GUESSED_REPORTS, 1, true } };
+}
+
+static size_t count_before(const struct standings *standings, int64_t task)
 {
     size_t low = 0;
     size_t high = standings->len;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (standings->trials[middle].task == task)
-            return &standings->trials[middle];
-        if (standings->trials[middle].task < task)
+        if (standings->trials[middle]->task < task)
             low = middle + 1;
         else
             high = middle;
     }
-    struct auto_trial added = { .task = task, .extent = { NAN, NAN } };
-    PUSH(standings->trials, standings->len, added);
-    struct auto_trial *trial = &standings->trials[low];
-    memmove(trial + 1, trial, (standings->len - 1 - low) * sizeof(added));
-    *trial = added;
-    return trial;
+    return low;
 }
 
-static double own_length(const struct auto_trial *trial)
+const struct auto_trial *standings_find(const struct standings *standings, int64_t task)
 {
-    const struct curve_sketch *sketch = &trial->sketch;
-    bool has_finished = trial->state == STOPPER_FINISHED && sketch->count > 0;
-    bool goes_by_end = has_finished && isnan(trial->extent.last_step);
-    return curve_sketch_position(sketch, goes_by_end ? sketch->last.step : trial->extent.last_step);
+    size_t at = count_before(standings, task);
+    return at < standings->len && standings->trials[at]->task == task ? standings->trials[at] : NULL;
+}
+
+struct auto_trial *standings_find_or_add(struct standings *standings, int64_t task)
+{
+    size_t at = count_before(standings, task);
+    if (at < standings->len && standings->trials[at]->task == task)
+        return standings->trials[at];
+    struct auto_trial *trial = xmalloc(sizeof(*trial));
+    *trial = (struct auto_trial){
+        .task = task, .extent = { NAN, NAN }, .score = NAN, .final_score = NAN, .end = NAN, .as_paused = NAN, .as_running = NAN
+    };
+    for (size_t rung = 0; rung < AUTO_RUNGS; rung++)
+        trial->scores[rung] = NAN;
+    standings->trials = xgrow(standings->trials, standings->len, sizeof(struct auto_trial *));
+    struct auto_trial **slot = &standings->trials[at];
+    memmove(slot + 1, slot, (standings->len++ - at) * sizeof(struct auto_trial *));
+    return *slot = trial;
+}
+
+double standings_position(const struct auto_trial *trial)
+{
+    return curve_sketch_position(&trial->sketch, trial->sketch.last.step);
+}
+
+static double announced_length(const struct auto_trial *trial)
+{
+    return curve_sketch_position(&trial->sketch, trial->extent.last_step);
 }
 
 double standings_length(const struct standings *standings, const struct auto_trial *trial)
 {
-    return isnan(trial->extent.last_step) ? standings->usual_length : own_length(trial);
+    double announced = announced_length(trial);
+    return isnan(announced) ? standings->reach.position : announced * standings->reach.share;
 }
 
 double standings_rung(const struct standings *standings, const struct auto_trial *trial,
                       size_t rung)
 {
-    double length = standings_length(standings, trial);
-    return isnan(length) ? INFINITY : curve_sketch_mark(rung_shares[rung] * length);
+    double share = pow(RUNG_SPACING, (double)rung - AUTO_RUNGS);
+    double mark = curve_sketch_mark(share * standings_length(standings, trial));
+    int64_t min_iter = standings->spec->stopping.min_iter;
+    double earliest = min_iter ? curve_sketch_position(&trial->sketch, (double)min_iter) : 0;
+    return mark >= earliest ? mark : curve_sketch_mark_from(earliest);
 }
 
-static void remove_scores(struct standings *standings, struct auto_trial *trial)
+const struct sketch_point *standings_rung_point(const struct standings *standings, const struct auto_trial *trial)
 {
-    for (; trial->rungs > 0; trial->rungs--)
-        sorted_scores_remove(&standings->scores[trial->rungs - 1], trial->scores[trial->rungs - 1]);
+    return curve_sketch_at(&trial->sketch, standings_rung(standings, trial, trial->rungs - 1), true);
 }
 
-static void add_scores(struct standings *standings, struct auto_trial *trial)
+/* A trial is worth no more than its last report if that is what counts, or if it has diverged. */
+static double score_of(const struct standings *standings, const struct sketch_point *point)
+{
+    return standings->spec->metric.use_last || isinf(point->score) ? point->score : point->best;
+}
+
+/* The best value alone would favour an unsteady trial, and the latest alone is noisy. A trial is
+ * expected to gain again what it gained in the second half of its time so far. */
+static double score_at(const struct standings *standings, const struct auto_trial *trial,
+                       double mark)
 {
     bool with_last = standings->revising == 0 || trial->state == STOPPER_FINISHED;
-    for (; trial->rungs < AUTO_RUNGS; trial->rungs++) {
-        const struct sketch_point *point = curve_sketch_at(
-            &trial->sketch, standings_rung(standings, trial, trial->rungs), with_last);
-        if (!point)
-            return;
-        trial->scores[trial->rungs] = point->best;
-        sorted_scores_add(&standings->scores[trial->rungs], point->best);
+    const struct sketch_point *point = curve_sketch_at(&trial->sketch, mark, with_last);
+    if (!point)
+        return NAN;
+    double score = score_of(standings, point) / 2 + point->score / 2;
+    double gain = curve_sketch_at(&trial->sketch, curve_sketch_mark(mark / 2), true)->best - point->best;
+    return mark >= FIRST_WITH_TREND && isfinite(score - gain) ? score - gain : score;
+}
+
+static void set_score(struct ranking *ranking, const struct auto_trial *trial, double *field,
+                      double score)
+{
+    ranking_move(ranking, *field, (struct ranked){ score, trial->task, trial });
+    *field = score;
+}
+
+static void rank_at_rungs(struct standings *standings, struct auto_trial *trial)
+{
+    trial->rungs = 0;
+    for (size_t rung = 0; rung < AUTO_RUNGS; rung++) {
+        double score = score_at(standings, trial, standings_rung(standings, trial, rung));
+        set_score(&standings->rungs[rung], trial, &trial->scores[rung], score);
+        trial->rungs += !isnan(score);
     }
 }
 
-struct auto_trial *standings_withdraw(struct standings *standings, int64_t task)
+static void rank_overall(struct standings *standings, struct auto_trial *trial)
 {
-    struct auto_trial *trial = standings_find(standings, task);
-    remove_scores(standings, trial);
-    if (!isnan(own_length(trial)))
-        sorted_scores_remove(&standings->lengths, own_length(trial));
-    standings->revising -= trial->sketch.revised_steps > 1;
-    return trial;
+    const struct curve_sketch *sketch = &trial->sketch;
+    double score = sketch->count > 0 ? score_of(standings, &sketch->last) : NAN;
+    bool has_finished = trial->state == STOPPER_FINISHED && isfinite(score);
+    set_score(&standings->so_far, trial, &trial->score, score);
+    set_score(&standings->finished, trial, &trial->final_score, has_finished ? score : NAN);
+    set_score(&standings->paused, trial, &trial->as_paused, trial->state == STOPPER_PAUSED ? 0 : NAN);
+    set_score(&standings->running, trial, &trial->as_running, trial->state == STOPPER_RUNNING ? 0 : NAN);
+    if (!isnan(trial->end))
+        sorted_scores_remove(&standings->ends, trial->end);
+    trial->end = has_finished ? sketch->last.step : NAN;
+    if (has_finished)
+        sorted_scores_add(&standings->ends, trial->end);
+    standings->revising -= trial->revises_steps;
+    trial->revises_steps = sketch->revised_steps > 1;
+    standings->revising += trial->revises_steps;
 }
 
-void standings_enter(struct standings *standings, struct auto_trial *trial)
+/* The guess rises in whole rungs, so that the rungs that remain stay where they were. */
+static double guess_length(const struct auto_trial *leader)
 {
-    const struct sorted_scores *lengths = &standings->lengths;
-    if (!isnan(own_length(trial)))
-        sorted_scores_add(&standings->lengths, own_length(trial));
-    standings->revising += trial->sketch.revised_steps > 1;
-    standings->usual_length = lengths->len > 0 ? lengths->scores[lengths->len / 2] : NAN;
-    for (size_t i = 0; i < standings->len; i++) {
-        remove_scores(standings, &standings->trials[i]);
-        add_scores(standings, &standings->trials[i]);
+    const struct curve_sketch *sketch = &leader->sketch;
+    double first = sketch->len > 0 ? curve_sketch_position(sketch, sketch->points[0].step)
+                                   : standings_position(leader);
+    double length = GUESSED_REPORTS * fmax(first, 1);
+    while (length < standings_position(leader))
+        length *= RUNG_SPACING;
+    return length;
+}
+
+/* It goes by the best trial that has finished, since a poor one may have given up early. If a
+ * better one has gone further, that counts. */
+static struct reach find_reach(const struct standings *standings)
+{
+    if (standings->so_far.len == 0)
+        return (struct reach){ GUESSED_REPORTS, 1, true };
+    const struct auto_trial *leader = standings->so_far.entries[0].trial;
+    if (standings->finished.len == 0) {
+        bool is_guess = isnan(announced_length(leader));
+        return (struct reach){ is_guess ? guess_length(leader) : announced_length(leader), 1,
+                               is_guess };
     }
+    const struct auto_trial *best = standings->finished.entries[0].trial;
+    double position = fmax(standings_position(best), standings_position(leader));
+    double share = standings_position(best) / announced_length(best);
+    double leader_share = standings_position(leader) / announced_length(leader);
+    share = isnan(share) ? 1 : fmin(fmax(share, leader_share), 1);
+    return (struct reach){ curve_sketch_mark(position), curve_sketch_mark(SHARE_STEPS * share) / SHARE_STEPS, false };
+}
+
+void standings_update(struct standings *standings, struct auto_trial *trial)
+{
+    bool had_long_steps = standings->revising > 0;
+    struct reach old = standings->reach;
+    rank_overall(standings, trial);
+    standings->reach = find_reach(standings);
+    rank_at_rungs(standings, trial);
+    if (standings->reach.position == old.position && standings->reach.share == old.share &&
+        had_long_steps == (standings->revising > 0))
+        return;
+    for (size_t i = 0; i < standings->len; i++)
+        rank_at_rungs(standings, standings->trials[i]);
 }
 
 void standings_free(struct standings *standings)
 {
-    for (size_t i = 0; i < standings->len; i++)
-        curve_sketch_free(&standings->trials[i].sketch);
+    for (size_t i = 0; i < standings->len; i++) {
+        curve_sketch_free(&standings->trials[i]->sketch);
+        free(standings->trials[i]);
+    }
     free(standings->trials);
     for (size_t rung = 0; rung < AUTO_RUNGS; rung++)
-        sorted_scores_free(&standings->scores[rung]);
-    sorted_scores_free(&standings->lengths);
+        ranking_free(&standings->rungs[rung]);
+    ranking_free(&standings->so_far);
+    ranking_free(&standings->finished);
+    ranking_free(&standings->paused);
+    ranking_free(&standings->running);
+    sorted_scores_free(&standings->ends);
 }

@@ -1,8 +1,9 @@
-/* The trials of a sweep under `auto`, and how they rank at each rung. A rung is a share of a
- * trial's own length. Scores are as in curve_sketch.h. */
+/* The trials of a sweep under `auto`, how long they are, and how they rank at each rung. A rung is a
+ * share of a trial's own length. Scores and positions are as in curve_sketch.h. */
 #pragma once
 
 #include "stopping/auto/curve_sketch.h"
+#include "stopping/auto/ranking.h"
 #include "stopping/sorted_scores.h"
 #include "stopping/stopper.h"
 
@@ -13,32 +14,61 @@ struct auto_trial {
     enum stopper_state state;
     struct trial_extent extent;
     struct curve_sketch sketch;
-    double scores[AUTO_RUNGS];
-    size_t rungs; /* how many it has reached */
+
+    /* The rest follows from the above, and each number is NaN if the trial has none. */
+    size_t rungs;              /* how many it has reached */
+    double scores[AUTO_RUNGS]; /* at each rung, with credit for how fast it was improving */
+    double score;              /* so far */
+    double final_score;
+    double end; /* the step at which it finished */
+    bool revises_steps;
+    double as_paused, as_running; /* 0 if it is in that state */
+};
+
+/* What the sweep has shown of how far good trials go. */
+struct reach {
+    double position; /* for a trial that announces no length */
+    double share;    /* of an announced length, which a script that stops by itself does not use up */
+    bool is_guess;   /* no trial has finished or announced its length */
 };
 
 struct standings {
     const struct spec *spec;
-    struct auto_trial *trials; /* in order of task */
+    bool is_continuous; /* some parameter is */
+    struct auto_trial **trials; /* in order of task */
     size_t len;
-    struct sorted_scores scores[AUTO_RUNGS];
-    struct sorted_scores lengths; /* that trials announced, or at which they finished */
-    double usual_length;          /* the median of those, or NaN */
-    size_t revising;              /* how many trials report many times in a step */
+    struct ranking rungs[AUTO_RUNGS];
+    struct ranking so_far;
+    struct ranking finished;
+    struct ranking paused;  /* in order of task, as is `running` */
+    struct ranking running;
+    struct sorted_scores ends;
+    size_t revising; /* how many trials report many times in a step */
+    struct reach reach;
 };
 
-/* The result is valid until another trial is added. */
-struct auto_trial *standings_find(struct standings *standings, int64_t task);
+/* The spec must outlive the standings. */
+struct standings standings_make(const struct spec *spec);
 
-/* Every change to a trial must lie between these two calls. */
-struct auto_trial *standings_withdraw(struct standings *standings, int64_t task);
-void standings_enter(struct standings *standings, struct auto_trial *trial);
+/* Returns NULL for an unknown task. */
+const struct auto_trial *standings_find(const struct standings *standings, int64_t task);
 
-/* Returns the position at which the trial is expected to end, or NaN. */
+struct auto_trial *standings_find_or_add(struct standings *standings, int64_t task);
+
+/* Call after each change to a trial. */
+void standings_update(struct standings *standings, struct auto_trial *trial);
+
+/* Returns the position of the trial's last report. */
+double standings_position(const struct auto_trial *trial);
+
+/* Returns the position at which the trial is expected to end. */
 double standings_length(const struct standings *standings, const struct auto_trial *trial);
 
 /* Returns the position of one of the trial's rungs. */
 double standings_rung(const struct standings *standings, const struct auto_trial *trial,
                       size_t rung);
+
+/* Returns the trial's report at the highest rung that it has reached, which there must be. */
+const struct sketch_point *standings_rung_point(const struct standings *standings, const struct auto_trial *trial);
 
 void standings_free(struct standings *standings);

@@ -1,0 +1,16 @@
+/* Suggestions for a sweep in which most trials are cut short, so that a poor one costs little.
+ *
+ * Such a sweep gains more from trying new regions than from refining its best trial, whose early
+ * reports cannot tell it from its neighbours. It also has many trials, of which the model is given
+ * only some. */
+#pragma once
+
+#include "search/model/study_data.h"
+
+/* How many even draws an exploring study chooses from. */
+#define SCREENING_DRAWS 32
+
+/* Returns the study to give the model for this turn, which counts the suggestions. It borrows
+ * `observations`, which it overwrites with the ones that it keeps. */
+struct study screening_study(const struct study *study, struct observation *observations,
+                             int64_t turn);

@@ -1,0 +1,95 @@
+#include "stopping/auto/forecast.h"
+
+#include <math.h>
+
+/* How many of a rung's best trials are learnt from. */
+#define EXAMPLES 16
+
+/* The share of a rung's trials that it favours. */
+#define FAVOURED_SHARE 0.25
+
+static const struct ranking *ranking_after(const struct standings *standings, size_t rung)
+{
+    return rung + 1 < AUTO_RUNGS ? &standings->rungs[rung + 1] : &standings->finished;
+}
+
+/* It is NaN for a trial that finished before the rung. */
+static double depth_at(const struct standings *standings, size_t rung,
+                       const struct auto_trial *trial)
+{
+    const struct ranking *ranking = &standings->rungs[rung];
+    if (rung >= trial->rungs)
+        return NAN;
+    return (double)ranking_count_better(ranking, trial->scores[rung]) / (double)ranking->len;
+}
+
+static double depth_of_winner(const struct standings *standings, size_t rung,
+                              const struct ranking *later)
+{
+    for (size_t i = 1; i < MIN(later->len, EXAMPLES); i++) {
+        double winner = depth_at(standings, rung, later->entries[0].trial);
+        double loser = depth_at(standings, rung, later->entries[i].trial);
+        if (loser < winner && loser <= FAVOURED_SHARE)
+            return winner;
+    }
+    return 0;
+}
+
+double forecast_depth_of_winners(const struct standings *standings, size_t rung)
+{
+    double depth = 0;
+    for (size_t later = rung; later < AUTO_RUNGS; later++)
+        depth = fmax(depth, depth_of_winner(standings, rung, ranking_after(standings, later)));
+    return depth;
+}
+
+/* Returns the median improvement of the best trials from this rung to the next, or to the end. */
+static double usual_gain(const struct standings *standings, size_t rung)
+{
+    const struct ranking *later = ranking_after(standings, rung);
+    struct sorted_scores gains = { 0 };
+    for (size_t i = 0; i < MIN(later->len, EXAMPLES); i++) {
+        double gain = later->entries[i].trial->scores[rung] - later->entries[i].score;
+        if (isfinite(gain))
+            sorted_scores_add(&gains, gain);
+    }
+    double median = gains.len > 0 ? gains.scores[gains.len / 2] : 0;
+    sorted_scores_free(&gains);
+    return median;
+}
+
+/* How a score at one rung becomes a final one. */
+struct projection {
+    double gain;
+    double median_of_promoted; /* their final score, or -infinity */
+};
+
+/* A trial that was held back is not taken to do better than most of those that went on. */
+static double final_score(const struct auto_trial *trial, const struct projection *projections)
+{
+    if (!trial || trial->rungs == 0)
+        return NAN;
+    if (trial->state == STOPPER_FINISHED)
+        return trial->score;
+    const struct projection *projection = &projections[trial->rungs - 1];
+    double score = trial->scores[trial->rungs - 1];
+    if (trial->state == STOPPER_RUNNING)
+        return score - projection->gain;
+    return fmax(score - projection->gain, fmin(projection->median_of_promoted, score));
+}
+
+void forecast_final_scores(const struct standings *standings, const int64_t *tasks, double *scores,
+                           size_t len)
+{
+    struct projection projections[AUTO_RUNGS];
+    double later_gain = 0;
+    for (size_t rung = AUTO_RUNGS; rung-- > 0;) {
+        const struct ranking *later = ranking_after(standings, rung);
+        double median = later->len > 0 ? later->entries[later->len / 2].score : -INFINITY;
+        projections[rung].median_of_promoted = median - later_gain;
+        later_gain += usual_gain(standings, rung);
+        projections[rung].gain = later_gain;
+    }
+    for (size_t i = 0; i < len; i++)
+        scores[i] = final_score(standings_find(standings, tasks[i]), projections);
+}

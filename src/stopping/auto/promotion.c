@@ -1,0 +1,153 @@
+#include "stopping/auto/promotion.h"
+
+#include <math.h>
+
+#include "stopping/auto/forecast.h"
+
+/* The share of a rung's trials that go on while it has not misled. */
+#define USUAL_SHARE 0.25
+
+/* A rung that has misled lets trials go on from this much further down than its winners stood. */
+#define DEPTH_MARGIN 1.25
+
+/* In a sweep of at most so many trials, losing the best costs more than finishing another. */
+#define FEW_TRIALS 64
+
+/* So many trials behind the last place are worth the disk that their checkpoints take. */
+#define RUNNERS_UP 32
+
+/* The trials 4, 8, 16 and so on test the earlier rungs, unless they are below this depth. */
+#define FIRST_TEST 4
+#define DEEPEST_TEST 0.9
+
+/* Ties mean nothing at a rung that fewer trials have reached. */
+#define FEWEST_TIED 4
+
+/* How many earlier trials with the same score are compared with a trial. */
+#define MOST_COMPARED 8
+
+/* True once a new trial could no longer finish within the budget. */
+static bool is_budget_ending(const struct standings *standings, const struct outlook *outlook)
+{
+    const struct auto_trial *leader = standings->so_far.entries[0].trial;
+    double training_ms = standings_length(standings, leader) * leader->extent.step_ms;
+    return (double)outlook->work_left_ms < (double)outlook->slots * training_ms;
+}
+
+size_t promotion_places(const struct standings *standings, size_t rung,
+                        const struct outlook *outlook, bool is_final)
+{
+    double count = (double)standings->rungs[rung].len;
+    if (count == 0)
+        return 0;
+    double share = fmax(USUAL_SHARE, DEPTH_MARGIN * forecast_depth_of_winners(standings, rung));
+    double places = floor(count * share);
+
+    /* Waiting for more trials is of no use to one that would be stopped, and only a trial that
+     * finishes can end a guess at the length. */
+    if (is_final || standings->reach.is_guess)
+        places = fmax(places, 1);
+    bool has_few = outlook->trials_left <= FEW_TRIALS - (int64_t)standings->len;
+    if (outlook->trials_left == 0 || (is_final && has_few) || is_budget_ending(standings, outlook))
+        places = fmax(places, round(sqrt(count)));
+    return (size_t)fmin(places, count);
+}
+
+const struct auto_trial *promotion_original(const struct standings *standings,
+                                            const struct auto_trial *trial)
+{
+    size_t rung = trial->rungs - 1;
+    const struct ranking *ranking = &standings->rungs[rung];
+    size_t first = ranking_count_better(ranking, trial->scores[rung]);
+    double mark = standings_rung(standings, trial, rung);
+    for (size_t i = first; i < first + MOST_COMPARED && ranking->entries[i].trial != trial; i++) {
+        const struct auto_trial *other = ranking->entries[i].trial;
+        if (standings_length(standings, other) == standings_length(standings, trial) &&
+            curve_sketch_agree(&other->sketch, &trial->sketch, mark))
+            return other;
+    }
+    return NULL;
+}
+
+/* A rung is seen to mislead only if some trials go on against its advice. */
+static bool tests_rung(const struct auto_trial *trial, double depth)
+{
+    return trial->task >= FIRST_TEST && (trial->task & (trial->task - 1)) == 0 &&
+           trial->rungs < AUTO_RUNGS && depth <= DEEPEST_TEST;
+}
+
+/* True if most trials tie for the first place, as when the parameters only act later. */
+static bool is_undecided(const struct ranking *ranking)
+{
+    return ranking->len >= FEWEST_TIED &&
+           ranking->entries[0].score == ranking->entries[ranking->len / 2].score;
+}
+
+enum merit promotion_merit(const struct standings *standings, const struct auto_trial *trial,
+                           size_t places)
+{
+    const struct ranking *ranking = &standings->rungs[trial->rungs - 1];
+    double score = trial->scores[trial->rungs - 1];
+    size_t rank = ranking_count_before(ranking, score, trial->task);
+    if (isinf(score))
+        return MERIT_HOPELESS;
+    if (score == ranking->entries[0].score && is_undecided(ranking))
+        return MERIT_DESERVING;
+
+    /* Among listed values a copy is common and may still part from its original, as when only the
+     * epoch of a decay differs. So it shares the original's place. */
+    bool is_copy = promotion_original(standings, trial);
+    if (is_copy && standings->is_continuous && ranking->len >= FEWEST_TIED)
+        return MERIT_COPY;
+    if (is_copy && !standings->is_continuous)
+        rank = ranking_count_better(ranking, score);
+    if (standings->so_far.entries[0].trial == trial)
+        rank = 0;
+    if (rank < places || tests_rung(trial, (double)rank / (double)ranking->len))
+        return MERIT_DESERVING;
+    return rank < places + RUNNERS_UP ? MERIT_DOUBTFUL : MERIT_HOPELESS;
+}
+
+/* The further a trial has come, the sooner it gives a model. `b` may be NULL. */
+static bool comes_before(const struct auto_trial *a, const struct auto_trial *b)
+{
+    if (!b || a->rungs != b->rungs)
+        return !b || a->rungs > b->rungs;
+    return a->rungs > 0 && a->scores[a->rungs - 1] < b->scores[b->rungs - 1];
+}
+
+const struct auto_trial *promotion_last_hope(const struct standings *standings,
+                                             const struct outlook *outlook)
+{
+    const struct ranking *open[] = { &standings->running, &standings->paused };
+    const struct auto_trial *first = NULL;
+    if (outlook->trials_left > 0 || standings->finished.len > 0)
+        return NULL;
+    for (size_t k = 0; k < ARRAY_LEN(open); k++)
+        for (size_t i = 0; i < open[k]->len; i++)
+            if (comes_before(open[k]->entries[i].trial, first))
+                first = open[k]->entries[i].trial;
+    return first;
+}
+
+/* A paused trial is before its first rung if the rungs have moved since. */
+struct review promotion_review(const struct standings *standings, const struct outlook *outlook)
+{
+    struct review review = { 0 };
+    const struct auto_trial *last_hope = promotion_last_hope(standings, outlook);
+    for (size_t rung = 0; rung < AUTO_RUNGS && standings->paused.len > 0; rung++)
+        review.places[rung] = promotion_places(standings, rung, outlook, false);
+    for (size_t i = 0; i < standings->paused.len; i++) {
+        const struct auto_trial *trial = standings->paused.entries[i].trial;
+        enum merit merit = trial->rungs == 0 || trial == last_hope ? MERIT_DESERVING
+                               : promotion_merit(standings, trial, review.places[trial->rungs - 1]);
+        if (merit == MERIT_DESERVING && comes_before(trial, review.next))
+            review.next = trial;
+        review.resumable += merit == MERIT_DESERVING;
+        if (merit == MERIT_HOPELESS || merit == MERIT_COPY)
+            review.hopeless = trial;
+    }
+    if (outlook->work_left_ms <= 0)
+        review.resumable = review.next && review.next == last_hope;
+    return review;
+}

@@ -1,0 +1,40 @@
+/* Whether a trial deserves to go on from the highest rung that it has reached. */
+#pragma once
+
+#include "stopping/auto/standings.h"
+
+enum merit {
+    MERIT_DESERVING,
+    MERIT_DOUBTFUL, /* it may yet turn out to be among the best */
+    MERIT_HOPELESS,
+    MERIT_COPY, /* its curve is that of an earlier trial, so its parameters change nothing */
+};
+
+/* Returns how many of the best trials at the rung go on. `is_final` says that the others are
+ * stopped, and not paused. */
+size_t promotion_places(const struct standings *standings, size_t rung,
+                        const struct outlook *outlook, bool is_final);
+
+/* The trial must have reached a rung, and `places` is that rung's. */
+enum merit promotion_merit(const struct standings *standings, const struct auto_trial *trial,
+                           size_t places);
+
+/* Returns the earlier trial that had the same curve up to the trial's highest rung, or NULL. */
+const struct auto_trial *promotion_original(const struct standings *standings,
+                                            const struct auto_trial *trial);
+
+/* If no trial has finished and no more will be created, returns the open one that has come
+ * furthest, which must go on whatever its merit. Otherwise returns NULL. */
+const struct auto_trial *promotion_last_hope(const struct standings *standings,
+                                             const struct outlook *outlook);
+
+/* What should become of the paused trials. */
+struct review {
+    size_t places[AUTO_RUNGS];
+    int64_t resumable;
+    const struct auto_trial *next;     /* the best that deserves to go on, or NULL */
+    const struct auto_trial *hopeless; /* one that never will, or NULL */
+};
+
+/* Once the budget is used up, only the last hope is resumable. */
+struct review promotion_review(const struct standings *standings, const struct outlook *outlook);
