@@ -330,7 +330,9 @@ int persist_replay_trials(struct engine *engine, struct store *store, struct err
     leaderboard_free(engine->batch.leaderboard);
     engine->batch.leaderboard = leaderboard_new(engine->rules.spec);
     if (stopper_can_estimate(engine->rules.stopper))
-        task_source_use_estimator(engine->rules.source, (struct loss_estimator){ estimate_losses, engine->rules.stopper });
+        task_source_use_estimator(
+            engine->rules.source,
+            (struct loss_estimator){ estimate_losses, engine->rules.stopper });
     return search_sync_need_replay(engine)
                ? store_query(store, QUERY_TASKS_AFTER, after, replay_trial, engine, err)
                : 0;

@@ -31,7 +31,7 @@ struct model_sampler {
     struct example examples[EXTRAPOLATE_MAX_EXAMPLES]; /* the highest ids, descending */
     size_t example_count;
     struct loss_estimator estimator; /* zeroed if there is none */
-    int64_t suggested_cursor; /* the cursor that the suggestions are for, or -1 */
+    int64_t suggested_cursor;        /* the cursor that the suggestions are for, or -1 */
     json_t *suggestions;
 };
 

@@ -12,7 +12,7 @@ struct suggest_job {
     struct encoded_space space;
     struct observation *observations; /* a pruned trial's has its loss at the time it was stopped */
     double *stop_steps;               /* for each observation, the step at which it was stopped */
-    double *estimates; /* for each observation, a loss_estimator's loss; or NULL */
+    double *estimates;                /* for each observation, a loss_estimator's loss; or NULL */
     double *numbers;                  /* what the observations point to */
     size_t len;
     size_t other_objectives;

@@ -1,5 +1,5 @@
-/* `early_terminate: auto`: successive halving at shares of each trial's length, in which a trial that
- * is not among the best may wait until it is. */
+/* `early_terminate: auto`: successive halving at shares of each trial's length, in which a trial
+ * that is not among the best may wait until it is. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -120,7 +120,8 @@ static enum verdict judge(struct stopper *stopper, int64_t task, const struct ou
     /* One that is over halfway to the next rung will soon say more than this one did. */
     if (has_diverged(sketch))
         merit = MERIT_HOPELESS;
-    else if (merit == MERIT_DESERVING || standings_position(trial) > 2 * rung || isinf(sketch->last.score) || trial == promotion_last_hope(standings, outlook))
+    else if (merit == MERIT_DESERVING || standings_position(trial) > 2 * rung ||
+             isinf(sketch->last.score) || trial == promotion_last_hope(standings, outlook))
         return VERDICT_GO_ON;
     explain(standings, trial, places, reason);
     return pauses && merit == MERIT_DOUBTFUL ? VERDICT_PAUSE : VERDICT_STOP;

@@ -139,7 +139,8 @@ struct review promotion_review(const struct standings *standings, const struct o
         review.places[rung] = promotion_places(standings, rung, outlook, false);
     for (size_t i = 0; i < standings->paused.len; i++) {
         const struct auto_trial *trial = standings->paused.entries[i].trial;
-        enum merit merit = trial->rungs == 0 || trial == last_hope ? MERIT_DESERVING
+        enum merit merit = trial->rungs == 0 || trial == last_hope
+                               ? MERIT_DESERVING
                                : promotion_merit(standings, trial, review.places[trial->rungs - 1]);
         if (merit == MERIT_DESERVING && comes_before(trial, review.next))
             review.next = trial;

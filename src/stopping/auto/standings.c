@@ -38,7 +38,8 @@ static size_t count_before(const struct standings *standings, int64_t task)
 const struct auto_trial *standings_find(const struct standings *standings, int64_t task)
 {
     size_t at = count_before(standings, task);
-    return at < standings->len && standings->trials[at]->task == task ? standings->trials[at] : NULL;
+    return at < standings->len && standings->trials[at]->task == task ? standings->trials[at]
+                                                                      : NULL;
 }
 
 struct auto_trial *standings_find_or_add(struct standings *standings, int64_t task)
@@ -47,9 +48,13 @@ struct auto_trial *standings_find_or_add(struct standings *standings, int64_t ta
     if (at < standings->len && standings->trials[at]->task == task)
         return standings->trials[at];
     struct auto_trial *trial = xmalloc(sizeof(*trial));
-    *trial = (struct auto_trial){
-        .task = task, .extent = { NAN, NAN }, .score = NAN, .final_score = NAN, .end = NAN, .as_paused = NAN, .as_running = NAN
-    };
+    *trial = (struct auto_trial){ .task = task,
+                                  .extent = { NAN, NAN },
+                                  .score = NAN,
+                                  .final_score = NAN,
+                                  .end = NAN,
+                                  .as_paused = NAN,
+                                  .as_running = NAN };
     for (size_t rung = 0; rung < AUTO_RUNGS; rung++)
         trial->scores[rung] = NAN;
     standings->trials = xgrow(standings->trials, standings->len, sizeof(struct auto_trial *));
@@ -84,9 +89,11 @@ double standings_rung(const struct standings *standings, const struct auto_trial
     return mark >= earliest ? mark : curve_sketch_mark_from(earliest);
 }
 
-const struct sketch_point *standings_rung_point(const struct standings *standings, const struct auto_trial *trial)
+const struct sketch_point *standings_rung_point(const struct standings *standings,
+                                                const struct auto_trial *trial)
 {
-    return curve_sketch_at(&trial->sketch, standings_rung(standings, trial, trial->rungs - 1), true);
+    return curve_sketch_at(&trial->sketch, standings_rung(standings, trial, trial->rungs - 1),
+                           true);
 }
 
 /* A trial is worth no more than its last report if that is what counts, or if it has diverged. */
@@ -105,7 +112,8 @@ static double score_at(const struct standings *standings, const struct auto_tria
     if (!point)
         return NAN;
     double score = score_of(standings, point) / 2 + point->score / 2;
-    double gain = curve_sketch_at(&trial->sketch, curve_sketch_mark(mark / 2), true)->best - point->best;
+    double gain =
+        curve_sketch_at(&trial->sketch, curve_sketch_mark(mark / 2), true)->best - point->best;
     return mark >= FIRST_WITH_TREND && isfinite(score - gain) ? score - gain : score;
 }
 
@@ -133,8 +141,10 @@ static void rank_overall(struct standings *standings, struct auto_trial *trial)
     bool has_finished = trial->state == STOPPER_FINISHED && isfinite(score);
     set_score(&standings->so_far, trial, &trial->score, score);
     set_score(&standings->finished, trial, &trial->final_score, has_finished ? score : NAN);
-    set_score(&standings->paused, trial, &trial->as_paused, trial->state == STOPPER_PAUSED ? 0 : NAN);
-    set_score(&standings->running, trial, &trial->as_running, trial->state == STOPPER_RUNNING ? 0 : NAN);
+    set_score(&standings->paused, trial, &trial->as_paused,
+              trial->state == STOPPER_PAUSED ? 0 : NAN);
+    set_score(&standings->running, trial, &trial->as_running,
+              trial->state == STOPPER_RUNNING ? 0 : NAN);
     if (!isnan(trial->end))
         sorted_scores_remove(&standings->ends, trial->end);
     trial->end = has_finished ? sketch->last.step : NAN;
@@ -174,7 +184,8 @@ static struct reach find_reach(const struct standings *standings)
     double share = standings_position(best) / announced_length(best);
     double leader_share = standings_position(leader) / announced_length(leader);
     share = isnan(share) ? 1 : fmin(fmax(share, leader_share), 1);
-    return (struct reach){ curve_sketch_mark(position), curve_sketch_mark(SHARE_STEPS * share) / SHARE_STEPS, false };
+    return (struct reach){ curve_sketch_mark(position),
+                           curve_sketch_mark(SHARE_STEPS * share) / SHARE_STEPS, false };
 }
 
 void standings_update(struct standings *standings, struct auto_trial *trial)

@@ -1,5 +1,5 @@
-/* The trials of a sweep under `auto`, how long they are, and how they rank at each rung. A rung is a
- * share of a trial's own length. Scores and positions are as in curve_sketch.h. */
+/* The trials of a sweep under `auto`, how long they are, and how they rank at each rung. A rung is
+ * a share of a trial's own length. Scores and positions are as in curve_sketch.h. */
 #pragma once
 
 #include "stopping/auto/curve_sketch.h"
@@ -28,19 +28,19 @@ struct auto_trial {
 /* What the sweep has shown of how far good trials go. */
 struct reach {
     double position; /* for a trial that announces no length */
-    double share;    /* of an announced length, which a script that stops by itself does not use up */
-    bool is_guess;   /* no trial has finished or announced its length */
+    double share;  /* of an announced length, which a script that stops by itself does not use up */
+    bool is_guess; /* no trial has finished or announced its length */
 };
 
 struct standings {
     const struct spec *spec;
-    bool is_continuous; /* some parameter is */
+    bool is_continuous;         /* some parameter is */
     struct auto_trial **trials; /* in order of task */
     size_t len;
     struct ranking rungs[AUTO_RUNGS];
     struct ranking so_far;
     struct ranking finished;
-    struct ranking paused;  /* in order of task, as is `running` */
+    struct ranking paused; /* in order of task, as is `running` */
     struct ranking running;
     struct sorted_scores ends;
     size_t revising; /* how many trials report many times in a step */
@@ -69,6 +69,7 @@ double standings_rung(const struct standings *standings, const struct auto_trial
                       size_t rung);
 
 /* Returns the trial's report at the highest rung that it has reached, which there must be. */
-const struct sketch_point *standings_rung_point(const struct standings *standings, const struct auto_trial *trial);
+const struct sketch_point *standings_rung_point(const struct standings *standings,
+                                                const struct auto_trial *trial);
 
 void standings_free(struct standings *standings);
