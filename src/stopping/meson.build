@@ -5,7 +5,7 @@ stopping_library = static_library(
   'auto/curve_sketch.c',
   'auto/forecast.c',
   'auto/promotion.c',
-  'auto/ranking.c',
+  'auto/trial_order.c',
   'auto/standings.c',
   'fixed_rule.c',
   'replay.c',

@@ -8,7 +8,7 @@
 /* The share of a rung's trials that it favours. */
 #define FAVOURED_SHARE 0.25
 
-static const struct ranking *ranking_after(const struct standings *standings, size_t rung)
+static const struct trial_order *order_after(const struct standings *standings, size_t rung)
 {
     return rung + 1 < AUTO_RUNGS ? &standings->rungs[rung + 1] : &standings->finished;
 }
@@ -17,14 +17,14 @@ static const struct ranking *ranking_after(const struct standings *standings, si
 static double depth_at(const struct standings *standings, size_t rung,
                        const struct auto_trial *trial)
 {
-    const struct ranking *ranking = &standings->rungs[rung];
+    const struct trial_order *order = &standings->rungs[rung];
     if (rung >= trial->rungs)
         return NAN;
-    return (double)ranking_count_better(ranking, trial->scores[rung]) / (double)ranking->len;
+    return (double)trial_order_count_better(order, trial->scores[rung]) / (double)order->len;
 }
 
 static double depth_of_winner(const struct standings *standings, size_t rung,
-                              const struct ranking *later)
+                              const struct trial_order *later)
 {
     for (size_t i = 1; i < MIN(later->len, EXAMPLES); i++) {
         double winner = depth_at(standings, rung, later->entries[0].trial);
@@ -39,14 +39,14 @@ double forecast_depth_of_winners(const struct standings *standings, size_t rung)
 {
     double depth = 0;
     for (size_t later = rung; later < AUTO_RUNGS; later++)
-        depth = fmax(depth, depth_of_winner(standings, rung, ranking_after(standings, later)));
+        depth = fmax(depth, depth_of_winner(standings, rung, order_after(standings, later)));
     return depth;
 }
 
 /* Returns the median improvement of the best trials from this rung to the next, or to the end. */
 static double usual_gain(const struct standings *standings, size_t rung)
 {
-    const struct ranking *later = ranking_after(standings, rung);
+    const struct trial_order *later = order_after(standings, rung);
     struct sorted_scores gains = { 0 };
     for (size_t i = 0; i < MIN(later->len, EXAMPLES); i++) {
         double gain = later->entries[i].trial->scores[rung] - later->entries[i].score;
@@ -84,7 +84,7 @@ void forecast_final_scores(const struct standings *standings, const int64_t *tas
     struct projection projections[AUTO_RUNGS];
     double later_gain = 0;
     for (size_t rung = AUTO_RUNGS; rung-- > 0;) {
-        const struct ranking *later = ranking_after(standings, rung);
+        const struct trial_order *later = order_after(standings, rung);
         double median = later->len > 0 ? later->entries[later->len / 2].score : -INFINITY;
         projections[rung].median_of_promoted = median - later_gain;
         later_gain += usual_gain(standings, rung);

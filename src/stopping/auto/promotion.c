@@ -57,11 +57,11 @@ const struct auto_trial *promotion_original(const struct standings *standings,
                                             const struct auto_trial *trial)
 {
     size_t rung = trial->rungs - 1;
-    const struct ranking *ranking = &standings->rungs[rung];
-    size_t first = ranking_count_better(ranking, trial->scores[rung]);
+    const struct trial_order *order = &standings->rungs[rung];
+    size_t first = trial_order_count_better(order, trial->scores[rung]);
     double mark = standings_rung(standings, trial, rung);
-    for (size_t i = first; i < first + MOST_COMPARED && ranking->entries[i].trial != trial; i++) {
-        const struct auto_trial *other = ranking->entries[i].trial;
+    for (size_t i = first; i < first + MOST_COMPARED && order->entries[i].trial != trial; i++) {
+        const struct auto_trial *other = order->entries[i].trial;
         if (standings_length(standings, other) == standings_length(standings, trial) &&
             curve_sketch_agree(&other->sketch, &trial->sketch, mark))
             return other;
@@ -77,33 +77,33 @@ static bool tests_rung(const struct auto_trial *trial, double depth)
 }
 
 /* True if most trials tie for the first place, as when the parameters only act later. */
-static bool is_undecided(const struct ranking *ranking)
+static bool is_undecided(const struct trial_order *order)
 {
-    return ranking->len >= FEWEST_TIED &&
-           ranking->entries[0].score == ranking->entries[ranking->len / 2].score;
+    return order->len >= FEWEST_TIED &&
+           order->entries[0].score == order->entries[order->len / 2].score;
 }
 
 enum merit promotion_merit(const struct standings *standings, const struct auto_trial *trial,
                            size_t places)
 {
-    const struct ranking *ranking = &standings->rungs[trial->rungs - 1];
+    const struct trial_order *order = &standings->rungs[trial->rungs - 1];
     double score = trial->scores[trial->rungs - 1];
-    size_t rank = ranking_count_before(ranking, score, trial->task);
+    size_t rank = trial_order_count_before(order, score, trial->task);
     if (isinf(score))
         return MERIT_HOPELESS;
-    if (score == ranking->entries[0].score && is_undecided(ranking))
+    if (score == order->entries[0].score && is_undecided(order))
         return MERIT_DESERVING;
 
     /* Among listed values a copy is common and may still part from its original, as when only the
      * epoch of a decay differs. So it shares the original's place. */
     bool is_copy = promotion_original(standings, trial);
-    if (is_copy && standings->is_continuous && ranking->len >= FEWEST_TIED)
+    if (is_copy && standings->is_continuous && order->len >= FEWEST_TIED)
         return MERIT_COPY;
     if (is_copy && !standings->is_continuous)
-        rank = ranking_count_better(ranking, score);
+        rank = trial_order_count_better(order, score);
     if (standings->so_far.entries[0].trial == trial)
         rank = 0;
-    if (rank < places || tests_rung(trial, (double)rank / (double)ranking->len))
+    if (rank < places || tests_rung(trial, (double)rank / (double)order->len))
         return MERIT_DESERVING;
     return rank < places + RUNNERS_UP ? MERIT_DOUBTFUL : MERIT_HOPELESS;
 }
@@ -119,7 +119,7 @@ static bool comes_before(const struct auto_trial *a, const struct auto_trial *b)
 const struct auto_trial *promotion_last_hope(const struct standings *standings,
                                              const struct outlook *outlook)
 {
-    const struct ranking *open[] = { &standings->running, &standings->paused };
+    const struct trial_order *open[] = { &standings->running, &standings->paused };
     const struct auto_trial *first = NULL;
     if (outlook->trials_left > 0 || standings->finished.len > 0)
         return NULL;

@@ -117,10 +117,10 @@ static double score_at(const struct standings *standings, const struct auto_tria
     return mark >= FIRST_WITH_TREND && isfinite(score - gain) ? score - gain : score;
 }
 
-static void set_score(struct ranking *ranking, const struct auto_trial *trial, double *field,
+static void set_score(struct trial_order *order, const struct auto_trial *trial, double *field,
                       double score)
 {
-    ranking_move(ranking, *field, (struct ranked){ score, trial->task, trial });
+    trial_order_move(order, *field, (struct ranked){ score, trial->task, trial });
     *field = score;
 }
 
@@ -210,10 +210,10 @@ void standings_free(struct standings *standings)
     }
     free(standings->trials);
     for (size_t rung = 0; rung < AUTO_RUNGS; rung++)
-        ranking_free(&standings->rungs[rung]);
-    ranking_free(&standings->so_far);
-    ranking_free(&standings->finished);
-    ranking_free(&standings->paused);
-    ranking_free(&standings->running);
+        trial_order_free(&standings->rungs[rung]);
+    trial_order_free(&standings->so_far);
+    trial_order_free(&standings->finished);
+    trial_order_free(&standings->paused);
+    trial_order_free(&standings->running);
     sorted_scores_free(&standings->ends);
 }

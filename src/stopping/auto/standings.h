@@ -3,7 +3,7 @@
 #pragma once
 
 #include "stopping/auto/curve_sketch.h"
-#include "stopping/auto/ranking.h"
+#include "stopping/auto/trial_order.h"
 #include "stopping/sorted_scores.h"
 #include "stopping/stopper.h"
 
@@ -37,11 +37,11 @@ struct standings {
     bool is_continuous;         /* some parameter is */
     struct auto_trial **trials; /* in order of task */
     size_t len;
-    struct ranking rungs[AUTO_RUNGS];
-    struct ranking so_far;
-    struct ranking finished;
-    struct ranking paused; /* in order of task, as is `running` */
-    struct ranking running;
+    struct trial_order rungs[AUTO_RUNGS];
+    struct trial_order so_far;
+    struct trial_order finished;
+    struct trial_order paused; /* in order of task, as is `running` */
+    struct trial_order running;
     struct sorted_scores ends;
     size_t revising; /* how many trials report many times in a step */
     struct reach reach;

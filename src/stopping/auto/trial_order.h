@@ -12,21 +12,21 @@ struct ranked {
     const struct auto_trial *trial;
 };
 
-/* A zeroed ranking is empty. */
-struct ranking {
+/* A zeroed order is empty. */
+struct trial_order {
     struct ranked *entries;
     size_t len;
 };
 
 /* Returns how many entries come before one with this score and task. */
-size_t ranking_count_before(const struct ranking *ranking, double score, int64_t task);
+size_t trial_order_count_before(const struct trial_order *order, double score, int64_t task);
 
-static inline size_t ranking_count_better(const struct ranking *ranking, double score)
+static inline size_t trial_order_count_better(const struct trial_order *order, double score)
 {
-    return ranking_count_before(ranking, score, INT64_MIN);
+    return trial_order_count_before(order, score, INT64_MIN);
 }
 
 /* Replaces the task's entry, whose score is `old`. A score of NaN stands for no entry. */
-void ranking_move(struct ranking *ranking, double old, struct ranked entry);
+void trial_order_move(struct trial_order *order, double old, struct ranked entry);
 
-void ranking_free(struct ranking *ranking);
+void trial_order_free(struct trial_order *order);
