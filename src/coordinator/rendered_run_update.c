@@ -80,7 +80,7 @@ static int apply(struct manifest_update *update, const struct manifests *manifes
 static void refuse(struct manifest_update *update, const struct error *err)
 {
     struct loaded_run *run = update->run;
-    AUTO_FREE char *text = xasprintf("the latest manifests were not taken: %s", err->message);
+    AUTO_FREE char *text = xasprintf(MANIFESTS_NOT_TAKEN "%s", err->message);
     fprintf(stderr, "drover: %s\n", text);
     xstrset(&run->manifests_refusal, text);
     engine_notice(&run->engine, event_loop_now_ms(update->loop), "%s", text);

@@ -6,6 +6,9 @@
 #include "base/strlist.h"
 #include "wire/submission.h"
 
+/* The start of the `manifests_refusal` in a status. */
+#define MANIFESTS_NOT_TAKEN "the latest manifests were not taken: "
+
 struct coordinator_host;
 struct coordinator_mode;
 

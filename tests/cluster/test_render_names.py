@@ -118,6 +118,12 @@ def test_another_file_of_the_repository_gets_a_name_only_by_taking_it_over(proje
     run = find(project).wait()
     assert "rendered from a/trial.yaml in" in version(2, "b", code=2).err
 
+    project.namespace.user.text("scale", "deployment", "--all", "--replicas=0")  # as when idle
+    until(lambda: not run.pods(), "the coordinator to go")
+    apply(project, version(2, "b", env=OFFLINE))
+    assert "were not taken: they are of b/trial.yaml" in project.drover("ls", *ON).err
+    assert "they are of b/trial.yaml" in run.status()["manifests_refusal"]
+
     apply(project, version(2, "b", "--take-over", env={"DROVER_OWNER": "bob"}))
     run.until(lambda status: status["revision"] == 2)
     assert listing(project, "owner") == {"trial": ("bob",)}

@@ -12,6 +12,7 @@
 #include "platform/kubernetes/provision/connect.h"
 #include "platform/kubernetes/provision/provision.h"
 #include "platform/kubernetes/provision/removal.h"
+#include "platform/kubernetes/provision/rendered_run_project.h"
 #include "platform/kubernetes/provision/run_location_file.h"
 #include "platform/kubernetes/provision/run_pod_summary.h"
 #include "platform/kubernetes/provision/service_forward.h"
@@ -102,6 +103,7 @@ static int cluster_read_stored_status(struct run_handle *handle, json_t **out, s
     const char *text = json_get_text(json_object_get(root, "data"), ROOT_STATUS);
     const char *damage = json_get_text(json_object_get(root, "data"), ROOT_DAMAGE);
     *out = text ? json_loads(text, 0, NULL) : NULL;
+    rendered_run_project_add_refusal(((struct cluster_handle *)handle)->kube, root, *out);
     if (damage) {
         *out = *out ? *out : json_object();
         json_object_set_new(*out, "damage", json_text(damage));

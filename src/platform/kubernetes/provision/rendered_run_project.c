@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
 #include "platform/kubernetes/manifest/rendered.h"
+#include "platform/kubernetes/run_roots.h"
 #include "platform/project_identity.h"
 
 /* No manifests have this stamp, so applying any of them replaces the pod again. */
@@ -18,12 +19,11 @@ static json_t *parse_data(const json_t *config_map, const char *key)
     return data_of(config_map, key) ? json_loads(data_of(config_map, key), 0, NULL) : NULL;
 }
 
-char *rendered_run_project_refusal(const struct coordinator_in_pod *in_pod)
+char *rendered_run_project_refusal(const json_t *root, const json_t *submission_map)
 {
-    AUTO_JSON json_t *own = parse_data(in_pod->root, ROOT_PROJECT);
-    AUTO_JSON json_t *applied = parse_data(in_pod->submission_map, SUBMISSION_PROJECT);
-    if (!coordinator_in_pod_has_started(in_pod) || project_identity_matches(own, applied) ||
-        data_of(in_pod->submission_map, SUBMISSION_TAKE_OVER))
+    AUTO_JSON json_t *own = parse_data(root, ROOT_PROJECT);
+    AUTO_JSON json_t *applied = parse_data(submission_map, SUBMISSION_PROJECT);
+    if (project_identity_matches(own, applied) || data_of(submission_map, SUBMISSION_TAKE_OVER))
         return NULL;
     struct buf text = { 0 };
     buf_adds(&text, "they are of ");
@@ -33,6 +33,21 @@ char *rendered_run_project_refusal(const struct coordinator_in_pod *in_pod)
     buf_adds(&text, "; render them with another --name, or with --take-over to make them this "
                     "run's next revision. Deleting their objects would delete this run");
     return buf_steal(&text);
+}
+
+void rendered_run_project_add_refusal(struct kube *kube, const json_t *root, json_t *status)
+{
+    struct cluster_run run = run_roots_run(root);
+    AUTO_FREE char *name = names_submission(&run);
+    AUTO_JSON json_t *submission_map = NULL;
+    struct error being_replaced;
+    if (!status || !data_of(root, ROOT_PROJECT) ||
+        kube_get(kube, &kube_config_maps, name, &submission_map, &being_replaced) < 0)
+        return;
+    AUTO_FREE char *cause = rendered_run_project_refusal(root, submission_map);
+    if (cause)
+        json_object_set_new(status, "manifests_refusal",
+                            json_sprintf(MANIFESTS_NOT_TAKEN "%s", cause));
 }
 
 static json_t *stamp_variable_of(const json_t *template)

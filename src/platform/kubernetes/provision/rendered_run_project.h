@@ -8,10 +8,15 @@
 
 #include "platform/kubernetes/coordinator_in_pod.h"
 
-/* Each function needs the `root` and the `submission_map` of `in_pod`. */
+/* Returns why the run of `root` must not take the manifests of `submission_map`, which the caller
+ * frees, or NULL if it may. */
+char *rendered_run_project_refusal(const json_t *root, const json_t *submission_map);
 
-/* Returns why the run must not take the manifests, which the caller frees, or NULL if it may. */
-char *rendered_run_project_refusal(const struct coordinator_in_pod *in_pod);
+/* Adds that refusal to a stored status, which may be NULL. Applying manifests does not wake the
+ * coordinator of an inactive run, so it may not have seen them. */
+void rendered_run_project_add_refusal(struct kube *kube, const json_t *root, json_t *status);
+
+/* The rest needs the `root` and the `submission_map` of `in_pod`. */
 
 /* Records the project and the template of manifests that the run may take. The first manifests, and
  * those that take the run over, also decide its owner. It updates `root`. */

@@ -103,8 +103,10 @@ int rendered_run_setup(struct coordinator_in_pod *in_pod, struct error *err)
     if (read_config_maps(in_pod, err) < 0)
         return -1;
     strlist_free(&in_pod->missing_keys);
-    free(in_pod->manifests_refusal);
-    in_pod->manifests_refusal = rendered_run_project_refusal(in_pod);
+    xstrset(&in_pod->manifests_refusal, NULL);
+    if (coordinator_in_pod_has_started(in_pod))
+        in_pod->manifests_refusal =
+            rendered_run_project_refusal(in_pod->root, in_pod->submission_map);
     if (!in_pod->manifests_refusal)
         return set_up_from_manifests(in_pod, err);
     return rendered_run_project_restore(in_pod, err) < 0 ? -1 : apply_secret(in_pod, NULL, err);
