@@ -17,6 +17,7 @@
 #include "client/submit/git_status.h"
 #include "client/submit/gitignore.h"
 #include "coordinator/api/prometheus_text.h"
+#include "platform/project_identity.h"
 #include "term/ansi_filter.h"
 #include "term/csv_writer.h"
 #include "term/terminal.h"
@@ -203,12 +204,26 @@ static void feed_value(const struct parts *parts)
         assert(text_after(line, "# ") || text_after(line, "drover_"));
 }
 
+/* A remote's URL, and two identities as a cluster stores them. */
+static void feed_project(const struct parts *parts)
+{
+    AUTO_FREE char *remote = project_identity_remote(parts->at[0].text);
+    assert(strchr(remote, '/') == strrchr(remote, '/'));
+    AUTO_JSON json_t *first = json_loads(parts->at[1].text, 0, NULL);
+    AUTO_JSON json_t *second = json_loads(parts->at[2].text, 0, NULL);
+    AUTO(buf_free) struct buf text = { 0 };
+    project_identity_describe(first, &text);
+    check_harmless(text.data, text.len, "");
+    assert(project_identity_matches(first, second) || (first && second));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct parser parsers[] = {
-        { "base64", feed_base64 }, { "number", feed_number },         { "pattern", feed_pattern },
-        { "lines", feed_lines },   { "options", feed_options },       { "output", feed_output },
-        { "value", feed_value },   { "completion", feed_completion }, { "git", feed_git_status },
+        { "base64", feed_base64 },   { "number", feed_number },         { "pattern", feed_pattern },
+        { "lines", feed_lines },     { "options", feed_options },       { "output", feed_output },
+        { "value", feed_value },     { "completion", feed_completion }, { "git", feed_git_status },
+        { "project", feed_project },
     };
     return feed_parser(parsers, ARRAY_LEN(parsers), data, size);
 }
