@@ -65,6 +65,11 @@ static double flat(const json_t *params)
     return 1;
 }
 
+static double value_of_x(const json_t *params)
+{
+    return number(params, "x");
+}
+
 /* Runs until there are `count` trials or none is left, and returns the best loss. */
 static double run(struct sweep *sweep, double (*loss)(const json_t *), size_t count)
 {
@@ -152,6 +157,25 @@ TEST(a_grid_is_the_whole_grid_less_the_points_that_fail)
         if (!json_equal(sweep.trials, expected))
             fail_msg("%s gives %zu points, not %zu", buf_str(&text), json_array_size(sweep.trials),
                      json_array_size(expected));
+    }
+}
+
+/* `k` cannot vary, so the models have no dimension for it. */
+TEST(every_method_keeps_to_a_constraint_on_conditional_parameters)
+{
+    const char *parameters = NESTED ", k: {value: 2, when: {opt: adam}}, x: {min: 0.0, max: 1.0}";
+    for (int64_t seed = 0; seed < 24; seed++) {
+        struct rng rng = rng_for(seed, 0, "");
+        AUTO(buf_free) struct buf text = { 0 };
+        add_random_condition(&text, &rng);
+        AUTO_FREE char *both = xasprintf("[x * k < 0.5 - a / 40, %s]", buf_str(&text));
+        SWEEP grid = open_with("grid", NESTED, buf_str(&text), "");
+        SWEEP sweep = open_with(samplers[seed % 4], parameters, both, "");
+        assert_int_equal(sweep.status, grid.status);
+        if (sweep.status < 0)
+            continue;
+        run(&sweep, value_of_x, 13);
+        assert_int_equal(count_distinct(sweep.trials), 13);
     }
 }
 
@@ -428,6 +452,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_grid_is_the_whole_grid_less_the_points_that_fail),
+        cmocka_unit_test(every_method_keeps_to_a_constraint_on_conditional_parameters),
         cmocka_unit_test(large_grids_are_counted_without_listing_them),
         cmocka_unit_test(a_grid_that_cannot_be_counted_is_refused_but_can_be_sampled),
         cmocka_unit_test(members_of_values_and_odd_names_can_be_named),
