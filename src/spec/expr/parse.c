@@ -26,6 +26,14 @@ typedef struct expr_term *parse_level(struct parser *parser);
 
 static parse_level parse_choice, parse_signed;
 
+/* Ends the parse, after an error has been recorded. */
+static void *give_up(struct parser *parser)
+{
+    parser->failed = true;
+    parser->token = (struct token){ .source = { parser->read_to, parser->read_to } };
+    return NULL;
+}
+
 /* Keeps the first error, which is the one that the user can act on. */
 static PRINTF(3) void *fail(struct parser *parser, const char *at, const char *format, ...)
 {
@@ -36,9 +44,7 @@ static PRINTF(3) void *fail(struct parser *parser, const char *at, const char *f
     va_end(args);
     if (!parser->failed)
         term_record_error(parser->err, parser->node, at, "%s", buf_str(&message));
-    parser->failed = true;
-    parser->token.kind = TOKEN_END;
-    return NULL;
+    return give_up(parser);
 }
 
 static void *fail_expecting(struct parser *parser, const char *what)
@@ -52,11 +58,9 @@ static void *fail_expecting(struct parser *parser, const char *what)
 static void advance(struct parser *parser)
 {
     parser->read_to = parser->token.source.end;
-    if (!parser->failed && token_read(parser->node, parser->read_to, parser->scope, parser->arena,
-                                      &parser->token, parser->err) < 0)
-        parser->failed = true;
-    if (parser->failed)
-        parser->token = (struct token){ .source = { parser->read_to, parser->read_to } };
+    if (parser->failed || token_read(parser->node, parser->read_to, parser->scope, parser->arena,
+                                     &parser->token, parser->err) < 0)
+        give_up(parser);
 }
 
 static bool take(struct parser *parser, const char *symbol)
@@ -85,10 +89,10 @@ static struct expr_term *make(struct parser *parser, enum term_op op, const char
     }
     if (++parser->terms > EXPR_MAX_TERMS || term->size > EXPR_MAX_TERMS)
         return fail(parser, at, "over the limit of %d terms; shorten it", EXPR_MAX_TERMS);
-    parser->failed = term_infer_kinds(term, parser->err) < 0;
-    return parser->failed ? fail(parser, at, "failed") : term;
+    return term_infer_kinds(term, parser->err) < 0 ? give_up(parser) : term;
 }
 
+/* `sizeof` does not evaluate the arguments, so each is evaluated once. */
 #define MAKE(parser, op, at, ...)                                                                  \
     make(parser, op, at, (struct expr_term *[]){ __VA_ARGS__ },                                    \
          ARRAY_LEN(((struct expr_term *[]){ __VA_ARGS__ })))

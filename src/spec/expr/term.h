@@ -4,6 +4,7 @@
 #include "base/span.h"
 #include "spec/expr/expr.h"
 
+/* Code compares these to test for a group, such as the arithmetic ones, so keep their order. */
 enum term_op {
     TERM_CONSTANT,
     TERM_NAME,
