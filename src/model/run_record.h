@@ -31,10 +31,10 @@ struct line_choice_record {
 
 /* What the run has seen of how its tasks save and resume. See engine/pause/resume_evidence.h. */
 struct resume_record {
+    int64_t failed_revision; /* the last revision in which the probe did not, or 0 */
     bool saves_unasked;      /* a task has saved while it ran */
     bool saves_when_stopped; /* a task has saved in response to SIGTERM */
     bool goes_on;            /* a task has gone on from its step */
-    int64_t failed_revision; /* the last revision in which the probe did not, or 0 */
     int64_t restart_ms;      /* the worker's time that a pause and a resume waste */
     int64_t restarts;        /* how many have been measured; if none, that is an estimate */
     char *explanation;       /* whether trials are paused or stopped and why, or NULL */

@@ -237,12 +237,20 @@ static void act_on_finding(struct engine *engine, struct task *task, enum findin
     row->unverified = row->rewinding ? row->unverified : 0;
 }
 
+/* A script that reports only at its end makes that report again if it resumes from its last save.
+ * Without a counter, that looks like two epochs of a script that saves first. */
+static bool may_be_one_report(const struct series *series)
+{
+    return series->curve.len == 2 && series->resumed_at == 1 && series->restart.awaits_report &&
+           series->reports[0].row > series->restart.kept_row && isnan(counter_of(series, 1));
+}
+
 void skipped_reports_on_report(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
     const struct series *series = &task->series;
     row->unreported_ms = 0;
-    engine->run.batch.reports_repeatedly |= series->curve.len > 1;
+    engine->run.batch.reports_repeatedly |= series->curve.len > 1 && !may_be_one_report(series);
     if (row->unverified && !row->rewinding && !series->is_resuming)
         act_on_finding(engine, task,
                        row->unverified == ALL_COMMITS ? check_first_reports(&engine->run, task)
@@ -259,11 +267,13 @@ static bool has_last_epoch(const struct series *series)
 
 void skipped_reports_on_success(struct engine *engine, struct task *task)
 {
+    struct task_record *row = &task->row;
     const struct series *series = &task->series;
-    if (!task->row.unverified || task->row.rewinding)
+    if (may_be_one_report(series))
+        mark_unverified(row, ALL_COMMITS, true);
+    if (!row->unverified || row->rewinding)
         return;
-    bool is_whole = series->curve.len > 0 &&
-                    (task->row.unverified == ALL_COMMITS ? !engine->run.batch.reports_repeatedly
-                                                         : has_last_epoch(series));
+    bool is_whole = row->unverified == ALL_COMMITS ? !engine->run.batch.reports_repeatedly && series->curve.len == 1
+                                                   : series->curve.len > 0 && has_last_epoch(series);
     act_on_finding(engine, task, is_whole ? FOUND_NO_SKIP : FOUND_NO_PATTERN);
 }

@@ -150,6 +150,7 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         { BY_STEP | BY_EPOCH, "cI cI 3S 123S", "41 42 43" },
         /* It reports only at its end. */
         { BY_ANY, "cI c3S", "23" },
+        { BY_NONE, "ccrI rS ccrS", "30" },
         { BY_ANY, "123I 12S", "21 22" },
         { BY_ANY, "123F S", "" },
         /* Its working files come back. */
