@@ -100,6 +100,7 @@ def test_reports_flow_during_a_copy_but_are_no_part_of_it(project, gates):
         cd "$DROVER_CHECKPOINT_DIR"
         save() { echo $1 >model; echo $1 >optimizer; }
         echo loss=5; hold save-1; save 1; hold save-2; save 2; hold save-3
+        echo loss=6 # This one may belong to the save.
         echo loss=1; hold end
     """
     run = project.start({"script": script, "metric": {"name": "loss"}})

@@ -273,7 +273,8 @@ void skipped_reports_on_success(struct engine *engine, struct task *task)
         mark_unverified(row, ALL_COMMITS, true);
     if (!row->unverified || row->rewinding)
         return;
-    bool is_whole = row->unverified == ALL_COMMITS ? !engine->run.batch.reports_repeatedly && series->curve.len == 1
-                                                   : series->curve.len > 0 && has_last_epoch(series);
+    bool is_whole = row->unverified == ALL_COMMITS
+                        ? !engine->run.batch.reports_repeatedly && series->curve.len == 1
+                        : series->curve.len > 0 && has_last_epoch(series);
     act_on_finding(engine, task, is_whole ? FOUND_NO_SKIP : FOUND_NO_PATTERN);
 }
