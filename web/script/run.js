@@ -44,7 +44,7 @@ class Run {
   }
 
   get noun() {
-    return TASK_NOUNS[this.status.kind];
+    return taskNoun(this.status);
   }
 
   get maximizes() {

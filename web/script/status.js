@@ -4,12 +4,15 @@ const TASK_STATES =
   ["succeeded", "pruned", "diverged", "failed", "cancelled", "paused", "running", "pending"];
 const TASK_NOUNS = { sweep: "trial", service: "replica", queue: "task", job: "task" };
 
+// With `repeats`, a trial is several tasks.
+const taskNoun = ({ kind, repeats }) => (repeats ? "task" : TASK_NOUNS[kind]);
+
 const isActive = (status) => ["running", "starting", "unsupervised"].includes(status.state);
 const hasEnded = (state) => !["pending", "running", "paused"].includes(state);
 
 // A queue counts its items, since batches split, and a service the replicas that are ready.
 // `parts` are pairs of a state and a count. `total` is null for a run with no set end.
-function progressOf({ kind, tasks, total, items, service }) {
+function progressOf({ kind, tasks, total, items, service, repeats }) {
   if (kind === "service") {
     const { ready, replicas } = service;
     return { title: "Ready", done: ready, total: replicas, parts: [["succeeded", ready]] };
@@ -20,7 +23,7 @@ function progressOf({ kind, tasks, total, items, service }) {
   }
   const parts = TASK_STATES.filter((state) => state !== "pending").map((s) => [s, tasks[s]]);
   const done = parts.reduce((sum, [state, count]) => sum + (hasEnded(state) ? count : 0), 0);
-  return { title: `${capitalised(TASK_NOUNS[kind])}s`, done, total, parts };
+  return { title: `${capitalised(taskNoun({ kind, repeats }))}s`, done, total, parts };
 }
 
 const formatProgress = ({ done, total }) =>
