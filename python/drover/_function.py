@@ -22,7 +22,7 @@ class Target:
 
 
 def turn_into_commands(
-    spec: dict[str, Any], metric: str | None, is_service: bool, on: str | None
+    spec: dict[str, Any], metrics: list[str], is_service: bool, on: str | None
 ) -> Path | None:
     """Replaces the functions in `spec`, and returns the folder that its tasks must run in."""
     targets = {key: locate(spec[key]) for key in KEYS if callable(spec.get(key))}
@@ -39,7 +39,7 @@ def turn_into_commands(
     if "command" in targets and is_service:
         spec["command"].append('{"port": ${port}}')
     elif "command" in targets:
-        spec["command"] += ["${args_json}", *([_literal(str(metric))] if metric else [])]
+        spec["command"] += ["${args_json}", *map(_literal, metrics)]
         spec.setdefault("wandb", False)  # A list with ${args_json} looks like a W&B file's.
     return next(iter(folders), None)
 

@@ -11,7 +11,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ._results import Result, rank
+from ._results import Result, front_first, rank
 
 BLUE, GREEN, RED, AMBER = "#3b82f6", "#22a06b", "#e5484d", "#d9930d"
 STATE_COLOURS = {"succeeded": GREEN, "failed": RED, "diverged": RED, "stopped": AMBER}
@@ -33,7 +33,7 @@ def draw(status: Mapping[str, Any], results: Sequence[Result]) -> str:
     scores = sorted(
         (r["task"], r["value"]) for r in results if r["value"] is not None and not r.get("excluded")
     )
-    ranked = rank(results, sign < 0)
+    ranked = front_first(rank(results, sign < 0))
     parts = [
         _heading(status),
         _chart(metric["name"], scores, sign) if len(scores) > 1 else "",
@@ -151,7 +151,9 @@ def _table(metric: str | None, ranked: Sequence[Result]) -> str:
 def _inputs(result: Result) -> dict[str, Any]:
     spread = {"std": result["std"]} if "std" in result else {}
     item = {} if result["item"] is None else {"item": result["item"]}
-    return {**spread, **item, **result["params"]}
+    further = dict([*result.get("measures", {}).items()][1:])
+    front = {"front": "yes" if result["on_front"] else ""} if "on_front" in result else {}
+    return {**spread, **further, **front, **item, **result["params"]}
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:

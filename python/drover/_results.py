@@ -18,13 +18,15 @@ class Repeat(TypedDict):
 
 
 class _OfTrial(TypedDict, total=False):
-    """The fields that only a run with `repeats` has."""
+    """The fields that only a run with `repeats`, `metrics` or `require` has."""
 
     trial: int
     excluded: str | None
     mean: float | None
     std: float | None
     repeats: list[Repeat]
+    measures: dict[str, float | None]
+    on_front: bool
 
 
 class Result(_OfTrial):
@@ -72,6 +74,7 @@ class Best(TypedDict):
     tasks: list[int] | None
     std: float | None
     lead: Lead | None
+    measures: dict[str, float | None] | None
 
 
 def rank(results: Iterable[Result], descending: bool) -> list[Result]:
@@ -81,6 +84,10 @@ def rank(results: Iterable[Result], descending: bool) -> list[Result]:
         results,
         key=lambda r: (r["value"] is None, bool(r.get("excluded")), sign * (r["value"] or 0)),
     )
+
+
+def front_first(ranked: Iterable[Result]) -> list[Result]:
+    return sorted(ranked, key=lambda result: not result.get("on_front"))
 
 
 class Results(list[Result]):

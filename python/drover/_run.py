@@ -12,7 +12,7 @@ from typing import Any
 
 from . import _notebook
 from ._cli import CommandResult, Error, call, options, settings
-from ._results import Best, Curves, Results, rank
+from ._results import Best, Curves, Results, front_first, rank
 
 REPEAT_SECONDS = 300
 POLL_SECONDS = 0.5
@@ -71,7 +71,14 @@ class Run:
         if maximize is None and minimize is None:
             descending = (self.status()["metric"] or {}).get("goal") == "maximize"
         scored = [result for result in results if result["value"] is not None]
-        return Results(rank(scored, descending))
+        ranked = rank(scored, descending)
+        return Results(ranked if maximize or minimize else front_first(ranked))
+
+    def front(self) -> Results:
+        """Returns the results on the Pareto front, from the best in the first objective."""
+        if not self.status().get("front"):
+            raise Error(f"{self.name} has no Pareto front, which takes several `metrics`")
+        return Results(result for result in self.ranking() if result["on_front"])
 
     def curves(
         self, task: int | None = None, *, metric: str | None = None, line: str | None = None
@@ -87,7 +94,7 @@ class Run:
         return Curves(points)
 
     def best(self) -> Best | None:
-        """Returns the best trial so far, or None if no trial has a score."""
+        """Returns the best trial so far, or None if no trial has a score and meets `require`."""
         best: Best | None = self.status()["best"]
         return best
 

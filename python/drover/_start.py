@@ -61,7 +61,7 @@ def sweep(
     A parameter is a list of values, a dict as in a run's file, or a constant. `metric` is the
     file's dict, or just a name: one such as "val_acc" or "reward" is maximised, and any other
     minimised. The function may call `report`, or return that metric or a dict of metrics. `keys`
-    are any others of the file.
+    are any others of the file. With `metrics`, it may also return a tuple of their values.
     """
     spec = {
         "command": function,
@@ -89,11 +89,12 @@ def _serialize(
     if not spec["name"] and is_service:
         raise Error("give the service a name, by which it is reached and updated")
     spec["name"] = spec["name"] or DEFAULT_NAME
-    metric = _metric_name(keys) or _metric_name(spec)
-    folder = _function.turn_into_commands(spec, metric, is_service, on)
+    metrics = _objective_names(keys) or _objective_names(spec)
+    folder = _function.turn_into_commands(spec, metrics, is_service, on)
     return encode(spec), folder
 
 
-def _metric_name(keys: Mapping[str, Any]) -> str | None:
-    metric = keys.get("metric")
-    return metric.get("name") if isinstance(metric, Mapping) else None
+def _objective_names(keys: Mapping[str, Any]) -> list[str]:
+    entries = keys.get("metrics") or [keys.get("metric")]
+    names = (entry.get("name") if isinstance(entry, Mapping) else entry for entry in entries)
+    return [str(name) for name in names if name]

@@ -71,7 +71,7 @@ def _number(name: str, value: Any) -> Any:
 
 
 def _call() -> None:
-    """The entry point of a function's task: `MODULE:FUNCTION [KEYWORDS_JSON [METRIC]]`."""
+    """The entry point of a function's task: `MODULE:FUNCTION [KEYWORDS_JSON [METRIC...]]`."""
     target, *rest = sys.argv[1:]
     module_name, function = target.rsplit(":", 1)
     del sys.argv[1:]  # The module may parse them as its own.
@@ -84,4 +84,8 @@ def _call() -> None:
     if isinstance(result, Mapping):
         report(result)
     elif result is not None and rest[1:]:
-        report({rest[1]: result})
+        names = rest[1:]
+        values = result if len(names) > 1 and isinstance(result, (tuple, list)) else [result]
+        if len(values) != len(names):
+            raise TypeError(f"{function} must return a value for each of {', '.join(names)}")
+        report(dict(zip(names, values)))

@@ -34,6 +34,9 @@ def web(port):
 async def later():
     pass
 
+def pair(x):
+    return x % 3, x
+
 def several(model):
     return {"acc": model["width"] / 100, "val": {"loss": 0.5}}
 """
@@ -266,3 +269,17 @@ def test_repeats_are_ranked_by_their_means(drover):
     assert len(run.results(tasks=True)) == 7
     assert (run.best()["tasks"], run.best()["lead"]["significant"]) == ([2, 6, 7], False)
     assert "std" in run._repr_html_()
+
+
+def test_a_function_returns_a_value_for_each_objective(drover, load):
+    pair = load("functions", FUNCTIONS).pair
+    run = drover.sweep(pair, {"x": [1, 2, 4]}, metrics=["acc", "ms"]).wait(quiet=True)
+    assert [r["measures"] for r in run.front()] == [{"acc": 2, "ms": 2}, {"acc": 1, "ms": 1}]
+    assert [r["task"] for r in run.ranking(minimize="ms")] == [1, 2, 3]
+    assert "front" in run._repr_html_()
+
+    run.resume(metric={"name": "acc"}, require="ms != 2").wait(quiet=True)
+    assert [r["task"] for r in run.ranking()] == [1, 3, 2]
+    assert run.best()["measures"] == {"acc": 1, "ms": 1}
+    with pytest.raises(drover.Error, match="no Pareto front"):
+        run.front()

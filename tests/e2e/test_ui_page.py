@@ -314,3 +314,31 @@ def test_the_page_ranks_trials_by_their_means(project, browser):
     assert browser.column("loss") == ["3", "4", "5", "1", "9", "10", "7"]
     browser.click("#tasks .rows .row")
     browser.expect("#detail", "best", "4 ± 1")
+
+
+@pytest.mark.slow
+def test_the_page_follows_the_pareto_front_and_require(project, gates, browser):
+    script = """
+    case $DROVER_PARAM_N in
+        1) echo loss=2 ms=5 ;; 2) echo loss=1 ms=50 ;; 3) echo loss=3 ms=6 ;; 4) echo loss=4 ms=1 ;;
+        5) hold; echo loss=2 ms=4 ;;
+    esac
+    """
+    run = project.start(sweep(5, script, metrics=["loss", "ms"], require="ms < 20", parallel=1))
+    gates.wait("5.1")
+    browser.open(serve(project, run.name))
+    browser.expect("#summary", "Pareto front\n2 trials", "minimize ms", "Ruled out\n1", "ms < 20")
+    assert browser.column("#") == ["1", "4", "3", "2", "5"]
+    assert browser.column("front") == ["yes", "yes", "", "", ""]
+    assert browser.column("ms") == ["5", "1", "6", "50", ""]
+    assert browser.column("reason")[3] == "misses `require`: ms=50"
+
+    gates.open("all")
+    until(lambda: browser.column("#") == ["5", "4", "1", "3", "2"], "task 1 to leave the front")
+    assert browser.column("front") == ["yes", "yes", "", "", ""]
+    browser.click("#tasks .rows .row")
+    browser.expect("#detail", "Pareto front", "Judged by")
+
+    run.wait().do("resume", "--set", "require=ms < 1")
+    browser.expect("#summary", "0 trials", "Ruled out\n5", "Trial 4 is the nearest")
+    until(lambda: browser.column("front") == [""] * 5, "an empty front")

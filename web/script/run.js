@@ -56,6 +56,13 @@ class Run {
     return this.status.metric?.candidates?.length > 0;
   }
 
+  // The further objectives, and the metrics of `require`.
+  get measureNames() {
+    const names = new Set();
+    for (const task of this.tasks) for (const name of task.measures.keys()) names.add(name);
+    return [...names].filter((name) => name !== this.status.metric?.name);
+  }
+
   get stepLabel() {
     return this.stepName === "report" ? "step" : this.stepName;
   }
@@ -117,8 +124,9 @@ class Run {
   // A new metric or choice of lines changes the value of every task, without an event. With
   // `repeats`, any update may change the means.
   hasNewScoring(status) {
-    const scoring = ({ metric: of, repeats, revision }) => JSON.stringify(
-      [of?.name, of?.goal, of?.step, { ...of?.source, sample: 0 }, repeats && revision]);
+    const reading = (of) => [of?.name, of?.goal, of?.step, { ...of?.source, sample: 0 }];
+    const scoring = ({ metric, metrics = [], require, repeats, revision }) => JSON.stringify(
+      [[metric, ...metrics].map(reading), require?.condition, repeats && revision]);
     return !this.status || scoring(status) !== scoring(this.status);
   }
 
@@ -157,16 +165,28 @@ class Run {
     }
   }
 
+  // `ids` must be in order.
+  async fetchAgain(ids, entries) {
+    let end = 0;
+    for (const id of ids) {
+      if (entries.has(id)) continue;
+      while (ids[end] < id + NEARBY_TASKS) end++;
+      await this.fetchTasks(id - 1, ids[end - 1], entries);
+    }
+  }
+
   async fetchChangedTasks(status, events) {
     const entries = new Map();
     const touched = [...events, ...status.running].map((each) => each.task);
     const open = this.tasks.filter((task) => task.state === "running").map((task) => task.id);
     const stale = [...touched, ...open].filter((id) => id <= this.lastTask).sort((a, b) => a - b);
-    for (const id of stale) {
-      if (entries.has(id)) continue;
-      await this.fetchTasks(id - 1, stale.findLast((other) => other < id + NEARBY_TASKS), entries);
-    }
+    await this.fetchAgain(stale, entries);
     await this.fetchTasks(this.lastTask, Infinity, entries);
+
+    // A task that joins the Pareto front may push others off it, which have no event of their own.
+    const joins = ({ task, on_front }) => on_front && !this.byId.get(task)?.isOnFront;
+    if ([...entries.values()].some(joins))
+      await this.fetchAgain(this.tasks.filter((t) => t.isOnFront).map((t) => t.id), entries);
     const isStale =
       this.status && (this.hasNewScoring(status) || this.hasMissedChange(status, entries));
     if (isStale) await this.fetchTasks(-1, Infinity, entries);

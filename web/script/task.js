@@ -20,7 +20,9 @@ class Task {
     this.value = hasMetric ? (entry.value ?? NaN) : NaN;
     this.ownValue = this.value;
     this.trial = entry.trial; // undefined without `repeats`
-    this.isExcluded = Boolean(entry.excluded); // it cannot be the best, whatever its value
+    this.excluded = entry.excluded; // why it cannot be the best, whatever its value
+    this.isOnFront = entry.on_front === true;
+    this.measures = new Map(Object.entries(entry.measures ?? {})); // for `metrics` and `require`
     this.reached = entry.reached ?? undefined;
     this.revision = entry.revision ?? undefined;
     this.reason = entry.reason ?? undefined;
@@ -35,11 +37,21 @@ class Task {
   }
 
   // With `repeats`, a task is ranked by the mean of its trial, once there is one.
-  joinTrial({ mean, std, excluded }) {
+  joinTrial({ mean, std, excluded, on_front }) {
     this.value = mean ?? this.ownValue;
     this.mean = mean;
     this.std = std;
-    this.isExcluded = Boolean(excluded);
+    this.excluded = excluded;
+    this.isOnFront = on_front === true;
+  }
+
+  get isExcluded() {
+    return Boolean(this.excluded);
+  }
+
+  // Why it did not succeed, or else why its values keep it from being the best.
+  get remark() {
+    return this.reason ?? (this.measures.size > 0 ? this.excluded : undefined);
   }
 
   get hasValue() {
@@ -60,7 +72,7 @@ class Task {
   }
 
   mentions(word) {
-    this.text ??= [this.id, this.state, this.reason, ...this.items]
+    this.text ??= [this.id, this.state, this.remark, ...this.items]
       .concat([...this.params].map(([name, value]) => `${name}=${formatExactly(value)}`))
       .join("\n")
       .toLowerCase();

@@ -49,10 +49,10 @@ TEST(missing_and_mistyped_members_read_as_null)
 
 TEST(a_state_of_a_newer_release_keeps_its_name)
 {
-    AUTO_JSON json_t *json = json_pack("{ss}", "state", "paused");
+    AUTO_JSON json_t *json = json_pack("{ss}", "state", "frozen");
     struct task_row row = task_row_decode(json);
     assert_int_equal(row.state, TASK_STATE_COUNT);
-    assert_string_equal(row.state_name, "paused");
+    assert_string_equal(row.state_name, "frozen");
 }
 
 TEST(a_task_row_encodes_as_it_was_decoded)

@@ -25,7 +25,8 @@ class SummaryView {
     refill(this.heading, el("h1", {}, status.name), stateLabel(status.state),
       el("p", { title: status.folder }, joinWithDots(about)));
     refill(this.alerts, this.listAlerts(status).map(([kind, text]) => alertBox(kind, text)));
-    const tiles = [this.progress, this.best, this.service, this.time, this.workers, this.usage];
+    const tiles = [this.progress, status.front ? this.front : this.best, this.require,
+      this.service, this.time, this.workers, this.usage];
     refill(this.tiles, tiles.map((make) => make.call(this, status)));
     this.showSource(status.metric ?? {});
     this.showCandidates(status);
@@ -85,6 +86,22 @@ class SummaryView {
     const figure = best ? formatMean(best.value, best.std) : formatNumber(undefined);
     return tile(`Best ${metric.name}`, figure, link && [link, " · "],
       describeRepeats(run.status) ?? goal);
+  }
+
+  front({ front, metrics }) {
+    const goals = metrics.map(({ name, goal }) => `${goal} ${name}`);
+    return tile("Pareto front", `${formatCount(front.size)} trial${front.size === 1 ? "" : "s"}`,
+      joinWithDots(goals));
+  }
+
+  require({ require }) {
+    if (!require) return null;
+    const { run, selection } = this.page;
+    const { condition, missed, nearest } = require;
+    const link = nearest &&
+      el("button.link", { onclick: () => selection.open(nearest.task) }, run.label(nearest.task));
+    return tile("Ruled out", formatCount(missed), `by ${condition}`,
+      link && [" · ", link, " is the nearest"]);
   }
 
   service({ service }) {

@@ -35,7 +35,7 @@ class DetailView {
   showFacts() {
     const { task } = this;
     const { run } = this.page;
-    const { best, metric } = run.status;
+    const { best, metric, front } = run.status;
     const isBest = (best?.tasks ?? [best?.task]).includes(task.id) && run.tasks.length > 1;
     const exactly = (map, absent = null) =>
       [...map].map(([name, value]) => [name, formatExactly(value ?? absent)]);
@@ -45,10 +45,11 @@ class DetailView {
       ...task.atBest]);
     const unlisted = task.itemCount - task.items.length;
     refill(this.card.title, run.label(task.id), stateLabel(task.state),
-      isBest && el("em", {}, "best"));
+      task.isOnFront && el("em", {}, "Pareto front"), isBest && !front && el("em", {}, "best"));
     refill(this.facts,
-      task.reason && alertBox(task.state === "failed" ? "error" : "info", task.reason),
+      task.remark && alertBox(task.state === "failed" ? "error" : "info", task.remark),
       task.hasValue && part(metric.name, el("strong", {}, formatExactly(task.ownValue))),
+      task.measures.size > 1 && part("Judged by", factList(exactly(task.measures, "not finite"))),
       task.mean !== undefined && part(`Mean and standard deviation of trial ${task.trial}`,
         el("p", {}, formatMean(task.mean, task.std))),
       task.reached !== undefined &&

@@ -42,27 +42,31 @@ class TableView {
   // A column has a `key`, a `name`, and `read`, which gives undefined for an empty cell.
   makeColumns() {
     const { run } = this.page;
-    const { kind, metric, repeats } = run.status;
+    const { kind, metric, repeats, front } = run.status;
+    const { measureNames } = run;
     const any = (test) => run.tasks.some(test);
     const some = (names) => [...names].slice(0, MAX_COLUMNS);
     const showId = (id) => (id === 0 ? run.label(0).toLowerCase() : String(id));
     this.columns = [
       { key: "task", name: "#", read: (task) => task.id, show: showId, width: 76 },
       { key: "state", name: "state", read: (task) => task.state, show: stateLabel, width: 116 },
+      front && { key: "front", name: "front", read: (t) => (t.isOnFront ? "yes" : undefined) },
       ...(repeats ? this.trialColumns() : []),
       metric && !repeats && { key: "value", name: metric.name, read: (task) => task.knownValue },
+      ...measureNames.map((name) =>
+        ({ key: `metric measure ${name}`, name, read: (t) => t.measures.get(name) ?? undefined })),
       ...(metric && any((task) => task.hasEarlierBest) ? this.stepColumns() : []),
       kind === "queue" && { key: "item", name: "item", read: (t) => t.itemLabel, width: 260 },
       ...some(run.paramNames).map((name) =>
         ({ key: `param ${name}`, name, read: (task) => task.params.get(name) })),
-      ...this.metricColumns(),
+      ...this.metricColumns(measureNames),
       ...(kind === "service" && isActive(run.status) ? this.replicaColumns() : []),
       !run.unknown.has("events") &&
         { key: "time", name: "time", read: (task) => run.secondsOf(task.id), show: formatDuration },
       any((task) => task.attempts > 1) &&
         { key: "attempts", name: "attempts", read: (task) => task.attempts },
-      any((task) => task.reason) &&
-        { key: "reason", name: "reason", read: (task) => task.reason, width: 300 },
+      any((task) => task.remark) &&
+        { key: "reason", name: "reason", read: (task) => task.remark, width: 300 },
     ].filter(Boolean);
     const compares = metric && run.paramNames.size > 0;
     this.order ??= compares ? this.naturalOrder("value") : this.naturalOrder("task");
@@ -98,10 +102,11 @@ class TableView {
   }
 
   // A metric that is the same at the best step as at the last needs only one column.
-  metricColumns() {
+  metricColumns(measureNames) {
     const { status, tasks, metricNames, atBestNames, stepName } = this.page.run;
     const hasSteps = tasks.some((task) => task.hasEarlierBest);
-    const isShown = (name) => name === status.metric?.name || (hasSteps && name === stepName);
+    const isShown = (name) =>
+      name === status.metric?.name || measureNames.includes(name) || (hasSteps && name === stepName);
     const names = [...metricNames].slice(0, MAX_COLUMNS).filter((name) => !isShown(name));
     const hasChanged = (name) => tasks.some((t) => t.atBest.get(name) !== t.metrics.get(name));
     const atBest = names.filter((name) => hasSteps && atBestNames.has(name));
@@ -162,7 +167,7 @@ class TableView {
       else if (typeof value === "number") numbers.push({ task, value });
       else texts.push({ task, value: formatExactly(value) });
     }
-    const tier = ({ task }) => key === "value" && task.isExcluded;
+    const tier = ({ task }) => (key === "value" ? task.isExcluded - task.isOnFront : 0);
     numbers.sort((a, b) => tier(a) - tier(b) || sign * (a.value - b.value));
     texts.sort((a, b) => (a.value === b.value ? 0 : sign * textOrder(a.value, b.value)));
     this.sorted = [...numbers, ...texts, ...empty].map(({ task }) => task);
