@@ -7,6 +7,7 @@
 #include "cli/view/repeats_text.h"
 #include "cli/view/task_text.h"
 #include "spec/workload_traits.h"
+#include "cli/view/objectives_text.h"
 
 #define MAX_BATCH_COLUMNS 200
 
@@ -93,9 +94,8 @@ static void add_heading(struct buf *out, const struct spec *spec,
     add_kind(out, spec, item_count->count, json_get_int(plan, "total"));
     if (spec->kind != SPEC_JOB)
         add_parallelism(out, spec, plan);
-    if (spec->metric.name)
-        terminal_add(out, STYLE_PLAIN, ", to %s %s",
-                     spec->metric.maximize ? "maximize" : "minimize", spec->metric.name);
+    buf_adds(out, spec->metric.name ? ", to " : "");
+    objectives_text_add_planned_goals(out, spec);
     buf_adds(out, spec->has_prepare ? ", after prepare.\n" : ".\n");
     if (json_get_text(plan, "run_from")) {
         terminal_add(out, STYLE_PLAIN, "It runs from %s.", json_get_text(plan, "run_from"));
