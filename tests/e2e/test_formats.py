@@ -126,6 +126,14 @@ def test_a_run_of_format_1_with_a_target_and_no_goal_goes_on_minimizing_its_accu
     assert (run.status()["revision"], run.status()["metric"]["goal"]) == (3, "minimize")
 
 
+def test_a_finished_sweep_of_format_1_is_judged_by_require(project):
+    run = restore(project, "finished", "succeeded")
+    run.do("resume", "--set", "require=acc < 0.7 and epoch > 0")
+    assert run.outcomes() == [("succeeded", 1)] * 3
+    assert run.results()[1]["excluded"] == "misses `require`: acc=0.75, epoch=2"
+    assert run.status()["best"]["task"] == 1
+
+
 def test_trials_of_format_1_that_worked_in_place_go_on_from_their_own_files(project):
     run = restore(project, "in-place")
     assert run.outcomes() == [("succeeded", 1), ("pending", 1)]

@@ -154,10 +154,20 @@ static int check_require(const struct spec *spec, struct error *err)
     return 0;
 }
 
+static void warn_of_parameters(struct spec *spec)
+{
+    for (size_t i = 0; spec->require && i < spec->require->name_count; i++)
+        if (space_find(&spec->space, spec->require->names[i]))
+            node_warn(&spec->warnings, node_find(spec->document, "require"),
+                      "%s is a parameter, and this reads only what trials report; to rule out "
+                      "parameters, use `constraint`", spec->require->names[i]);
+}
+
 int objectives_resolve(struct spec *spec, struct error *err)
 {
     struct spec_metric *metric = &spec->metric;
     struct spec_objective *first = spec->objectives.items;
+    warn_of_parameters(spec);
     if (spec->objectives.len == 0) {
         *first = (struct spec_objective){ metric->name, metric->line, metric->maximize };
         spec->objectives.len = metric->name != NULL;

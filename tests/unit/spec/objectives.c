@@ -47,6 +47,13 @@ TEST(a_setting_replaces_the_other_way_of_naming_objectives)
     assert_string_equal(two->metric.step, "epoch");
 }
 
+TEST(a_parameter_in_require_points_to_constraint)
+{
+    AUTO(spec_free) struct spec *spec = parse(TWO "require: x < 0.5");
+    assert_int_equal(spec->warnings.len, 1);
+    assert_contains(spec->warnings.items[0], "x is a parameter");
+}
+
 TEST(what_makes_no_sense_is_refused_by_name)
 {
     static const struct example examples[] = {
@@ -121,6 +128,7 @@ int main(void)
         cmocka_unit_test(objectives_take_their_goals_from_the_file_or_from_their_names),
         cmocka_unit_test(one_entry_of_metrics_is_an_ordinary_metric),
         cmocka_unit_test(a_setting_replaces_the_other_way_of_naming_objectives),
+        cmocka_unit_test(a_parameter_in_require_points_to_constraint),
         cmocka_unit_test(what_makes_no_sense_is_refused_by_name),
         cmocka_unit_test(measures_meet_a_requirement_only_with_finite_values),
     };
