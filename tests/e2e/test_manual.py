@@ -26,6 +26,7 @@ BLOCK = re.compile(r"(?<!<!-- not for drover -->\n)^```yaml\n(.*?)^```", re.MULT
 STAND_IN = f"""#!/bin/sh
 [ -z "$DROVER_PORT" ] || exec {sys.executable} -S "$E2E_SERVER"
 for step in 1 2 3; do echo "$E2E_STEP=$step $E2E_METRIC=0.$step"; done
+for name in $E2E_FURTHER_METRICS; do echo "$name=0.5"; done
 if [ -n "$E2E_METRIC_FILE" ]; then
     eval "file=$E2E_METRIC_FILE"
     mkdir -p "$(dirname "$file")"
@@ -67,7 +68,7 @@ def complete(text):
         return text
     if SWEEP_KEYS & keys.keys() and not {"serve", "items"} & keys.keys():
         text += "" if "parameters" in keys else "parameters: {x: {values: [1, 2]}}\n"
-        text += "" if "metric" in keys else "metric: {name: loss}\n"
+        text += "" if {"metric", "metrics"} & keys.keys() else "metric: {name: loss}\n"
     if not {"command", "script", "program"} & keys.keys():
         text += "command: python3 train.py" + (" ${args}\n" if "parameters:" in text else "\n")
     return text
@@ -101,7 +102,10 @@ def provide_inputs(project, text):
 
     if "config" in keys:
         project.write(keys["config"], dict.fromkeys(keys["parameters"], 0))
-    items, metric = keys.get("items", {}), keys.get("metric", {})
+    objectives = keys.get("metrics", [keys.get("metric", {})])
+    items, metric = keys.get("items", {}), objectives[0]
+    further = [each["name"] for each in objectives[1:]]
+    further += re.findall(r"(\w+) [<>]", keys.get("require", ""))
     for path in [items.get("glob"), items.get("lines"), *(keys.get("build") or {}).values()]:
         if isinstance(path, str):
             project.write(fill_in_glob(path), "one\ntwo\n")
@@ -112,6 +116,7 @@ def provide_inputs(project, text):
         "PATH": f"{project.folder}/bin:{project.env['PATH']}",
         "E2E_SERVER": str(project.write("server.py", SERVER)),
         "E2E_METRIC": metric.get("name", "loss"),
+        "E2E_FURTHER_METRICS": " ".join(further),
         "E2E_STEP": metric.get("step", "epoch"),
         "E2E_METRIC_FILE": fill_in_glob(metric_file),
     }

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "cli/view/objectives_text.h"
 #include "cli/view/plan_settings_text.h"
 #include "cli/view/repeats_text.h"
 #include "cli/view/task_text.h"
 #include "spec/workload_traits.h"
-#include "cli/view/objectives_text.h"
 
 #define MAX_BATCH_COLUMNS 200
 

@@ -160,7 +160,8 @@ static void warn_of_parameters(struct spec *spec)
         if (space_find(&spec->space, spec->require->names[i]))
             node_warn(&spec->warnings, node_find(spec->document, "require"),
                       "%s is a parameter, and this reads only what trials report; to rule out "
-                      "parameters, use `constraint`", spec->require->names[i]);
+                      "parameters, use `constraint`",
+                      spec->require->names[i]);
 }
 
 int objectives_resolve(struct spec *spec, struct error *err)
