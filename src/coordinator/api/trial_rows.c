@@ -91,47 +91,62 @@ static void explain_missing(const struct engine *engine, const struct repeated_t
     }
 }
 
+/* Returns the reason of the first repeat that has the trial's state, or NULL. */
+static const char *find_reason(const struct repeated_trial *trial, const json_t *rows,
+                               struct field_storage *memory)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        struct task_row row = task_row_decode(json_array_get(rows, i));
+        if (!row.reason || row.state != trial->state)
+            continue;
+        AUTO_FREE char *reason = xasprintf("task %" PRId64 ": %s", row.task, row.reason);
+        return json_array_size(rows) > 1 ? field_storage_text(memory, reason) : row.reason;
+    }
+    return NULL;
+}
+
+/* A trial that went wrong has no score, unless each of its tasks has one by another metric. */
+static void set_means(struct task_row *merged, const json_t *rows, struct sample scores,
+                      struct field_storage *memory)
+{
+    bool went_wrong = merged->state == TASK_FAILED || merged->state == TASK_DIVERGED;
+    bool has_score = !went_wrong || scores.len == json_array_size(rows);
+    merged->value = has_score ? sample_mean(&scores) : NAN;
+    merged->std = has_score ? sample_std(&scores) : NAN;
+    merged->last_value = has_score ? mean_of(rows, "last_value") : NAN;
+    merged->best_step = mean_of(rows, "best_step");
+    merged->last_step = mean_of(rows, "last_step");
+    merged->mean = merged->reached = NAN;
+    merged->metrics = field_storage_keep(memory, mean_metrics(rows, "metrics", scores.len));
+    merged->at_best = field_storage_keep(memory, mean_metrics(rows, "at_best", scores.len));
+}
+
 json_t *trial_rows_merge(const struct engine *engine, const struct repeated_trial *trial,
                          const json_t *rows)
 {
     const struct spec *spec = engine->rules.spec;
-    AUTO_JSON json_t *repeats = json_array();
-    AUTO_FREE char *reason = NULL;
+    AUTO(field_storage_free) struct field_storage memory = { 0 };
+    struct sample scores = sample_of(rows, NULL, "value");
     struct task_row merged = task_row_decode(json_array_get(rows, 0));
-    bool is_whole = trial->made == spec->repeats.count;
+    merged.state = trial->state;
+    merged.reason = find_reason(trial, rows, &memory);
+    merged.inputs.params = trial->configuration;
+    merged.repeats = field_storage_keep(&memory, json_array());
     merged.attempts = 0;
+    set_means(&merged, rows, scores, &memory);
+
+    int64_t counted = 0;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         struct task_row row = task_row_decode(json_array_get(rows, i));
-        json_array_append_new(repeats, describe_repeat(spec, &row));
+        json_array_append_new(merged.repeats, describe_repeat(spec, &row));
         merged.attempts += row.attempts;
         merged.revision = MAX(merged.revision, row.revision);
-        is_whole &= row.state == TASK_SUCCEEDED || (row.state == TASK_FAILED && !isnan(row.value));
-        if (!reason && row.reason && row.state == trial->state)
-            reason = xasprintf("task %" PRId64 ": %s", row.task, row.reason);
+        counted += isnan(row.value) ? row.state == TASK_SUCCEEDED && scores.len == 0
+                                    : row.state == TASK_SUCCEEDED || row.state == TASK_FAILED;
     }
-
-    struct sample scores = sample_of(rows, NULL, "value");
-    bool has_all_scores = scores.len == json_array_size(rows);
-    bool went_wrong = trial->state == TASK_FAILED || trial->state == TASK_DIVERGED;
-    AUTO_JSON json_t *metrics = mean_metrics(rows, "metrics", scores.len);
-    AUTO_JSON json_t *at_best = mean_metrics(rows, "at_best", scores.len);
-    merged.state = trial->state;
-    merged.reason = json_array_size(rows) > 1 ? reason : merged.reason;
-    merged.inputs.params = trial->configuration;
-    merged.value = went_wrong && !has_all_scores ? NAN : sample_mean(&scores);
-    merged.std = isnan(merged.value) ? NAN : sample_std(&scores);
-    merged.reached = NAN;
-    merged.best_step = mean_of(rows, "best_step");
-    merged.last_step = mean_of(rows, "last_step");
-    merged.last_value = went_wrong && !has_all_scores ? NAN : mean_of(rows, "last_value");
-    merged.metrics = metrics;
-    merged.at_best = at_best;
-    merged.mean = NAN;
-    merged.repeats = repeats;
-    merged.excluded = is_whole && (has_all_scores || scores.len == 0) ? NULL : INCOMPLETE;
+    merged.excluded = MIN(counted, trial->made) == spec->repeats.count ? NULL : INCOMPLETE;
     if (trial->state == TASK_SUCCEEDED && !trial->is_complete)
         explain_missing(engine, trial, &merged);
-    AUTO(field_storage_free) struct field_storage memory = { 0 };
     json_t *measures = trial->measures ? json_loads(trial->measures, 0, NULL)
                                        : mean_metrics(rows, "measures", scores.len);
     leaderboard_status_mark_row(engine, field_storage_keep(&memory, measures), &memory, &merged);
