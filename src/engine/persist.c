@@ -5,11 +5,15 @@
 #include "engine/batch/redis_items.h"
 #include "engine/batch/search_sync.h"
 #include "engine/metrics/report_processing.h"
+#include "engine/pause/paused_trials.h"
+#include "engine/pause/task_pause.h"
 #include "engine/worker_health.h"
 #include "engine/workload_ops.h"
 #include "search/trial_table.h"
 
 #define MIN_REFILL_TASKS 64
+#define PAUSED_TASKS_PER_SAVE 64
+#define OUTDATED "its values are no longer in the file"
 
 /* An agent is told that it may forget output once there is this much of it. */
 #define ACK_BYTES (64 * KIB)
@@ -133,12 +137,42 @@ static bool load_pending_task(void *context, void *record)
     return refill->wanted > 0;
 }
 
+static int load_task(struct engine *engine, struct store *store, int64_t id, struct error *err)
+{
+    AUTO(task_record_free) struct task_record row = { 0 };
+    if (store_get(store, QUERY_TASK, id, &row, err) < 0 ||
+        persist_load_journal(store, &row, err) < 0)
+        return -1;
+    engine_add_task(engine, &row);
+    return 0;
+}
+
+static int review_paused(struct engine *engine, struct store *store, struct error *err)
+{
+    for (int64_t count = 1;; count++) {
+        AUTO(buf_free) struct buf reason = { 0 };
+        int64_t id = paused_trials_choose(engine, &reason);
+        if (!id)
+            return 0;
+        if (!engine_task(engine, id) && load_task(engine, store, id, err) < 0)
+            return -1;
+        if (reason.len > 0)
+            task_pause_give_up(engine, engine_task(engine, id), reason.data);
+        else
+            task_pause_resume(engine, engine_task(engine, id));
+        if (count % PAUSED_TASKS_PER_SAVE == 0 && persist_save(engine, store, NULL, err) < 0)
+            return -1;
+    }
+}
+
 int persist_refill(struct engine *engine, struct store *store, int64_t now_ms, struct error *err)
 {
     if (!engine_is_active(engine) || engine_is_halting(engine))
         return 0;
     if (engine_needs_prepare(engine))
         return engine_task(engine, PREPARE_TASK) ? 0 : load_prepare(engine, store, err);
+    if (paused_trials_begin_review(engine, now_ms) && review_paused(engine, store, err) < 0)
+        return -1;
 
     int64_t pending = 0;
     int64_t ready = 0;
@@ -252,7 +286,7 @@ static void mark_saved(struct engine *engine)
             acknowledge_output(engine, task);
         bool refundable =
             task->row.state == TASK_FAILED && worker_health_may_refund(engine, task->row.id);
-        if (task_is_finished(task) && !refundable)
+        if ((task_is_finished(task) && !refundable) || task->row.state == TASK_PAUSED)
             engine_drop_task(engine, i);
     }
     for (size_t i = 0; i < engine->worker_count; i++)
@@ -279,14 +313,19 @@ int persist_save(struct engine *engine, struct store *store, const struct revisi
     return 0;
 }
 
+static bool is_outdated(const struct engine *engine, const struct task_record *row)
+{
+    AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
+    return !task_is_prepare(row) && !space_allows(&engine->rules.spec->space, params);
+}
+
 static bool cancel_if_outdated(void *context, void *record)
 {
     struct engine *engine = context;
     struct task_record *row = record;
-    AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
-    if (task_is_prepare(row) || space_allows(&engine->rules.spec->space, params))
+    if (!is_outdated(engine, row))
         return true;
-    xstrset(&row->reason, "its values are no longer in the file");
+    xstrset(&row->reason, OUTDATED);
     struct task *task = engine_add_task(engine, row);
     engine_set_task_state(engine, task, TASK_CANCELLED);
     search_sync_update(engine, task);
@@ -294,12 +333,37 @@ static bool cancel_if_outdated(void *context, void *record)
     return true;
 }
 
+static bool load_if_it_cannot_stay_paused(void *context, void *record)
+{
+    struct engine *engine = context;
+    if (engine->rules.spec->stopping.kind != STOPPING_AUTO || is_outdated(engine, record))
+        engine_add_task(engine, record);
+    return true;
+}
+
+static int end_outdated_pauses(struct engine *engine, struct store *store, struct error *err)
+{
+    if (engine->run.counts[TASK_PAUSED] > 0 &&
+        load_tasks(engine, store, QUERY_PAUSED_AFTER, 0, load_if_it_cannot_stay_paused, engine,
+                   err) < 0)
+        return -1;
+    for (size_t i = 0; i < engine->task_count; i++) {
+        struct task *task = engine->tasks[i];
+        if (is_outdated(engine, &task->row))
+            task_pause_give_up(engine, task, OUTDATED);
+        else
+            task_pause_resume(engine, task);
+    }
+    return 0;
+}
+
 int persist_cancel_outdated(struct engine *engine, struct store *store, struct error *err)
 {
     while (engine->task_count > 0)
         engine_drop_task(engine, engine->task_count - 1);
     engine->backlog_cursor = 0;
-    if (load_tasks(engine, store, QUERY_PENDING_AFTER, 0, cancel_if_outdated, engine, err) < 0)
+    if (end_outdated_pauses(engine, store, err) < 0 ||
+        load_tasks(engine, store, QUERY_PENDING_AFTER, 0, cancel_if_outdated, engine, err) < 0)
         return -1;
     return load_tasks(engine, store, QUERY_FAILED, 0, cancel_if_outdated, engine, err);
 }

@@ -9,7 +9,7 @@
 MUST_CHECK int persist_load(struct engine *engine, struct store *store, struct error *err);
 
 /* Loads more pending tasks if too few are in memory, or PREPARE_TASK while that has yet to succeed.
- */
+ * It also loads the paused tasks that are to be resumed or given up now, and does that. */
 MUST_CHECK int persist_refill(struct engine *engine, struct store *store, int64_t now_ms,
                               struct error *err);
 
@@ -17,13 +17,15 @@ MUST_CHECK int persist_refill(struct engine *engine, struct store *store, int64_
 MUST_CHECK int persist_load_redis_tasks(struct engine *engine, struct store *store,
                                         struct error *err);
 
-/* Commits what has changed, with `revision` unless that is NULL, and frees the finished tasks.
- * After a failure the unsaved logs are lost, but all other changes stay for a later call. */
+/* Commits what has changed, with `revision` unless that is NULL, and frees the finished and the
+ * paused tasks. After a failure the unsaved logs are lost, but all other changes stay for a later
+ * call. */
 MUST_CHECK int persist_save(struct engine *engine, struct store *store,
                             const struct revision_record *revision, struct error *err);
 
 /* For a run at rest whose rules have just changed: cancels the pending and failed tasks whose
- * parameters the new file does not allow. The caller saves that. */
+ * parameters the new file does not allow, and gives up such paused ones. The other paused tasks are
+ * resumed if the new rule pauses none. The caller saves that. */
 MUST_CHECK int persist_cancel_outdated(struct engine *engine, struct store *store,
                                        struct error *err);
 

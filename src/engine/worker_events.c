@@ -12,6 +12,7 @@
 #include "engine/log_capture.h"
 #include "engine/metrics/report_processing.h"
 #include "engine/metrics/stale_append_check.h"
+#include "engine/pause/task_pause.h"
 #include "engine/resources/gpu_packing.h"
 #include "engine/resources/worker_usage.h"
 #include "engine/service/replica_tasks.h"
@@ -131,7 +132,10 @@ static void on_commit(struct engine *engine, int64_t worker, const struct commit
     if (!task)
         return;
     report_processing_open(engine, task);
+    int64_t earlier = task->row.announced.id;
     checkpoint_retention_announce(engine, task, notice, now_ms);
+    if (task->row.announced.id != earlier)
+        task_pause_on_commit(engine, task, notice);
     appended_files_on_commit(engine, task, notice);
     engine_mark_dirty(engine, task);
 }
@@ -179,6 +183,7 @@ void worker_events_message(struct engine *engine, int64_t worker, const struct m
         return;
     sender->last_message_ms = now_ms;
     if (message->type == MESSAGE_OUTPUT) {
+        worker_usage_account_time(engine, now_ms); /* A report takes its time from the run. */
         on_output(engine, sender, &message->output);
     } else if (message->type == MESSAGE_ENDING) {
         on_ending(engine, sender, &message->ending, now_ms);
@@ -352,6 +357,7 @@ void worker_events_takeover(struct engine *engine, int64_t now_ms)
         worker->last_message_ms = now_ms;
         worker->unwatched_ms = worker->row.state == WORKER_STARTING ? 0 : away_ms;
     }
+    task_pause_on_takeover(engine);
     gang_restore(engine);
     ranks_restore(engine, now_ms);
     worker_events_backend_swapped(engine);

@@ -14,7 +14,7 @@ from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from harness import Project
+from harness import Project, pausing
 from harness.chaos import Chaos
 from harness.redis import Redis
 from harness.run import read_tree
@@ -209,6 +209,21 @@ def test_a_run_under_random_faults_ends_as_an_undisturbed_one(tmp_path, seed):
     seeds = range(seed, 100, len(VARIANTS))
     counts = (survive(tmp_path, seed, expected).total() for seed in seeds)
     assert any(total >= 15 for total in itertools.accumulate(counts))
+
+
+@pytest.mark.slow
+@pytest.mark.local_only
+@pytest.mark.parametrize("habit", ["print-first", "save-first", "own-folder", "seldom"])
+def test_a_sweep_that_pauses_trials_ends_with_undisturbed_curves_and_its_winner(project, habit):
+    """The faults begin once a trial is paused, and are spread over the rest of the sweep."""
+    run = project.follow(pausing.spec_of(12, habit, parallel=3), "--json")
+    run.until(lambda status: status["tasks"]["paused"] > 0)
+    seed = int(os.environ.get("CHAOS_SEED", 0))
+    chaos = Chaos(run, seed, project.root / "pulled", mean_gap_seconds=0.4)
+    chaos.run_to_the_end()
+    print("\n".join(chaos.history))
+    assert chaos.faults.total() >= 10
+    pausing.check_results(run, may_lose_output=True)
 
 
 @pytest.mark.slow

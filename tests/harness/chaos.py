@@ -36,7 +36,8 @@ WEIGHTS = {
 class Chaos:
     """`run.client` must follow the run with --json. A `pull` now and then goes to `pulled`."""
 
-    def __init__(self, run, seed, pulled, redis=None):
+    def __init__(self, run, seed, pulled, redis=None, mean_gap_seconds=MEAN_GAP_SECONDS):
+        self.mean_gap_seconds = mean_gap_seconds
         self.run = run
         self.project = run.project
         self.rng = random.Random(seed)
@@ -65,7 +66,7 @@ class Chaos:
             assert time.monotonic() < deadline, f"the run hangs: {self.run.status()}"
             if self.faults.total() < MOST_FAULTS and self._inject_fault():
                 deadline = time.monotonic() + DEADLINE_SECONDS
-            time.sleep(self.rng.expovariate(1 / MEAN_GAP_SECONDS))
+            time.sleep(self.rng.expovariate(1 / self.mean_gap_seconds))
             self._end_freezes()
             self._restart_redis()
         for _, process, _ in self.frozen.values():

@@ -107,6 +107,7 @@ static void add_facts(struct text_table *table, const struct run_status *status)
     else
         run_text_add_task_counts(&cell, status);
     add_fact(table, "tasks", &cell);
+    add_text_fact(table, "pausing", status->pausing);
     time_text_add_duration(&cell, status->elapsed_seconds);
     if (!isnan(status->remaining_seconds)) {
         buf_adds(&cell, ", with about ");

@@ -297,6 +297,8 @@ int status_describe(struct loaded_run *run, int64_t now_ms, struct run_status *s
     status->state = loaded_run_is_orphaned(run) ? RUN_STOPPED : record->state;
     status->reason = describe_reason(run, memory);
     status->waiting = field_storage_text(memory, waiting.data);
+    if (engine->rules.spec->stopping.kind == STOPPING_AUTO)
+        status->pausing = record->batch.resume.explanation;
     status->items = count_items(engine);
     status->holding = field_storage_text(memory, holding);
     status->kept_items = record->batch.items_kept;

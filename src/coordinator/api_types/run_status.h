@@ -249,6 +249,7 @@ struct run_status {
     const char *state_name; /* set by decoding */
     const char *reason;
     const char *waiting;
+    const char *pausing; /* whether doubtful trials are paused or stopped, and why */
     int64_t tasks[TASK_STATE_COUNT];
     int64_t total; /* of tasks, or NULL_INT for a run with no set end */
     struct item_counts items;

@@ -15,6 +15,8 @@
 #include "engine/metrics/report_processing.h"
 #include "engine/metrics/skipped_report_rewind.h"
 #include "engine/metrics/stale_append_check.h"
+#include "engine/pause/paused_trials.h"
+#include "engine/pause/task_pause.h"
 #include "engine/resources/gpu_packing.h"
 #include "engine/worker_health.h"
 
@@ -26,6 +28,7 @@ struct commit batch_attempt_begin(struct engine *engine, struct task *task,
 {
     (void)worker;
     task->row.attempt_revision = engine->run.revision;
+    task_pause_on_beginning(task);
     null_flags_begin(engine, task);
     if (chain_includes(engine, &task->row))
         return chain_on_beginning(engine, task);
@@ -67,7 +70,7 @@ static void keep_output(struct engine *engine, struct task *task, const struct e
     } else if (is_final || row->state == TASK_CANCELLED) {
         set_output(engine, task, 0);
     }
-    if (!has_result && row->output != row->attempts)
+    if (row->state != TASK_SUCCEEDED && row->output != row->attempts)
         engine_discard(engine, (struct folder_id){ FOLDER_OUTPUT, row->id, row->attempts });
 }
 
@@ -218,12 +221,25 @@ static void requeue_without_working_files(struct engine *engine, struct task *ta
     search_sync_update(engine, task);
 }
 
+/* It could not resume after a pause, so it runs as if it had never begun. */
+static void requeue_from_nothing(struct engine *engine, struct task *task, int64_t now_ms)
+{
+    attempt_conclude(engine, task, TASK_PENDING,
+                     "it did not go on from its save, so it starts again without it, and this is "
+                     "not charged",
+                     now_ms);
+    keep_output(engine, task, &(struct ending){ 0 });
+    task_pause_discard_work(engine, task);
+    search_sync_update(engine, task);
+}
+
 /* What the ending of any task but `prepare` means for the run and for the worker. */
 static void account_for_task(struct engine *engine, struct task *task, enum exit_class exit_class,
                              int64_t now_ms)
 {
     enum task_state state = task->row.state;
-    if (state == TASK_SUCCEEDED || state == TASK_PRUNED)
+    bool ran_well = state == TASK_SUCCEEDED || state == TASK_PRUNED || state == TASK_PAUSED;
+    if (ran_well)
         engine->gpu_measurement.finished = true;
     if (chain_includes(engine, &task->row))
         chain_on_ending(engine, task, now_ms);
@@ -232,14 +248,34 @@ static void account_for_task(struct engine *engine, struct task *task, enum exit
     struct worker *worker = engine_worker(engine, task->row.worker);
     if (worker && exit_class == EXIT_CLASS_FAILURE && state != TASK_CANCELLED)
         worker_health_on_failure(engine, worker, task, now_ms);
-    else if (worker && (state == TASK_SUCCEEDED || state == TASK_PRUNED || state == TASK_DIVERGED))
+    else if (worker && (ran_well || state == TASK_DIVERGED))
         worker_health_on_success(engine, worker, task, now_ms);
+}
+
+static void conclude_as_paused(struct engine *engine, struct task *task,
+                               const struct ending *ending, int64_t now_ms)
+{
+    AUTO_FREE char *reason = STEAL(task->row.reason);
+    attempt_conclude(engine, task, TASK_PAUSED, reason, now_ms);
+    keep_output(engine, task, ending);
+    if (task->row.pause.is_probe) {
+        task_pause_resume(engine, task);
+        return;
+    }
+    task->row.value = task->row.assessment.score;
+    search_sync_update(engine, task);
+    account_for_task(engine, task, EXIT_CLASS_REQUEUE, now_ms);
 }
 
 void batch_attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
                        int64_t now_ms)
 {
     struct task_record *row = &task->row;
+    paused_trials_request_review(engine);
+    if (row->pause.phase == PAUSE_DISCARDING) {
+        requeue_from_nothing(engine, task, now_ms);
+        return;
+    }
     if (appended_files_are_stale(task, ending->read_appended)) {
         requeue_without_working_files(engine, task, now_ms);
         return;
@@ -251,6 +287,16 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
 
     AUTO(buf_free) struct buf reason = { 0 };
     enum exit_class exit_class = classify_for_retry(engine, task, *ending, now_ms, &reason);
+    switch (task_pause_on_ending(engine, task, ending, exit_class)) {
+    case PAUSE_EFFECT_PAUSED:
+        conclude_as_paused(engine, task, ending, now_ms);
+        return;
+    case PAUSE_EFFECT_DISCARD:
+        requeue_from_nothing(engine, task, now_ms);
+        return;
+    case PAUSE_EFFECT_NONE:
+        break;
+    }
     enum task_state state = next_state(engine, task, exit_class, now_ms, &reason);
     if (should_split(engine, task, exit_class, state)) {
         item_batching_split(engine, task, &reason);

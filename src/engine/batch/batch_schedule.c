@@ -11,6 +11,8 @@
 #include "engine/batch/trials.h"
 #include "engine/gang/gang.h"
 #include "engine/gang/ranks.h"
+#include "engine/pause/paused_trials.h"
+#include "engine/pause/task_pause.h"
 #include "engine/resources/gpu_packing.h"
 #include "engine/schedule.h"
 #include "engine/sharing/quota_sharing.h"
@@ -155,8 +157,12 @@ static void cancel_pending_tasks(struct engine *engine)
 {
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
-        if (engine_is_eligible(engine, task) && !trials_is_confirming(engine, task->row.id)) {
-            xstrset(&task->row.reason, "the target was reached");
+        if (!engine_is_eligible(engine, task) || trials_is_confirming(engine, task->row.id))
+            continue;
+        if (task->row.pause.phase == PAUSE_RESUMING) {
+            task_pause_give_up(engine, task, TARGET_REACHED);
+        } else {
+            xstrset(&task->row.reason, TARGET_REACHED);
             engine_set_task_state(engine, task, TASK_CANCELLED);
             search_sync_update(engine, task);
         }
@@ -181,7 +187,7 @@ static bool has_more_to_create(const struct engine *engine)
 bool batch_is_complete(const struct engine *engine)
 {
     return !engine_needs_prepare(engine) && count_unfinished(engine) == 0 &&
-           !has_more_to_create(engine);
+           engine->run.counts[TASK_PAUSED] == 0 && !has_more_to_create(engine);
 }
 
 /* It does not wait for failing batches, which would go on splitting down to single items. */
@@ -278,9 +284,10 @@ int64_t batch_schedule(struct engine *engine, int64_t now_ms)
 
     int64_t demand = count_demand(engine);
     int64_t start_ms = worker_pool_resize(engine, demand, now_ms);
-    bool awaits_items = engine->batch.item_buffer.busy ||
-                        (has_more_to_create(engine) && !engine_is_halting(engine));
-    if (demand == 0 && engine->worker_count == 0 && !awaits_items)
+    bool expects_work = has_more_to_create(engine) || engine->run.counts[TASK_PAUSED] > 0;
+    bool must_wait = engine->batch.item_buffer.busy || (expects_work && !engine_is_halting(engine));
+    if (demand == 0 && engine->worker_count == 0 && !must_wait)
         finish(engine);
-    return MIN(MIN(retry_ms, gangs_ms), MIN(start_ms, sharing_ms));
+    int64_t pause_ms = MIN(task_pause_wake_ms(engine), paused_trials_wake_ms(engine, now_ms));
+    return MIN(MIN(MIN(retry_ms, gangs_ms), MIN(start_ms, sharing_ms)), pause_ms);
 }

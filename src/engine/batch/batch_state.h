@@ -33,6 +33,7 @@ struct batch_state {
     struct redis_items redis_items;
     struct trial_table *trials;      /* NULL without `repeats` */
     struct leaderboard *leaderboard; /* NULL without several objectives or `require` */
+    int64_t next_review_ms;          /* of the paused trials; see engine/pause/paused_trials.h */
     bool warned_of_missing_step;
     bool warned_of_unparsed;
 };

@@ -9,6 +9,7 @@
 #include "engine/batch/trials.h"
 #include "engine/gang/gang.h"
 #include "engine/gang/ranks.h"
+#include "engine/pause/task_pause.h"
 #include "engine/resources/autoscale_driver.h"
 #include "engine/wait_reason.h"
 #include "engine/worker_pool_sizing.h"
@@ -50,10 +51,9 @@ static void count_items(struct engine *engine, const struct task_record *task, i
 
 static int64_t stop_grace_ms(const struct engine *engine, const struct task *task)
 {
-    (void)engine;
     if (task->row.rewinding)
         return 0;
-    return task->row.pruning ? STOP_GRACE_MS : NEVER_MS;
+    return task->row.pruning || task_pause_is_due(engine, task) ? STOP_GRACE_MS : NEVER_MS;
 }
 
 static bool is_working(const struct worker *worker)

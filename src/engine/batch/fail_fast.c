@@ -25,7 +25,8 @@ void fail_fast_count_failure(struct engine *engine, const struct task *task, int
 bool fail_fast_is_triggered(const struct engine *engine)
 {
     const int64_t *counts = engine->run.counts;
-    if (counts[TASK_SUCCEEDED] + counts[TASK_PRUNED] + counts[TASK_DIVERGED] > 0)
+    if (counts[TASK_SUCCEEDED] + counts[TASK_PRUNED] + counts[TASK_PAUSED] + counts[TASK_DIVERGED] >
+        0)
         return false;
     int64_t failing = engine->run.batch.fail_fast_failed;
     for (size_t i = 0; i < engine->task_count; i++) {

@@ -7,6 +7,8 @@
 #include "engine/batch/trial_extent.h"
 #include "engine/batch/trials.h"
 #include "engine/metrics/run_line_choice.h"
+#include "engine/pause/paused_trials.h"
+#include "engine/pause/task_pause.h"
 #include "search/trial_standing.h"
 
 static bool search_needs_trials(const struct engine *engine)
@@ -196,35 +198,29 @@ static bool is_final_report(const struct task *task, const struct journal_row *r
            progress->epoch + (series->reports[0].progress.epoch == 0) >= progress->epoch_total;
 }
 
-static void judge(struct engine *engine, struct stopper *stopper, struct task *task,
-                  const struct journal_row *row)
+static void judge(struct engine *engine, struct task *task, const struct journal_row *row,
+                  struct trial_extent extent)
 {
-    AUTO(buf_free) struct buf reason = { 0 };
     if (series_may_have_duplicates(&task->series) || run_line_choice_is_provisional(engine, task))
         return;
     warn_of_missing_step(engine, task, row);
-    struct outlook outlook = { .trials_left = trials_count_new(engine),
-                               .work_left_ms = INT64_MAX,
-                               .slots = engine_parallel(engine) };
-    if (is_final_report(task, row) ||
-        stopper_judge(stopper, task->row.id, &outlook, &reason) == VERDICT_GO_ON)
-        return;
-    task->row.pruning = true;
-    xstrset(&task->row.reason, buf_str(&reason));
-    task->cancel_grace_ms = NEVER_MS; /* An earlier cancellation did not ask for the output. */
+    if (!is_final_report(task, row))
+        paused_trials_judge(engine, task, extent);
 }
 
 void search_sync_on_report(struct engine *engine, struct task *task, const struct journal_row *row,
                            bool may_stop)
 {
     struct stopper *stopper = search_sync_stopper(engine, &task->row);
+    task_pause_on_report(engine, task, task->series.curve.len > 0 && is_final_report(task, row));
     if (!stopper)
         return;
+    struct trial_extent extent = trial_extent_of(engine->rules.spec, task, row);
     rung_peers_on_report(engine, task);
     stopper_update(stopper, task->row.id, &task->series.curve, task->series.is_downsampled);
-    stopper_set_extent(stopper, task->row.id, trial_extent_of(engine->rules.spec, task, row));
-    if (may_stop)
-        judge(engine, stopper, task, row);
+    stopper_set_extent(stopper, task->row.id, extent);
+    if (may_stop && !task->row.rewinding)
+        judge(engine, task, row, extent);
     rung_peers_review(engine, stopper, &task->row);
 }
 

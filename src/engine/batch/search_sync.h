@@ -23,7 +23,7 @@ void search_sync_replay(const struct engine *engine, const struct task_record *r
 void search_sync_on_series_replaced(const struct engine *engine, struct task *task);
 
 /* Call when a running task has reported the metric in `row`. With `may_stop`, this may mark the
- * task for pruning. */
+ * task for pruning or pausing. */
 void search_sync_on_report(struct engine *engine, struct task *task, const struct journal_row *row,
                            bool may_stop);
 

@@ -39,8 +39,7 @@ static double printed_last_step(const struct task *task, const struct journal_ro
     return round(curve_last(&task->series.curve).step / position * total);
 }
 
-/* It goes by the current attempt alone, and leaves out the time that it took to start. */
-static double step_ms(const struct task *task)
+double trial_extent_step_ms(const struct task *task)
 {
     const struct series *series = &task->series;
     size_t last = series->curve.len - 1;
@@ -60,6 +59,6 @@ struct trial_extent trial_extent_of(const struct spec *spec, const struct task *
     bool counts_from_zero = task->series.curve.points[0].step == 0;
     return (struct trial_extent){
         .last_step = isnan(declared) ? printed_last_step(task, row) : declared - counts_from_zero,
-        .step_ms = step_ms(task),
+        .step_ms = trial_extent_step_ms(task),
     };
 }

@@ -186,7 +186,7 @@ static int score_task(struct rescoring *rescoring, struct task *task, struct err
     report_processing_summarize(engine, task);
     if (may_change_state(engine->rules.spec, row))
         classify_again(rescoring, task);
-    row->value = NAN;
+    row->value = row->state == TASK_PAUSED ? row->assessment.score : NAN;
     if (row->state == TASK_SUCCEEDED || row->state == TASK_PRUNED)
         attempt_record_result(engine, task);
     search_sync_update(engine, task);

@@ -34,6 +34,7 @@ foreach name : [
   'rollout',
   'scaling_rule',
   'schedule',
+  'task_pause',
   'trials',
   'worker_events',
   'worker_health',

@@ -95,7 +95,10 @@ static void on_cancel(struct world *world, struct agent *agent, const struct can
     bool known = index < agent->held_count;
     if (!known)
         PUSH(agent->held, agent->held_count, command_new(world, agent->worker, cancel->id, 0));
-    command_stop(agent->held[index], OUTCOME_CANCELLED, known ? cancel->grace_ms : 0);
+    struct command *command = agent->held[index];
+    command->owes_output |=
+        (cancel->keep_output || cancel->awaits_save) && command->rank == 0 && !command->exited;
+    command_stop(command, OUTCOME_CANCELLED, known ? cancel->grace_ms : 0);
 }
 
 static void on_ack(struct agent *agent, const struct ack *ack)

@@ -18,7 +18,10 @@ struct command *command_new(struct world *world, int64_t worker, struct attempt_
     const struct folder *commit =
         folders_find(world, (struct folder_id){ FOLDER_CHECKPOINT, id.task, restored });
     command->ending.started_over = commit && world->scripts[id.task] == SCRIPT_STARTS_OVER;
-    command->epoch = commit && !command->ending.started_over ? commit->epoch : 0;
+    bool goes_on = commit && !command->ending.started_over &&
+                   world->scripts[id.task] != SCRIPT_IGNORES_ITS_CHECKPOINT;
+    command->was_restored = commit;
+    command->epoch = goes_on ? commit->epoch : 0;
     PUSH(world->commands, world->command_count, command);
     return command;
 }
@@ -56,6 +59,7 @@ static void commit(const struct world *world, struct command *command, bool answ
         .answers_stop = answers_stop,
         .saved_ms = command->saved_ms,
         .first_saved_ms = command->first_saved_ms,
+        .has_new_save = true,
     };
     command->notice_at = command->printed.len;
     command->notice_sent = false;
@@ -97,9 +101,10 @@ static void report(const struct world *world, struct command *command, double sc
 static void report_epoch(struct world *world, struct command *command, enum script script,
                          int64_t at_ms)
 {
-    if (command->epoch < EPOCHS) {
+    if (command->epoch < world->epochs) {
         if (script != SCRIPT_REPORTS_AT_END)
-            report(world, command, (double)-command->epoch, "\n", at_ms);
+            report(world, command, world->scores[command->ending.id.task][command->epoch], "\n",
+                   at_ms);
     } else if (script == SCRIPT_DIVERGES) {
         report(world, command, NAN, "\n", at_ms);
         exit_with(command, world_pick(world, 2));
@@ -109,19 +114,26 @@ static void report_epoch(struct world *world, struct command *command, enum scri
     }
 }
 
+static bool saves_after(enum script script, int64_t epoch)
+{
+    if (script == SCRIPT_SAVES_SELDOM)
+        return epoch % 3 == 0;
+    return script != SCRIPT_SUCCEEDS && script != SCRIPT_FAILS && script != SCRIPT_DIVERGES;
+}
+
 /* A report that comes at once still takes a tick, so that faults can strike before it. */
 static void run_epoch(struct world *world, struct command *command, enum script script)
 {
     const struct habits *habits = &world->habits[command->ending.id.task];
     int64_t now_ms = world->fixture->now_ms;
-    bool saves = script != SCRIPT_SUCCEEDS && script != SCRIPT_FAILS && script != SCRIPT_DIVERGES;
     if (command->has_pending_report) {
         command->has_pending_report = false;
         report_epoch(world, command, script, habits->reports_at_once ? command->saved_ms : now_ms);
-    } else if (command->epoch == EPOCHS) {
+    } else if (command->epoch == world->epochs) {
         exit_with(command, 0);
     } else {
-        if (++command->epoch < EPOCHS ? saves : habits->saves_last_epoch)
+        if (++command->epoch < world->epochs ? saves_after(script, command->epoch)
+                                             : habits->saves_last_epoch)
             save(world, command);
         command->has_pending_report = command->has_new_save && script == SCRIPT_SAVES_FIRST;
         if (!command->has_pending_report)
@@ -171,6 +183,9 @@ void command_tick(struct world *world, struct command *command, bool on_bad_work
     enum script script = world->scripts[command->ending.id.task];
     if (command->uploading) {
         await_upload(world, command);
+    } else if (command->exited && command->owes_output) {
+        command->owes_output = false;
+        start_upload(command, FOLDER_OUTPUT);
     } else if (command->exited) {
         command->ended = true;
     } else if (command->stopping) {
@@ -179,7 +194,7 @@ void command_tick(struct world *world, struct command *command, bool on_bad_work
                        world->habits[command->ending.id.task].saves_when_stopped;
         if (answers || command->has_new_save)
             commit(world, command, answers);
-    } else if (on_bad_worker ||
+    } else if (on_bad_worker || (script == SCRIPT_CANNOT_LOAD && command->was_restored) ||
                (script == SCRIPT_IS_FLAKY && world_one_in(world, 4 * world->ticks_per_epoch))) {
         exit_with(command, 1);
     } else if (has_all_peers(world, command) &&

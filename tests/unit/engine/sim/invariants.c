@@ -24,6 +24,7 @@ void check_engine(const struct world *world)
         const struct task_record *row = &engine->tasks[i]->row;
         assert_ptr_equal(engine_task(engine, row->id), engine->tasks[i]);
         assert_true(row->state != TASK_RUNNING || has_worker(engine, row));
+        assert_true(row->state != TASK_PAUSED || engine->tasks[i]->dirty);
         running += row->state == TASK_RUNNING && row->id != PREPARE_TASK;
     }
     assert_int_equal(running, engine->run.counts[TASK_RUNNING]);
@@ -74,6 +75,8 @@ struct audit {
     int64_t last_event;
     struct {
         int64_t results;
+        int64_t pauses;
+        bool was_doubted;         /* the rule paused it */
         struct event_record last; /* without its text */
     } tasks[MAX_TASKS + 1];
 };
@@ -89,6 +92,12 @@ static bool audit_event(void *context, void *record)
     assert_int_equal(event->attempt, audit->tasks[event->task].last.attempt + 1);
     audit->tasks[event->task].results +=
         event->state == TASK_SUCCEEDED || event->state == TASK_DIVERGED;
+    if (event->state == TASK_PAUSED && !strstr(event->text, "only to see")) {
+        assert_true(audit->run.batch.resume.goes_on && audit->world->prints_epoch);
+        audit->tasks[event->task].was_doubted = true;
+    }
+    audit->tasks[event->task].pauses += event->state == TASK_PAUSED;
+    assert_true(audit->tasks[event->task].pauses < audit->world->epochs);
     audit->tasks[event->task].last = *event;
     return true;
 }
@@ -110,9 +119,10 @@ static void audit_curve(struct world *world, const struct task_record *row)
     for (size_t i = 0; i < curve.len; i++)
         world_log(world, "task %d has %g at step %g", (int)row->id, curve.points[i].value,
                   curve.points[i].step);
-    assert_int_equal(curve.len, world->scripts[row->id] == SCRIPT_REPORTS_AT_END ? 1 : EPOCHS);
+    assert_int_equal(curve.len,
+                     world->scripts[row->id] == SCRIPT_REPORTS_AT_END ? 1 : world->epochs);
     for (size_t i = 0; i + 1 < curve.len; i++) {
-        assert_true(curve.points[i].value == -(double)(i + 1));
+        assert_true(curve.points[i].value == world->scores[row->id][i + 1]);
         assert_true(curve.points[i].step == curve.points[0].step + (double)i);
     }
     curve_free(&curve);
@@ -149,6 +159,20 @@ static void audit_success(struct audit *audit, const struct task_record *row)
     audit->best_value = fmax(audit->best_value, row->value);
 }
 
+/* It has the start of an undisturbed curve, and was given up with the output of its pause. */
+static void audit_pruned(struct audit *audit, const struct task_record *row)
+{
+    const struct world *world = audit->world;
+    AUTO(curve_free) struct curve curve = curve_decode(&row->curve);
+    for (size_t i = 0; i < curve.len && i + 1 < (size_t)world->epochs; i++)
+        assert_true(curve.points[i].value == world->scores[row->id][i + 1]);
+    assert_true(row->value == curve_last(&curve).value);
+    assert_int_equal(row->previous.id, 0);
+    assert_true(audit->tasks[row->id].last.state == TASK_PRUNED || row->output);
+    if (!world->fixture->spec->metric.use_last)
+        audit->best_value = fmax(audit->best_value, row->value);
+}
+
 static void audit_charges(const struct world *world, const struct task_record *row)
 {
     int64_t own_failures = 0;
@@ -172,7 +196,10 @@ static bool audit_task(void *context, void *record)
     assert_int_equal(audit->tasks[row->id].results, has_result);
     assert_int_equal(last->attempt, row->attempts);
     assert_int_equal(last->worker, row->worker);
-    assert_true(last->state == row->state || row->state == TASK_CANCELLED);
+    bool was_given_up = row->state == TASK_PRUNED && audit->tasks[row->id].pauses > 0;
+    assert_true(last->state == row->state || row->state == TASK_CANCELLED || was_given_up);
+    audit->world->resumed_to_the_end +=
+        row->state == TASK_SUCCEEDED && audit->tasks[row->id].was_doubted;
     check_checkpoint_exists(audit->world, row->id, row->latest.id);
     check_checkpoint_exists(audit->world, row->id, row->previous.id);
     audit_charges(audit->world, row);
@@ -183,6 +210,8 @@ static bool audit_task(void *context, void *record)
                          audit->world->scripts[row->id] == SCRIPT_DIVERGES);
     if (row->state == TASK_SUCCEEDED)
         audit_success(audit, row);
+    else if (row->state == TASK_PRUNED)
+        audit_pruned(audit, row);
     else
         assert_true(isnan(row->value));
     assert_true(
@@ -209,11 +238,13 @@ void check_outcome(struct world *world)
     fixture_query(fixture, QUERY_TASKS_AFTER, NO_TASK, audit_task, &audit);
 
     assert_memory_equal(audit.counts, run->counts, sizeof(run->counts));
-    assert_int_equal(run->counts[TASK_PENDING] + run->counts[TASK_RUNNING], 0);
+    assert_int_equal(
+        run->counts[TASK_PENDING] + run->counts[TASK_RUNNING] + run->counts[TASK_PAUSED], 0);
     bool all_diverged = run->counts[TASK_DIVERGED] > 0 && run->counts[TASK_SUCCEEDED] == 0;
     assert_int_equal(run->state,
                      run->counts[TASK_FAILED] || all_diverged ? RUN_FAILED : RUN_SUCCEEDED);
-    assert_true(run->last_task == world->tasks || engine_reached_target(&fixture->engine));
+    assert_true(run->last_task == world->tasks || engine_reached_target(&fixture->engine) ||
+                engine_exhausted_budget(&fixture->engine));
     assert_true(run->batch.best_task ? run->batch.best_value == audit.best_value
                                      : isnan(audit.best_value));
 

@@ -5,7 +5,7 @@
 #include "faults.h"
 #include "invariants.h"
 
-#define MAX_RECOVERY_MS (30 * MINUTE_MS)
+#define MAX_RECOVERY_MS HOUR_MS
 
 static bool is_at_rest(const struct world *world)
 {
@@ -17,7 +17,7 @@ static bool is_at_rest(const struct world *world)
 static bool has_work_left(const struct engine *engine)
 {
     return engine_needs_prepare(engine) || engine->run.counts[TASK_PENDING] > 0 ||
-           engine_count_uncreated(engine) > 0;
+           engine->run.counts[TASK_PAUSED] > 0 || engine_count_uncreated(engine) > 0;
 }
 
 bool lifetime_is_over(const struct world *world)

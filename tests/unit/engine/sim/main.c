@@ -10,6 +10,7 @@ struct scenario {
     int64_t first_seed;
     int64_t count;
     int64_t seed;
+    int64_t resumed_to_the_end;
 
     /* Left here by a failure. */
     struct world *world;
@@ -17,13 +18,14 @@ struct scenario {
 };
 
 /* Returns the history, for the caller to free. */
-static char *simulate(struct scenario *scenario, int64_t seed, bool in_gangs)
+static char *simulate(struct scenario *scenario, int64_t seed, struct world_kind kind)
 {
     scenario->seed = seed;
-    scenario->world = world_new(seed, in_gangs);
+    scenario->world = world_new(seed, kind);
     while (!lifetime_is_over(scenario->world))
         lifetime_tick(scenario->world);
     lifetime_check_end(scenario->world);
+    scenario->resumed_to_the_end += scenario->world->resumed_to_the_end;
     char *history = buf_steal(&scenario->world->history);
     world_free(STEAL(scenario->world));
     return history;
@@ -44,14 +46,23 @@ static void every_task_ends_with_one_result_whatever_happens(void **state)
 {
     struct scenario *scenario = *state;
     for (int64_t i = 0; i < scenario->count; i++)
-        free(simulate(scenario, scenario->first_seed + i, false));
+        free(simulate(scenario, scenario->first_seed + i, (struct world_kind){ 0 }));
 }
 
 static void so_does_every_task_that_runs_on_a_gang(void **state)
 {
     struct scenario *scenario = *state;
     for (int64_t i = 0; i < scenario->count; i++)
-        free(simulate(scenario, scenario->first_seed + i, true));
+        free(simulate(scenario, scenario->first_seed + i, (struct world_kind){ .in_gangs = true }));
+}
+
+static void so_does_every_trial_of_a_sweep_that_pauses_them(void **state)
+{
+    struct scenario *scenario = *state;
+    int64_t count = (scenario->count + 1) / 2;
+    for (int64_t seed = scenario->first_seed; seed < scenario->first_seed + count; seed++)
+        free(simulate(scenario, seed, (struct world_kind){ seed % 4 == 0, .pauses = true }));
+    assert_true(scenario->resumed_to_the_end >= count / 30);
 }
 
 /* With these, a task is interrupted again and again before its first report, and rewound. */
@@ -59,7 +70,7 @@ static void a_rewound_attempt_leaves_no_report_behind(void **state)
 {
     static const int64_t seeds[] = { 1000, 1580 };
     for (size_t i = 0; i < ARRAY_LEN(seeds); i++)
-        free(simulate(*state, seeds[i], false));
+        free(simulate(*state, seeds[i], (struct world_kind){ 0 }));
 }
 
 static int explain_sharing_failure(void **state)
@@ -109,8 +120,9 @@ static void the_same_seed_gives_the_same_history(void **state)
 {
     struct scenario *scenario = *state;
     for (int64_t i = 0; i < MIN(scenario->count, 10); i++) {
-        AUTO_FREE char *first = simulate(scenario, scenario->first_seed + i, i % 2 == 1);
-        AUTO_FREE char *second = simulate(scenario, scenario->first_seed + i, i % 2 == 1);
+        struct world_kind kind = { .in_gangs = i % 2 == 1, .pauses = i % 3 == 2 };
+        AUTO_FREE char *first = simulate(scenario, scenario->first_seed + i, kind);
+        AUTO_FREE char *second = simulate(scenario, scenario->first_seed + i, kind);
         assert_string_equal(first, second);
     }
 }
@@ -130,6 +142,8 @@ int main(int argc, char **argv)
                                                  explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(a_rewound_attempt_leaves_no_report_behind, NULL,
                                                  explain_failure, &scenario),
+        cmocka_unit_test_prestate_setup_teardown(so_does_every_trial_of_a_sweep_that_pauses_them,
+                                                 NULL, explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(
             runs_share_a_quota_and_pass_no_worker_back_and_forth, NULL, explain_sharing_failure,
             &scenario),

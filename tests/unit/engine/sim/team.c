@@ -16,7 +16,8 @@ static int64_t pick(struct team *team, int64_t count)
 static struct member draw_member(struct team *team)
 {
     static const char *const owners[] = { "ann", "bob", "eve" };
-    struct world *world = world_new(pick(team, INT32_MAX), pick(team, 3) == 0);
+    struct world *world =
+        world_new(pick(team, INT32_MAX), (struct world_kind){ .in_gangs = pick(team, 3) == 0 });
     struct member member = {
         world,
         owners[pick(team, ARRAY_LEN(owners))],

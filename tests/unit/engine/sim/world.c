@@ -14,15 +14,50 @@ bool world_one_in(struct world *world, int64_t odds)
     return world_pick(world, odds) == 0;
 }
 
-static struct fixture *draw_fixture(struct world *world)
+/* The curves rise, and cross each other. */
+static void draw_scores(struct world *world, bool pauses)
+{
+    for (int64_t task = 0; task <= world->tasks; task++) {
+        double score = pauses ? (double)(-200 - world_pick(world, 20)) : 0;
+        for (int64_t epoch = 1; epoch < world->epochs; epoch++) {
+            score += pauses ? (double)world_pick(world, 10) : -1;
+            world->scores[task][epoch] = score;
+        }
+    }
+}
+
+/* Most trials of a sweep behave alike. Without `metric.step`, a script that is interrupted and
+ * ignores its checkpoint cannot be told from one that has begun its next fold. */
+static void draw_pausing(struct world *world, bool has_step, struct buf *keys)
+{
+    static const enum script mix[] = {
+        SCRIPT_CHECKPOINTS,  SCRIPT_CHECKPOINTS, SCRIPT_SAVES_FIRST, SCRIPT_RESUMES_ITSELF,
+        SCRIPT_SAVES_SELDOM, SCRIPT_STARTS_OVER, SCRIPT_CANNOT_LOAD, SCRIPT_IGNORES_ITS_CHECKPOINT,
+    };
+    int64_t kinds = (int64_t)ARRAY_LEN(mix) - !has_step;
+    enum script usual = mix[world_pick(world, kinds)];
+    for (int64_t task = 1; task <= world->tasks; task++) {
+        if (world->scripts[task] == SCRIPT_SUCCEEDS || !world_one_in(world, 8))
+            world->scripts[task] = world_one_in(world, 8) ? mix[world_pick(world, kinds)] : usual;
+    }
+    buf_addf(keys, "early_terminate: {type: auto, max_iter: %" PRId64 "}\n", world->epochs);
+    if (world_one_in(world, 4))
+        buf_addf(keys, "budget: {time: %" PRId64 "m}\n", 1 + world_pick(world, 10));
+}
+
+static struct fixture *draw_fixture(struct world *world, bool pauses)
 {
     AUTO(buf_free) struct buf keys = { 0 };
     buf_addf(&keys, "parallel: %" PRId64 "\n", 1 + world_pick(world, 6));
     buf_addf(&keys, "retries: %" PRId64 "\n", world_pick(world, 3));
-    world->prints_epoch = !world_one_in(world, 3);
-    buf_addf(&keys, "metric: {name: score, goal: maximize, summary: last%s%s}\n",
-             world->prints_epoch && world_one_in(world, 2) ? ", step: epoch" : "",
-             world_one_in(world, 8) ? ", target: 8" : "");
+    world->prints_epoch = !world_one_in(world, pauses ? 10 : 3);
+    const char *target = world_one_in(world, 8) ? ", target: 8" : "";
+    bool has_step = world->prints_epoch && world_one_in(world, 2);
+    buf_addf(&keys, "metric: {name: score, goal: maximize%s%s%s}\n",
+             pauses && world_one_in(world, 2) ? "" : ", summary: last",
+             has_step ? ", step: epoch" : "", target);
+    if (pauses)
+        draw_pausing(world, has_step, &keys);
     if (world_one_in(world, 4))
         buf_adds(&keys, "prepare: clean\n");
     if (world->nodes)
@@ -49,7 +84,7 @@ static void draw_habits(struct world *world, int64_t seed)
     }
 }
 
-struct world *world_new(int64_t seed, bool in_gangs)
+struct world *world_new(int64_t seed, struct world_kind kind)
 {
     static const enum script mix[] = {
         SCRIPT_SUCCEEDS,    SCRIPT_SUCCEEDS,       SCRIPT_CHECKPOINTS, SCRIPT_CHECKPOINTS,
@@ -63,16 +98,19 @@ struct world *world_new(int64_t seed, bool in_gangs)
     world->scripts[PREPARE_TASK] = world_one_in(world, 3) ? SCRIPT_IS_FLAKY : SCRIPT_SUCCEEDS;
     for (int64_t task = 1; task <= world->tasks; task++)
         world->scripts[task] = all_fail ? SCRIPT_FAILS : mix[world_pick(world, ARRAY_LEN(mix))];
-    draw_habits(world, seed);
     world->bad_worker = world_one_in(world, 4) ? 1 + world_pick(world, 3) : 0;
-    world->nodes = in_gangs ? 1 + world_pick(world, 3) : 0;
-    world->capacity = in_gangs ? world->nodes + world_pick(world, 10) : INT64_MAX;
+    world->nodes = kind.in_gangs ? 1 + world_pick(world, 3) : 0;
+    world->capacity = kind.in_gangs ? world->nodes + world_pick(world, 10) : INT64_MAX;
     static const enum room shortages[] = { ROOM_UNKNOWN, ROOM_LACKING, ROOM_REFUSED };
     world->shortage = shortages[seed % (int64_t)ARRAY_LEN(shortages)];
-    world->ticks_per_epoch = 1;
-    world->fixture = draw_fixture(world);
-    world->faults_end_ms = world->fixture->now_ms + world_pick(world, 2 * MINUTE_MS);
-    world->fault_odds = 2 + world_pick(world, 10);
+    world->ticks_per_epoch = kind.pauses ? 6 : 1;
+    world->epochs = kind.pauses ? MAX_EPOCHS - 9 * world_pick(world, 2) : 4;
+    draw_scores(world, kind.pauses);
+    world->fixture = draw_fixture(world, kind.pauses);
+    draw_habits(world, seed);
+    world->faults_end_ms =
+        world->fixture->now_ms + world_pick(world, (kind.pauses ? 6 : 2) * MINUTE_MS);
+    world->fault_odds = (2 + world_pick(world, 10)) * world->ticks_per_epoch;
     return world;
 }
 

@@ -9,7 +9,7 @@
 #define TICK_MS 500
 #define MAX_TASKS 16
 #define NO_RANK (-1)
-#define EPOCHS 4
+#define MAX_EPOCHS 18
 
 /* What a task's command does on a healthy worker. */
 enum script {
@@ -22,6 +22,9 @@ enum script {
     SCRIPT_IS_FLAKY,
     SCRIPT_FAILS,
     SCRIPT_DIVERGES,
+    SCRIPT_SAVES_SELDOM,
+    SCRIPT_IGNORES_ITS_CHECKPOINT,
+    SCRIPT_CANNOT_LOAD, /* it crashes if it is given its checkpoint */
 };
 
 /* The variants of SCRIPT_SAVES_FIRST. */
@@ -45,6 +48,7 @@ struct command {
     int64_t worker;
     int64_t rank;         /* NO_RANK if it never began, or its worker's id has gone to another */
     struct ending ending; /* its id is set from the start */
+    bool was_restored;
     int64_t epoch;
     bool has_pending_report; /* for `epoch` */
     int64_t saved_ms;
@@ -54,13 +58,14 @@ struct command {
     bool exited; /* its files may still be on their way */
     bool ended;
     bool stopping;
+    bool owes_output;    /* it is being paused or pruned */
     bool has_peer_error; /* it crashed because another rank had gone */
     bool orphaned;       /* a coordinator has died since it began */
     bool uploading;
     struct folder_id upload;
 
     struct buf printed;
-    struct print_time print_times[EPOCHS];
+    struct print_time print_times[MAX_EPOCHS];
     size_t print_count;
     size_t sent; /* of `printed`, on this connection */
     size_t released;
@@ -121,6 +126,8 @@ struct world {
     int64_t tasks;
     enum script scripts[MAX_TASKS + 1];
     struct habits habits[MAX_TASKS + 1];
+    int64_t epochs;
+    double scores[MAX_TASKS + 1][MAX_EPOCHS]; /* negative; the last epoch's is the serial instead */
     bool prints_epoch;
     int64_t first_epoch;          /* as it is printed */
     int64_t nodes;                /* or 0 */
@@ -150,11 +157,17 @@ struct world {
     bool has_events;
     int64_t wake_ms;
     int64_t crashes;
+    int64_t resumed_to_the_end; /* how many tasks that the rule paused have succeeded */
     struct action_list unsynced;
     struct store *disk; /* while the disk stalls, all that will outlast the power */
 };
 
-struct world *world_new(int64_t seed, bool in_gangs);
+struct world_kind {
+    bool in_gangs;
+    bool pauses; /* it has `early_terminate: auto` */
+};
+
+struct world *world_new(int64_t seed, struct world_kind kind);
 void world_free(struct world *world);
 DEFINE_AUTO(struct world, world_free)
 

@@ -1,0 +1,151 @@
+#include "engine/pause/resume_evidence.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/number.h"
+#include "base/text.h"
+
+/* A trial must last this many times as long as its start for a probe to be worth its cost. */
+#define MIN_STARTS_PER_TRIAL 4
+
+/* The cost of a restart is a moving average over about this many. */
+#define AVERAGED_RESTARTS 4
+
+#define PAUSED "doubtful trials are paused"
+#define STOPPED "doubtful trials are stopped and not paused, because "
+
+static bool prints_counter(const struct task *task)
+{
+    return script_progress_is_known(&task->series.reports[0].progress);
+}
+
+static bool is_probing(const struct engine *engine)
+{
+    for (size_t i = 0; i < engine->task_count; i++) {
+        const struct task *task = engine->tasks[i];
+        if (task->row.pause.is_probe && task->row.pause.phase != PAUSE_NONE &&
+            !task_is_finished(task))
+            return true;
+    }
+    return false;
+}
+
+static bool is_known_to_save(const struct resume_record *resume, const struct task *task)
+{
+    return resume->saves_unasked ? task->row.pause.saved_row > 0 : resume->saves_when_stopped;
+}
+
+/* The time before the attempt's first report, less that between its first two. */
+static int64_t estimate_start_ms(const struct task *task)
+{
+    const struct report *first = &task->series.reports[task->series.resumed_at];
+    return MAX(first[0].at_ms - task->row.started_ms - (first[1].at_ms - first[0].at_ms), 0);
+}
+
+bool resume_evidence_wants_probe(struct engine *engine, const struct task *task,
+                                 struct trial_extent extent)
+{
+    struct resume_record *resume = &engine->run.batch.resume;
+    const struct curve *curve = &task->series.curve;
+    if (resume->goes_on || resume->failed_revision == engine->run.revision ||
+        isnan(extent.step_ms) || !prints_counter(task) || is_probing(engine))
+        return false;
+    resume->restart_ms = estimate_start_ms(task);
+    double steps = fmax(extent.last_step, curve_last(curve).step) - curve->points[0].step;
+    return is_known_to_save(resume, task) &&
+           steps * extent.step_ms >= MIN_STARTS_PER_TRIAL * (double)resume->restart_ms;
+}
+
+static void explain(struct engine *engine, const char *text)
+{
+    xstrset(&engine->run.batch.resume.explanation, text);
+    engine_notice(engine, engine->run.accounted_ms, "%s", text);
+}
+
+void resume_evidence_on_probe(struct engine *engine, struct task *task, enum probe_result result)
+{
+    static const char *const failures[] = {
+        [PROBE_STARTED_OVER] = "started over",
+        [PROBE_CRASHED] = "crashed",
+        [PROBE_EXITED] = "exited at once",
+    };
+    struct resume_record *resume = &engine->run.batch.resume;
+    task->row.pause.is_probe = false;
+    if (result == PROBE_WENT_ON) {
+        resume->goes_on = true;
+        xstrset(&resume->explanation, NULL);
+        return;
+    }
+    task->row.pause.step_ms = NAN;
+    resume->failed_revision = engine->run.revision;
+    AUTO_FREE char *text =
+        xasprintf(STOPPED "task %" PRId64 " %s when it was restarted with the files that it had "
+                          "saved; to have them paused, make the script resume from its checkpoint",
+                  task->row.id, failures[result]);
+    if (!resume->goes_on)
+        explain(engine, text);
+}
+
+void resume_evidence_add_cost(struct engine *engine, double wasted_ms)
+{
+    struct resume_record *resume = &engine->run.batch.resume;
+    if (isnan(wasted_ms))
+        return;
+    int64_t sample_ms = llround(fmin(fmax(wasted_ms, 0), (double)(INT64_MAX / 2)));
+    resume->restarts++;
+    resume->restart_ms +=
+        (sample_ms - resume->restart_ms) / MIN(resume->restarts, AVERAGED_RESTARTS);
+}
+
+/* A file that is written before the first report may hold only the script's settings. */
+void resume_evidence_on_commit(struct engine *engine, const struct task *task,
+                               const struct commit_notice *notice)
+{
+    struct resume_record *resume = &engine->run.batch.resume;
+    if (!notice->has_new_save || !task->row.last_report_row)
+        return;
+    resume->saves_unasked |= !notice->at_exit;
+    resume->saves_when_stopped |= notice->answers_stop;
+}
+
+bool resume_evidence_allows_pause(const struct engine *engine, const struct task *task)
+{
+    return engine->run.batch.resume.goes_on && prints_counter(task);
+}
+
+void resume_evidence_explain_pause(struct engine *engine)
+{
+    const struct resume_record *resume = &engine->run.batch.resume;
+    if (resume->explanation && text_after(resume->explanation, PAUSED))
+        return;
+    AUTO(buf_free) struct buf text = { 0 };
+    buf_adds(&text, PAUSED " and may be resumed later, because the script goes on from its "
+                           "checkpoint and a restart costs only about ");
+    number_add_duration(&text, resume->restart_ms);
+    explain(engine, text.data);
+}
+
+/* Until a trial has run to its end, the probe may be yet to come. */
+void resume_evidence_explain_stop(struct engine *engine, const struct task *task)
+{
+    const struct resume_record *resume = &engine->run.batch.resume;
+    bool may_probe_soon = !resume->goes_on && prints_counter(task) &&
+                          (engine->run.counts[TASK_SUCCEEDED] == 0 || is_probing(engine));
+    if (resume->explanation || may_probe_soon)
+        return;
+    AUTO(buf_free) struct buf text = { 0 };
+    buf_adds(&text, STOPPED);
+    if (!prints_counter(task)) {
+        buf_adds(&text, "the script prints no epoch or step that would show whether it resumes; "
+                        "to have them paused, print one, as in epoch=3");
+    } else if (!resume->saves_unasked && !resume->saves_when_stopped) {
+        buf_adds(&text, "no trial has been seen to save while it trains; to have them paused, "
+                        "save in ${checkpoint_dir} after each epoch and resume from there");
+    } else {
+        buf_adds(&text, "a restart costs about ");
+        number_add_duration(&text, resume->restart_ms);
+        buf_adds(&text, ", which is too much beside the time between rungs");
+    }
+    explain(engine, text.data);
+}

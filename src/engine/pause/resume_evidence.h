@@ -1,0 +1,36 @@
+/* Finds out whether the trials of a run go on from their step, and what a restart costs.
+ *
+ * No fault is needed for that. The first trial that has saved and reported twice is the probe: it
+ * is paused, and resumed at once. A probe that fails is tried again only in a new revision. */
+#pragma once
+
+#include "engine/state.h"
+#include "stopping/stopper.h"
+
+/* True if the task, which has just reported, should be the probe. */
+bool resume_evidence_wants_probe(struct engine *engine, const struct task *task,
+                                 struct trial_extent extent);
+
+enum probe_result {
+    PROBE_WENT_ON,
+    PROBE_STARTED_OVER,
+    PROBE_CRASHED,
+    PROBE_EXITED, /* with status 0, and without a report */
+};
+
+void resume_evidence_on_probe(struct engine *engine, struct task *task, enum probe_result result);
+
+/* Adds the time that one pause and resume has wasted. NaN is ignored. */
+void resume_evidence_add_cost(struct engine *engine, double wasted_ms);
+
+/* Call at each new commit, to learn when the script saves. */
+void resume_evidence_on_commit(struct engine *engine, const struct task *task,
+                               const struct commit_notice *notice);
+
+/* True if this task, which has reported, could be paused and then be seen to go on. */
+bool resume_evidence_allows_pause(const struct engine *engine, const struct task *task);
+
+/* Each tells the user, once, what becomes of doubtful trials and why. Call the first when a trial
+ * is paused, and the second when one is stopped that the rule would rather have paused. */
+void resume_evidence_explain_pause(struct engine *engine);
+void resume_evidence_explain_stop(struct engine *engine, const struct task *task);

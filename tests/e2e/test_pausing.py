@@ -1,0 +1,98 @@
+"""Trials that `early_terminate: auto` pauses, with scripts of every habit of saving."""
+
+import csv
+import io
+import re
+
+import pytest
+from harness.pausing import check_results, spec_of
+
+
+def follow_until_paused(project, gates, **keys):
+    run = project.follow(spec_of(3, held=3, **keys))
+    gates.wait("3.1")
+    assert run.column("state")[1:] == ["paused", "running"]
+    return run
+
+
+@pytest.mark.slow
+def test_a_paused_trial_shows_everywhere_and_ends_as_pruned(project, gates):
+    run = follow_until_paused(project, gates)
+    status, row = run.status(), run.results()[1]
+    paused = run.column("state").count("paused")
+    assert status["tasks"]["paused"] == paused
+    assert [worker["tasks"] for worker in status["workers"]] == [1]
+    assert row["value"] == row["last_value"]
+    assert "its val_loss of" in row["reason"]
+    assert re.search(r"^2 +paused ", run.do("results").out, re.M)
+    table = csv.DictReader(io.StringIO(run.do("results", "--csv").out))
+    assert {line["task"]: line["state"] for line in table}["2"] == "paused"
+    text = run.do("status").out
+    assert f"{paused} paused" in text
+    assert status["pausing"][:40] in text
+
+    run.kill("coordinator")
+    gates.open("all")
+    run.client.wait()
+    assert "pruned" in run.column("state")
+    assert run.client.err.count("doubtful trials are paused") == 1
+    check_results(run)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"habit": "print-first"},
+        {"habit": "save-first"},
+        {"habit": "seldom"},
+        {"habit": "own-folder"},
+        {"nodes": 2},
+    ],
+    ids=lambda keys: keys.get("habit", "gang"),
+)
+def test_an_update_without_the_rule_finishes_a_paused_trial_as_if_undisturbed(project, gates, keys):
+    run = follow_until_paused(project, gates, **keys)
+    run.do("stop")
+    assert run.column("state")[1:] == ["paused", "pending"]
+    gates.open("all")
+    run.do("resume", "--set", "early_terminate=null", "--set", "env.SLOW_EPOCHS=0")
+    assert run.column("state") == ["succeeded"] * 3
+    assert keys.get("habit") == "seldom" or run.log(2).count("val_loss=") == 9 * keys.get(
+        "nodes", 1
+    )
+    check_results(run)
+
+
+@pytest.mark.slow
+def test_a_paused_trial_is_rescored_and_is_pruned_if_its_values_leave_the_file(project, gates):
+    run = follow_until_paused(project, gates)
+    run.do("stop")
+    gates.open("all")
+    settings = ["metric.goal=maximize", "parameters.n.values=[1, 3]", "env.SLOW_EPOCHS=0"]
+    run.do("resume", *(word for setting in settings for word in ("--set", setting)))
+    row = run.results()[1]
+    assert (row["state"], row["value"]) == ("pruned", 9.02)
+    assert row["reason"] == "its values are no longer in the file"
+
+
+@pytest.mark.slow
+def test_a_script_that_saves_only_at_sigterm_comes_to_be_paused(project):
+    run = project.finish(spec_of(5, "on-sigterm"))
+    check_results(run)
+
+
+@pytest.mark.parametrize(
+    ("habit", "finding"),
+    [
+        ("starts-over", "started over"),
+        pytest.param("cannot-load", "crashed", marks=pytest.mark.slow),
+    ],
+)
+def test_a_script_that_cannot_resume_ends_as_if_undisturbed(project, habit, finding):
+    spec = spec_of(1, habit, retries=0)
+    spec["script"] = "[ $DROVER_ATTEMPT = 1 ] || SLOW_EPOCHS=0" + spec["script"]
+    run = project.finish(spec)
+    assert run.outcomes() == [("succeeded", 3)]
+    assert run.client.err.count(f"stopped and not paused, because task 1 {finding}") == 1
+    check_results(run)
