@@ -20,7 +20,12 @@ from workload import BUILD, BenchError, note
 SHIM = "bench/libstopping_shim.so"
 MARGIN = 0.01
 MOST_COST = 1 / 3
-RULES = ["{type: hyperband, min_iter: 2}", "{type: hyperband, min_iter: 3}", "{type: median}"]
+RULES = [
+    "auto",
+    "{type: hyperband, min_iter: 2}",
+    "{type: hyperband, min_iter: 3}",
+    "{type: median}",
+]
 
 Curve = Sequence[float]  # one value for each epoch; lower is better
 Judge = Callable[[int, int, float], bool]  # given a trial, an epoch and a value: whether to stop
@@ -52,6 +57,7 @@ def load_shim() -> ctypes.CDLL:
     shim.replay_open.argtypes, shim.replay_open.restype = [ctypes.c_char_p, size], handle
     shim.replay_report.argtypes = [handle, size, real, real]
     shim.replay_report.restype = ctypes.c_bool
+    shim.replay_finish.argtypes, shim.replay_finish.restype = [handle, size], None
     shim.replay_close.argtypes, shim.replay_close.restype = [handle], None
     return shim
 
@@ -66,8 +72,15 @@ def drover_rule(early_terminate: str, curves: Sequence[Curve], _seed: int) -> It
     handle = shim.replay_open(sweep.encode(), len(curves))
     if not handle:
         raise BenchError(f"drover refuses {early_terminate}")
+
+    def judge(trial: int, epoch: int, value: float) -> bool:
+        stops: bool = shim.replay_report(handle, trial, epoch, value)
+        if early_terminate == "auto" and epoch == len(curves[trial]):  # It learns the length so.
+            shim.replay_finish(handle, trial)
+        return stops
+
     try:
-        yield functools.partial(shim.replay_report, handle)
+        yield judge
     finally:
         shim.replay_close(handle)
 

@@ -8,13 +8,17 @@ struct replay {
     struct stopper *stopper;
     struct curve *curves;
     size_t trial_count;
+    size_t begun;
 };
 
 /* NULL, with a message, unless `file` is a sweep with `early_terminate`. */
 struct replay *replay_open(const char *file, size_t trial_count);
 
-/* True if the trial, which counts from 0, should stop. */
+/* True if the trial, which counts from 0, should stop. Trials must begin in order. */
 bool replay_report(struct replay *replay, size_t trial, double step, double value);
+
+/* Call when a trial has run to its end. */
+void replay_finish(struct replay *replay, size_t trial);
 
 void replay_close(struct replay *replay);
 
@@ -41,8 +45,18 @@ bool replay_report(struct replay *replay, size_t trial, double step, double valu
     struct curve *curve = &replay->curves[trial];
     PUSH(curve->points, curve->len, ((struct point){ step, value }));
     stopper_update(replay->stopper, (int64_t)trial + 1, curve, false);
-    return stopper_judge(replay->stopper, (int64_t)trial + 1, &(struct outlook){ 0 }, &reason) ==
-           VERDICT_STOP;
+    replay->begun = MAX(replay->begun, trial + 1);
+    struct outlook outlook = { .trials_left = (int64_t)(replay->trial_count - replay->begun),
+                               .work_left_ms = INT64_MAX };
+    if (stopper_judge(replay->stopper, (int64_t)trial + 1, &outlook, &reason) == VERDICT_GO_ON)
+        return false;
+    stopper_set_state(replay->stopper, (int64_t)trial + 1, STOPPER_ENDED);
+    return true;
+}
+
+void replay_finish(struct replay *replay, size_t trial)
+{
+    stopper_set_state(replay->stopper, (int64_t)trial + 1, STOPPER_FINISHED);
 }
 
 void replay_close(struct replay *replay)

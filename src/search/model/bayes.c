@@ -10,7 +10,7 @@
 #define MAX_REGION_TRIALS 64
 #define MAX_BEST_TRIALS 16
 #define FIT_CALLS 30
-#define LIMIT_FIT_CALLS 12
+#define ROUGH_FIT_CALLS 12
 #define FAILURE_DEVIATION 0.5
 #define BOX_SHARE 0.8
 #define MIN_SPAN 1e-6
@@ -182,7 +182,7 @@ static struct limit fit_limit(const struct region *region, value_fn *value_of)
     }
     if (isinf(nearest[0]) || isinf(nearest[1]))
         return (struct limit){ 0 };
-    struct gp *gp = fit_process(region, value_of, 0, LIMIT_FIT_CALLS);
+    struct gp *gp = fit_process(region, value_of, 0, ROUGH_FIT_CALLS);
     if (!gp)
         return (struct limit){ 0 };
     double within = gp_value(gp, indexes[0]);
@@ -253,8 +253,9 @@ static void suggest_in(const struct region *region, struct acquisition acquisiti
                        struct top_k *out)
 {
     bool any_is_feasible = observation_is_feasible(acquisition.best_trials[0]);
+    int calls = acquisition.study->is_rough ? ROUGH_FIT_CALLS : FIT_CALLS;
     for (size_t j = 0; j < (any_is_feasible ? study_objectives(&region->study) : 1); j++) {
-        struct gp *gp = fit_process(region, any_is_feasible ? loss_of : violation_of, j, FIT_CALLS);
+        struct gp *gp = fit_process(region, any_is_feasible ? loss_of : violation_of, j, calls);
         if (gp)
             acquisition.losses[acquisition.objectives++] = gp;
     }

@@ -40,6 +40,7 @@ struct study screening_study(const struct study *study, struct observation *obse
     struct study kept = *study;
     kept.observations = observations;
     kept.len = 0;
+    kept.is_rough = true;
     kept.is_exploring = turn % REFINING_PERIOD != 0;
     for (size_t i = 0; i < study->len; i++)
         if (is_kept[i])

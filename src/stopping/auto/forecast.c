@@ -69,7 +69,7 @@ static double final_score(const struct auto_trial *trial, const struct projectio
 {
     if (!trial || trial->rungs == 0)
         return NAN;
-    if (trial->state == STOPPER_FINISHED)
+    if (trial->state == STOPPER_FINISHED || isinf(trial->score))
         return trial->score;
     const struct projection *projection = &projections[trial->rungs - 1];
     double score = trial->scores[trial->rungs - 1];

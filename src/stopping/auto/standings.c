@@ -111,7 +111,8 @@ static double score_at(const struct standings *standings, const struct auto_tria
     const struct sketch_point *point = curve_sketch_at(&trial->sketch, mark, with_last);
     if (!point)
         return NAN;
-    double score = score_of(standings, point) / 2 + point->score / 2;
+    double score =
+        isinf(point->score) ? point->best : score_of(standings, point) / 2 + point->score / 2;
     double gain =
         curve_sketch_at(&trial->sketch, curve_sketch_mark(mark / 2), true)->best - point->best;
     return mark >= FIRST_WITH_TREND && isfinite(score - gain) ? score - gain : score;

@@ -105,7 +105,7 @@ void fixture_restart(struct fixture *fixture)
     assert_ok(persist_load(&fixture->engine, fixture->store, &err));
     task_source_free(fixture->source);
     stopper_free(fixture->stopper);
-    fixture->source = task_source_new(fixture->spec, 0);
+    fixture->source = task_source_new(fixture->spec, fixture->spec->seed);
     fixture->stopper = stopper_new(fixture->spec);
     set_rules(fixture);
     assert_ok(persist_replay_trials(&fixture->engine, fixture->store, &err));
