@@ -67,7 +67,10 @@ static void vet_before_first_report(struct engine *engine, struct task *task)
     bool has_two_saves = checkpoint_attempt(row->previous.id) == checkpoint_attempt(row->latest.id);
     bool can_spare_one =
         batch->reports_repeatedly ? row->previous.id != 0 : has_two_saves && !batch->lines.is_final;
-    if (is_short && batch->reports_repeatedly)
+
+    /* Its one remaining report could not show that each attempt had skipped one. */
+    bool may_skip_again = row->unverified && row->may_resume && !has_two_saves;
+    if (is_short && (batch->reports_repeatedly || may_skip_again))
         checkpoint_retention_drop_from(engine, task, ALL_COMMITS);
     else if (!is_short && can_spare_one)
         checkpoint_retention_drop_from(engine, task, row->latest.id);

@@ -147,7 +147,7 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         { BY_STEP | BY_EPOCH, "c1c2cI 4I cI cI 5I 3c4c5S", "11 12 63 64 65" },
         { BY_ANY, "cI S c1S", "31" },
         { BY_STEP | BY_EPOCH, "c1cI S c2S", "11 32" },
-        { BY_STEP | BY_EPOCH, "cI cI 3S 123S", "41 42 43" },
+        { BY_STEP | BY_EPOCH, "cI ccI 3S 123S", "41 42 43" },
         /* It reports only at its end. */
         { BY_ANY, "cI c3S", "23" },
         { BY_NONE, "ccrI rS ccrS", "30" },
@@ -231,6 +231,8 @@ TEST(an_attempt_starts_from_a_commit_that_loses_no_report_and_may_be_used)
         { BY_ANY, "mcI", 1, 0 },
         { BY_ANY, "mcmcmcI", 2, 0 },
         { BY_ANY, "cccI", 3, 0 },
+        /* Two attempts in a row may each have skipped one. */
+        { BY_ANY, "cI cI", 0, 0 },
         /* Working files serve only after an interruption. */
         { BY_ANY, "1w2wI", 2, 0 },
         { BY_ANY, "1w2wF", 0, 1 },
