@@ -134,6 +134,13 @@ def test_a_finished_sweep_of_format_1_is_judged_by_require(project):
     assert run.status()["best"]["task"] == 1
 
 
+def test_a_finished_sweep_of_format_1_takes_another_summary(project):
+    run = restore(project, "finished", "succeeded")
+    run.do("resume", "--set", "metric.summary=last")
+    assert run.outcomes() == [("succeeded", 1)] * 3
+    assert run.column("value")[:2] == [0.55, 0.75]
+
+
 def test_trials_of_format_1_that_worked_in_place_go_on_from_their_own_files(project):
     run = restore(project, "in-place")
     assert run.outcomes() == [("succeeded", 1), ("pending", 1)]

@@ -119,6 +119,15 @@ static bool needs_log(const struct engine *engine, const struct task *task)
            (has_pattern || !has_name(&task->journal, metric->name));
 }
 
+/* Format 1 took every printed line that had the name. */
+static bool has_unchosen_reports(const struct engine *engine, const struct task *task)
+{
+    const struct task_record *row = &task->row;
+    return journal_writer_is_imported(task) && (row->ended_well || row->state == TASK_PRUNED) &&
+           !engine->rules.spec->metric.from_file &&
+           !(engine->rules.spec->wandb && row->offsets[STREAM_METRIC_FILE] > 0);
+}
+
 struct rescoring {
     struct engine *engine;
     struct store *store;
@@ -131,7 +140,8 @@ static int consider_task(struct rescoring *rescoring, struct task *task, struct 
 {
     struct engine *engine = rescoring->engine;
     journal_writer_open(engine, task);
-    if (engine->rules.spec->metric.name && needs_log(engine, task)) {
+    if (engine->rules.spec->metric.name &&
+        (needs_log(engine, task) || has_unchosen_reports(engine, task))) {
         engine_mark_dirty(engine, task);
         if (rescore_read_log(engine, rescoring->store, task, err) < 0)
             return -1;
@@ -163,15 +173,6 @@ static void classify_again(struct rescoring *rescoring, struct task *task)
     row->unscored = state == TASK_FAILED;
     xstrset(&row->reason, reason.data);
     engine_set_task_state(engine, task, state);
-}
-
-/* Format 1 took every printed line that had the name. */
-static bool has_unchosen_reports(const struct engine *engine, const struct task *task)
-{
-    const struct task_record *row = &task->row;
-    return journal_writer_is_imported(task) && (row->ended_well || row->state == TASK_PRUNED) &&
-           !engine->rules.spec->metric.from_file &&
-           !(engine->rules.spec->wandb && row->offsets[STREAM_METRIC_FILE] > 0);
 }
 
 static int score_task(struct rescoring *rescoring, struct task *task, struct error *err)
