@@ -10,6 +10,7 @@ simulation = files(
   'sim/invariants.c',
   'sim/lifetime.c',
   'sim/main.c',
+  'sim/repeats.c',
   'sim/team.c',
   'sim/sharing_invariants.c',
   'sim/world.c',

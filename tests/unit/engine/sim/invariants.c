@@ -7,6 +7,7 @@
 #include "engine/attempt.h"
 #include "engine/batch/batch_attempt.h"
 #include "folders.h"
+#include "repeats.h"
 
 static bool has_worker(const struct engine *engine, const struct task_record *row)
 {
@@ -227,6 +228,20 @@ static bool fail_on_worker(void *context, void *record)
     return false;
 }
 
+static void audit_result(const struct audit *audit)
+{
+    const struct world *world = audit->world;
+    const struct fixture *fixture = world->fixture;
+    const struct run_record *run = &audit->run;
+    bool all_diverged = run->counts[TASK_DIVERGED] > 0 && run->counts[TASK_SUCCEEDED] == 0;
+    assert_int_equal(run->state,
+                     run->counts[TASK_FAILED] || all_diverged ? RUN_FAILED : RUN_SUCCEEDED);
+    assert_true(run->last_task == world->tasks || engine_reached_target(&fixture->engine) ||
+                engine_exhausted_budget(&fixture->engine));
+    assert_true(run->batch.best_task ? run->batch.best_value == audit->best_value
+                                     : isnan(audit->best_value));
+}
+
 void check_outcome(struct world *world)
 {
     struct fixture *fixture = world->fixture;
@@ -240,13 +255,10 @@ void check_outcome(struct world *world)
     assert_memory_equal(audit.counts, run->counts, sizeof(run->counts));
     assert_int_equal(
         run->counts[TASK_PENDING] + run->counts[TASK_RUNNING] + run->counts[TASK_PAUSED], 0);
-    bool all_diverged = run->counts[TASK_DIVERGED] > 0 && run->counts[TASK_SUCCEEDED] == 0;
-    assert_int_equal(run->state,
-                     run->counts[TASK_FAILED] || all_diverged ? RUN_FAILED : RUN_SUCCEEDED);
-    assert_true(run->last_task == world->tasks || engine_reached_target(&fixture->engine) ||
-                engine_exhausted_budget(&fixture->engine));
-    assert_true(run->batch.best_task ? run->batch.best_value == audit.best_value
-                                     : isnan(audit.best_value));
+    if (fixture->spec->repeats.count)
+        repeats_check_outcome(world);
+    else
+        audit_result(&audit);
 
     /* A crash may lose an order to discard. */
     assert_true(world->crashes > 0 || world->folder_count == audit.folders);

@@ -73,6 +73,16 @@ static void a_rewound_attempt_leaves_no_report_behind(void **state)
         free(simulate(*state, seeds[i], (struct world_kind){ 0 }));
 }
 
+static void no_repeat_is_lost_or_doubled_whatever_happens(void **state)
+{
+    struct scenario *scenario = *state;
+    int64_t count = (scenario->count + 1) / 2;
+    for (int64_t seed = scenario->first_seed; seed < scenario->first_seed + count; seed++)
+        free(simulate(
+            scenario, seed,
+            (struct world_kind){ seed % 5 == 0, .pauses = seed % 4 == 0, .repeats = true }));
+}
+
 static int explain_sharing_failure(void **state)
 {
     struct scenario *scenario = *state;
@@ -143,6 +153,8 @@ int main(int argc, char **argv)
         cmocka_unit_test_prestate_setup_teardown(a_rewound_attempt_leaves_no_report_behind, NULL,
                                                  explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(so_does_every_trial_of_a_sweep_that_pauses_them,
+                                                 NULL, explain_failure, &scenario),
+        cmocka_unit_test_prestate_setup_teardown(no_repeat_is_lost_or_doubled_whatever_happens,
                                                  NULL, explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(
             runs_share_a_quota_and_pass_no_worker_back_and_forth, NULL, explain_sharing_failure,

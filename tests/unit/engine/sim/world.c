@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "agent.h"
+#include "repeats.h"
 
 int64_t world_pick(struct world *world, int64_t count)
 {
@@ -45,8 +46,9 @@ static void draw_pausing(struct world *world, bool has_step, struct buf *keys)
         buf_addf(keys, "budget: {time: %" PRId64 "m}\n", 1 + world_pick(world, 10));
 }
 
-static struct fixture *draw_fixture(struct world *world, bool pauses)
+static struct fixture *draw_fixture(struct world *world, struct world_kind kind)
 {
+    bool pauses = kind.pauses;
     AUTO(buf_free) struct buf keys = { 0 };
     buf_addf(&keys, "parallel: %" PRId64 "\n", 1 + world_pick(world, 6));
     buf_addf(&keys, "retries: %" PRId64 "\n", world_pick(world, 3));
@@ -65,10 +67,11 @@ static struct fixture *draw_fixture(struct world *world, bool pauses)
                  world->capacity);
     else if (world_one_in(world, 3))
         buf_adds(&keys, "resources: {gpu: 0.25}\n");
+    int64_t trials = kind.repeats ? repeats_draw(world, &keys) : world->tasks;
     int64_t slots = 1 + world_pick(world, 3);
-    buf_addf(&world->history, "%" PRId64 " tasks, %" PRId64 " slots\n%s", world->tasks, slots,
+    buf_addf(&world->history, "%" PRId64 " trials, %" PRId64 " slots\n%s", trials, slots,
              buf_str(&keys));
-    return fixture_new(world->tasks, slots, buf_str(&keys));
+    return fixture_new(trials, slots, buf_str(&keys));
 }
 
 static void draw_habits(struct world *world, int64_t seed)
@@ -93,7 +96,7 @@ struct world *world_new(int64_t seed, struct world_kind kind)
     };
     struct world *world = xcalloc(1, sizeof(*world));
     world->rng = rng_for(seed, 0, "world");
-    world->tasks = 1 + world_pick(world, MAX_TASKS);
+    world->tasks = kind.repeats ? MAX_TASKS : 1 + world_pick(world, MAX_TASKS);
     bool all_fail = world_one_in(world, 20);
     world->scripts[PREPARE_TASK] = world_one_in(world, 3) ? SCRIPT_IS_FLAKY : SCRIPT_SUCCEEDS;
     for (int64_t task = 1; task <= world->tasks; task++)
@@ -106,7 +109,7 @@ struct world *world_new(int64_t seed, struct world_kind kind)
     world->ticks_per_epoch = kind.pauses ? 6 : 1;
     world->epochs = kind.pauses ? MAX_EPOCHS - 9 * world_pick(world, 2) : 4;
     draw_scores(world, kind.pauses);
-    world->fixture = draw_fixture(world, kind.pauses);
+    world->fixture = draw_fixture(world, kind);
     draw_habits(world, seed);
     world->faults_end_ms =
         world->fixture->now_ms + world_pick(world, (kind.pauses ? 6 : 2) * MINUTE_MS);

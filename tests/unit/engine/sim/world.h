@@ -165,6 +165,7 @@ struct world {
 struct world_kind {
     bool in_gangs;
     bool pauses; /* it has `early_terminate: auto` */
+    bool repeats;
 };
 
 struct world *world_new(int64_t seed, struct world_kind kind);
