@@ -159,3 +159,25 @@ def test_the_search_turns_away_from_trials_that_miss_require(project, method):
     run = project.finish(spec)
     assert run.status()["best"]["value"] > 0.27
     assert sum(value < 0.4 for value in run.column("value")[20:]) >= 14
+
+
+@pytest.mark.local_only
+@pytest.mark.slow
+def test_large_models_do_not_get_the_small_ones_paused_or_stopped(project):
+    # The first ten lead throughout and are too slow. Of the rest, each fourth is the best so far.
+    script = """
+        n=$DROVER_PARAM_N saved=$DROVER_CHECKPOINT_DIR/epoch
+        base=$((n <= 10 ? 90 - n : n % 4 == 0 ? 30 + n : 35 - n))
+        for epoch in $(seq $(($(cat $saved 2>/dev/null || echo 0) + 1)) 12); do
+            sleep 0.1
+            echo "epoch $epoch/12 val acc=0.$((base * 100 + epoch))"
+            echo $epoch >$saved.new; mv $saved.new $saved
+        done
+        echo latency_ms=$((n <= 10 ? 50 : 5))
+    """
+    keys = {"metric": ACC, "require": "latency_ms < 20", "early_terminate": "auto", "parallel": 4}
+    run = project.finish(sweep(24, script, **keys))
+    results = run.results()
+    assert (run.status()["best"]["task"], results[23]["state"]) == (24, "succeeded")
+    assert all(task["excluded"] for task in results[:10])
+    assert "pruned" in [task["state"] for task in results[10:]]
