@@ -21,13 +21,29 @@ static void add_rungs(struct buf *out, const struct spec *spec, const struct run
     buf_adds(out, endless ? " and so on" : "");
 }
 
+static void add_auto_stopping(struct buf *out, const struct spec *spec)
+{
+    const struct spec_stopping *stopping = &spec->stopping;
+    const char *unit = rungs_unit(&spec->metric);
+    buf_adds(out, "Trials are compared at 4%, 11% and 33% of ");
+    if (stopping->max_iter_parameter)
+        terminal_add(out, STYLE_PLAIN, "their %s", stopping->max_iter_parameter);
+    else if (stopping->max_iter)
+        terminal_add(out, STYLE_PLAIN, "the way to %s %" PRId64, unit, stopping->max_iter);
+    else
+        buf_adds(out, "their length");
+    if (stopping->min_iter)
+        terminal_add(out, STYLE_PLAIN, ", but not before %s %" PRId64, unit, stopping->min_iter);
+    buf_adds(out, ". Those that are behind are paused or stopped.\n");
+}
+
 static void add_stopping(struct buf *out, const struct spec *spec)
 {
     const struct spec_stopping *stopping = &spec->stopping;
     if (stopping->kind == STOPPING_NONE)
         return;
     if (stopping->kind == STOPPING_AUTO) {
-        buf_adds(out, "Trials that are behind are paused or stopped, and the best ones finish.\n");
+        add_auto_stopping(out, spec);
         return;
     }
     struct rungs rungs = plan_rungs(stopping);

@@ -36,6 +36,7 @@ foreach name : [
   'scaling_rule',
   'schedule',
   'task_pause',
+  'trial_extent',
   'trials',
   'worker_events',
   'worker_health',

@@ -30,6 +30,21 @@ TEST(every_key_reaches_its_field)
     assert_int_equal(median->stopping.min_trials, 3);
 }
 
+TEST(auto_may_stand_alone_and_takes_a_parameter_as_its_length)
+{
+    AUTO(spec_free) struct spec *alone = parse(SWEEP "early_terminate: auto");
+    AUTO(spec_free)
+    struct spec *added =
+        parse_with(SWEEP "early_terminate: auto", "early_terminate.max_iter=${net.depth}");
+    AUTO(spec_free)
+    struct spec *replaced =
+        parse_with(SWEEP "early_terminate: {type: hyperband, min_iter: 2}", "early_terminate=auto");
+    assert_int_equal(alone->stopping.kind, STOPPING_AUTO);
+    assert_int_equal(added->stopping.kind, STOPPING_AUTO);
+    assert_string_equal(added->stopping.max_iter_parameter, "net.depth");
+    assert_true(replaced->stopping.kind == STOPPING_AUTO && replaced->stopping.min_iter == 0);
+}
+
 TEST(settings_to_try_first_take_the_shape_and_types_of_a_draw)
 {
     AUTO(spec_free)
@@ -61,6 +76,11 @@ TEST(bad_sweep_controls_are_refused)
         { "early_terminate: {type: hyperband, max_iter: 9}", "add min_iter, or both" },
         { "early_terminate: {type: hyperband, max_iter: 2, s: 1}", "leaves no rung" },
         { "early_terminate: {type: hyperband, min_iter: 1, eta: 1}", "above 1" },
+        { "early_terminate: atuo", "auto" },
+        { "early_terminate: {type: auto, max_iter: '${epochs}'}", "unknown parameter" },
+        { "early_terminate: {type: auto, max_iter: '${opt}'}", "opt is not always a number" },
+        { "early_terminate: {type: auto, max_iter: '${lr}0'}", "one parameter such as" },
+        { "early_terminate: {type: hyperband, max_iter: '${lr}', s: 1}", "only with `type: auto`" },
         { "budget: {gpu_hours: 1}", "set resources.gpu" },
     };
     assert_all_refused(SWEEP, examples, ARRAY_LEN(examples));
@@ -117,6 +137,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_key_reaches_its_field),
+        cmocka_unit_test(auto_may_stand_alone_and_takes_a_parameter_as_its_length),
         cmocka_unit_test(settings_to_try_first_take_the_shape_and_types_of_a_draw),
         cmocka_unit_test(a_setting_may_rule_out_one_to_try_first),
         cmocka_unit_test(bad_sweep_controls_are_refused),
