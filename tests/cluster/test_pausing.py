@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 
 import pytest
 from harness import REPOSITORY, conda, until
@@ -28,10 +29,12 @@ def follow_to_the_end(run, on_status=lambda status: None):
     """Each change has a deadline of its own, since the sweep is slow on a busy machine."""
 
     def look():
+        time.sleep(1)  # The trials need the processor more.
         status = run.status()
         on_status(status)
         return status["state"], status["tasks"], [task["latest"] for task in status["running"]]
 
+    until(lambda: run.do("status", code=None).process.returncode == 0, "the run")
     last = look()
     while last[0] in ("starting", "running"):
         last = until(lambda last=last: (now := look()) != last and now, "the sweep to move")

@@ -217,7 +217,7 @@ def test_a_run_under_random_faults_ends_as_an_undisturbed_one(tmp_path, seed):
 def test_a_sweep_that_pauses_trials_ends_with_undisturbed_curves_and_its_winner(project, habit):
     """The faults begin once a trial is paused, and are spread over the rest of the sweep."""
     run = project.follow(pausing.spec_of(12, habit, parallel=3), "--json")
-    run.until(lambda status: status["tasks"]["paused"] > 0)
+    run.client.expect("doubtful trials are paused")
     seed = int(os.environ.get("CHAOS_SEED", 0))
     chaos = Chaos(run, seed, project.root / "pulled", mean_gap_seconds=0.4)
     chaos.run_to_the_end()

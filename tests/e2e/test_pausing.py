@@ -78,7 +78,9 @@ def test_a_paused_trial_is_rescored_and_is_pruned_if_its_values_leave_the_file(p
 
 @pytest.mark.slow
 def test_a_script_that_saves_only_at_sigterm_comes_to_be_paused(project):
-    run = project.finish(spec_of(5, "on-sigterm"))
+    run = project.finish(spec_of(8, "on-sigterm", parallel=2))
+    print(run.client.err, run.do("status").out, run.do("results").out)
+    assert "doubtful trials are paused" in run.client.err
     check_results(run)
 
 
@@ -93,6 +95,6 @@ def test_a_script_that_cannot_resume_ends_as_if_undisturbed(project, habit, find
     spec = spec_of(1, habit, retries=0)
     spec["script"] = "[ $DROVER_ATTEMPT = 1 ] || SLOW_EPOCHS=0" + spec["script"]
     run = project.finish(spec)
-    assert run.outcomes() == [("succeeded", 3)]
+    assert run.column("state") == ["succeeded"]
     assert run.client.err.count(f"stopped and not paused, because task 1 {finding}") == 1
     check_results(run)
