@@ -16,6 +16,7 @@
 #include "engine/metrics/skipped_report_rewind.h"
 #include "engine/metrics/stale_append_check.h"
 #include "engine/pause/paused_trials.h"
+#include "engine/pause/resume_evidence.h"
 #include "engine/pause/task_pause.h"
 #include "engine/resources/gpu_packing.h"
 #include "engine/worker_health.h"
@@ -243,6 +244,8 @@ static void account_for_task(struct engine *engine, struct task *task, enum exit
         engine->gpu_measurement.finished = true;
     if (chain_includes(engine, &task->row))
         chain_on_ending(engine, task, now_ms);
+    if (state == TASK_SUCCEEDED)
+        resume_evidence_on_success(engine, task);
     if (state == TASK_FAILED)
         fail_fast_count_failure(engine, task, 1);
     struct worker *worker = engine_worker(engine, task->row.worker);

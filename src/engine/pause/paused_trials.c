@@ -76,7 +76,7 @@ void paused_trials_judge(struct engine *engine, struct task *task, struct trial_
         break;
     case VERDICT_STOP:
         if (is_finite && would_pause_for_free(engine, task, outlook))
-            resume_evidence_explain_stop(engine, task);
+            resume_evidence_explain_stop(engine, task, extent);
         task->row.pruning = true;
         xstrset(&task->row.reason, buf_str(&reason));
         task->cancel_grace_ms = NEVER_MS; /* An earlier cancellation did not ask for the output. */

@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "engine/batch/trial_extent.h"
 
 /* A trial must last this many times as long as its start for a probe to be worth its cost. */
 #define MIN_STARTS_PER_TRIAL 4
@@ -43,18 +44,24 @@ static int64_t estimate_start_ms(const struct task *task)
     return MAX(first[0].at_ms - task->row.started_ms - (first[1].at_ms - first[0].at_ms), 0);
 }
 
+/* A trial whose length is unknown is taken to end at its latest report. */
+static bool is_too_short(const struct resume_record *resume, const struct task *task,
+                         struct trial_extent extent)
+{
+    const struct curve *curve = &task->series.curve;
+    double steps = fmax(extent.last_step, curve_last(curve).step) - curve->points[0].step;
+    return steps * extent.step_ms < MIN_STARTS_PER_TRIAL * (double)resume->restart_ms;
+}
+
 bool resume_evidence_wants_probe(struct engine *engine, const struct task *task,
                                  struct trial_extent extent)
 {
     struct resume_record *resume = &engine->run.batch.resume;
-    const struct curve *curve = &task->series.curve;
     if (resume->goes_on || resume->failed_revision == engine->run.revision ||
         isnan(extent.step_ms) || !prints_counter(task) || is_probing(engine))
         return false;
     resume->restart_ms = estimate_start_ms(task);
-    double steps = fmax(extent.last_step, curve_last(curve).step) - curve->points[0].step;
-    return is_known_to_save(resume, task) &&
-           steps * extent.step_ms >= MIN_STARTS_PER_TRIAL * (double)resume->restart_ms;
+    return is_known_to_save(resume, task) && !is_too_short(resume, task, extent);
 }
 
 static void explain(struct engine *engine, const char *text)
@@ -114,38 +121,58 @@ bool resume_evidence_allows_pause(const struct engine *engine, const struct task
     return engine->run.batch.resume.goes_on && prints_counter(task);
 }
 
-void resume_evidence_explain_pause(struct engine *engine)
+static void explain_pausing(struct engine *engine, const char *where)
 {
     const struct resume_record *resume = &engine->run.batch.resume;
     if (resume->explanation && text_after(resume->explanation, PAUSED))
         return;
     AUTO(buf_free) struct buf text = { 0 };
-    buf_adds(&text, PAUSED " and may be resumed later, because the script goes on from its "
-                           "checkpoint and a restart costs only about ");
+    buf_addf(&text,
+             PAUSED "%s and may be resumed, because the script goes on from its checkpoint "
+                    "and a restart costs about ",
+             where);
     number_add_duration(&text, resume->restart_ms);
     explain(engine, text.data);
 }
 
+void resume_evidence_explain_pause(struct engine *engine)
+{
+    explain_pausing(engine, "");
+}
+
 /* Until a trial has run to its end, the probe may be yet to come. */
-void resume_evidence_explain_stop(struct engine *engine, const struct task *task)
+void resume_evidence_explain_stop(struct engine *engine, const struct task *task,
+                                  struct trial_extent extent)
 {
     const struct resume_record *resume = &engine->run.batch.resume;
-    bool may_probe_soon = !resume->goes_on && prints_counter(task) &&
-                          (engine->run.counts[TASK_SUCCEEDED] == 0 || is_probing(engine));
-    if (resume->explanation || may_probe_soon)
+    bool may_probe_soon =
+        !resume->goes_on && (engine->run.counts[TASK_SUCCEEDED] == 0 || is_probing(engine));
+    if (resume->explanation)
         return;
-    AUTO(buf_free) struct buf text = { 0 };
-    buf_adds(&text, STOPPED);
     if (!prints_counter(task)) {
-        buf_adds(&text, "the script prints no epoch or step that would show whether it resumes; "
-                        "to have them paused, print one, as in epoch=3");
+        explain(engine, STOPPED "the script prints no epoch or step that would show whether it "
+                                "resumes; to have them paused, print one, as in epoch=3");
+    } else if (may_probe_soon) {
+        return;
     } else if (!resume->saves_unasked && !resume->saves_when_stopped) {
-        buf_adds(&text, "no trial has been seen to save while it trains; to have them paused, "
+        explain(engine,
+                STOPPED "no trial has been seen to save while it trains; to have them paused, "
                         "save in ${checkpoint_dir} after each epoch and resume from there");
-    } else {
-        buf_adds(&text, "a restart costs about ");
+    } else if (is_too_short(resume, task, extent)) {
+        AUTO(buf_free) struct buf text = { 0 };
+        buf_adds(&text, STOPPED "a restart costs about ");
         number_add_duration(&text, resume->restart_ms);
         buf_adds(&text, ", which is too much beside the time between rungs");
+        explain(engine, text.data);
+    } else if (resume->goes_on) {
+        explain_pausing(engine, " at the later rungs");
     }
-    explain(engine, text.data);
+}
+
+void resume_evidence_on_success(struct engine *engine, const struct task *task)
+{
+    if (engine->rules.spec->stopping.kind == STOPPING_AUTO && !engine->run.batch.resume.goes_on &&
+        engine->run.counts[TASK_PRUNED] > 0 && task->series.curve.len > 0)
+        resume_evidence_explain_stop(engine, task,
+                                     (struct trial_extent){ NAN, trial_extent_step_ms(task) });
 }

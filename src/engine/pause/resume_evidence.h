@@ -30,7 +30,10 @@ void resume_evidence_on_commit(struct engine *engine, const struct task *task,
 /* True if this task, which has reported, could be paused and then be seen to go on. */
 bool resume_evidence_allows_pause(const struct engine *engine, const struct task *task);
 
-/* Each tells the user, once, what becomes of doubtful trials and why. Call the first when a trial
- * is paused, and the second when one is stopped that the rule would rather have paused. */
+/* These tell the user what becomes of doubtful trials and why, unless that has been said. Call them
+ * when a trial is paused, when one is stopped that the rule would rather have paused, and when one
+ * has succeeded. */
 void resume_evidence_explain_pause(struct engine *engine);
-void resume_evidence_explain_stop(struct engine *engine, const struct task *task);
+void resume_evidence_explain_stop(struct engine *engine, const struct task *task,
+                                  struct trial_extent extent);
+void resume_evidence_on_success(struct engine *engine, const struct task *task);

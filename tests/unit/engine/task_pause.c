@@ -228,11 +228,25 @@ TEST(there_is_no_probe_that_could_not_lead_to_pauses)
         fake_wait(fixture, EPOCH_MS);
         assert_false(is_told_to_stop(fixture, 1));
         fake_exit(fixture, 1, 0);
-        rule.doubted = 2;
         fake_print(fixture, 2, cases[i].prints_epoch ? "epoch=1 loss=5\n" : "loss=5\n");
+        fake_wait(fixture, EPOCH_MS);
+        rule.doubted = 2;
+        fake_print(fixture, 2, cases[i].prints_epoch ? "epoch=2 loss=4\n" : "loss=4\n");
         assert_true(fake_running_task(fixture, 2)->row.pruning);
         assert_true(fake_has_event(fixture, cases[i].why));
     }
+}
+
+TEST(a_sweep_whose_trials_were_all_stopped_before_its_first_success_says_why_then)
+{
+    AUTO(fixture_free) struct fixture *fixture = start(2, AUTO_RULE);
+    rule.doubted = 1;
+    for (int epoch = 1; epoch <= 3; epoch++)
+        train(fixture, 1, epoch);
+    obey(fixture, 1);
+    assert_false(fake_has_event(fixture, "doubtful trials"));
+    end_with_loss(fixture, 2);
+    assert_true(fake_has_event(fixture, "no trial has been seen to save"));
 }
 
 TEST(a_script_that_saves_only_at_sigterm_is_probed_once_a_stopped_trial_has_shown_that)
@@ -423,6 +437,8 @@ int main(void)
         cmocka_unit_test(there_is_no_probe_that_could_not_lead_to_pauses),
         cmocka_unit_test(
             a_script_that_saves_only_at_sigterm_is_probed_once_a_stopped_trial_has_shown_that),
+        cmocka_unit_test(
+            a_sweep_whose_trials_were_all_stopped_before_its_first_success_says_why_then),
         cmocka_unit_test(a_pause_waits_for_the_save_that_follows_the_report_but_not_for_long),
         cmocka_unit_test(a_script_that_saves_first_is_paused_at_its_report),
         cmocka_unit_test(a_paused_trial_keeps_its_files_and_costs_nothing),

@@ -65,6 +65,7 @@ class SummaryView {
       ["warning", [![waiting, reason].includes(service?.trouble) && service?.trouble]],
       ["warning", [status.manifests_refusal && capitalised(status.manifests_refusal)]],
       ...warnings.map((warning) => ["warning", [capitalised(warning)]]),
+      ["info", [status.pausing && capitalised(status.pausing)]],
       ["info", [status.additions && capitalised(status.additions)]],
       ...(usage?.advice ?? []).map((advice) => ["info", [capitalised(advice)]]),
       ["info", [this.page.run.isTruncated &&
