@@ -1,5 +1,7 @@
 """`repeats` and `confirm` on a cluster."""
 
+import pytest
+
 SCRIPT = """
 note $DROVER_PARAM_X.$DROVER_PARAM_SEED
 [ $DROVER_TASK = 5 ] && hold confirming
@@ -8,7 +10,8 @@ echo $DROVER_PARAM_SEED >"$DROVER_OUTPUT_DIR/seed"
 """
 
 
-def test_the_best_are_confirmed_through_the_loss_of_the_coordinator(project, gates):
+@pytest.mark.parametrize("loses_coordinator", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_the_best_are_confirmed(project, gates, loses_coordinator):
     run = project.follow(
         {
             "script": SCRIPT,
@@ -20,8 +23,10 @@ def test_the_best_are_confirmed_through_the_loss_of_the_coordinator(project, gat
         }
     )
     gates.wait("confirming")
-    project.namespace.kubectl.text("delete", "pod", "--selector=drover/part=coordinator", "--force")
-    run.client.expect("a new one has taken over")
+    if loses_coordinator:
+        admin = project.namespace.kubectl
+        admin.text("delete", "pod", "--selector=drover/part=coordinator", "--force")
+        run.client.expect("a new one has taken over")
     gates.open("all")
     run.client.wait()
 

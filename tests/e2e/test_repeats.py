@@ -2,10 +2,12 @@
 
 import csv
 import io
+import re
 import statistics
 
 import pytest
 from harness import until
+from harness.pausing import spec_of
 
 # The loss by x and seed. The best single run is of 1, and the best mean of 2.
 LOSSES = {
@@ -194,3 +196,14 @@ def test_a_warm_start_takes_the_means(project):
     project.finish(noisy(project, repeats=THREE), name="first")
     project.write("next.yaml", noisy(project, method="tpe", warm_start="first"))
     assert project.drover("plan", "next.yaml", "--json").json["warm_start_trials"] == 3
+
+
+@pytest.mark.slow
+def test_a_paused_trial_is_repeated_only_if_it_finishes(project):
+    run = project.finish(spec_of(3, repeats={"seed": [0, 1]}))
+    paused = {int(task) for task in re.findall(r"^task (\d+) paused", run.client.err, re.M)}
+    trials = run.results()
+    assert paused
+    assert paused <= {trial["task"] for trial in trials}
+    assert {(t["state"], len(t["repeats"])) for t in trials} == {("succeeded", 2), ("pruned", 1)}
+    assert run.status()["best"]["params"] == {"n": 1}

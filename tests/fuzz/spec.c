@@ -9,6 +9,7 @@
 #include "spec/launch/launch.h"
 #include "spec/profile.h"
 #include "spec/sweep/constraint.h"
+#include "spec/sweep/repeats.h"
 
 #define TASKS 3
 #define PROFILES 4
@@ -67,6 +68,10 @@ static void exercise(const struct spec_input *input)
         AUTO_JSON json_t *params = task_source_next(source, &cursor);
         assert(constraint_allows(spec->searched.constraint, params));
         task_source_tell(source, &(struct trial){ .params = params, .inherited = true });
+        if (spec->repeats.count) {
+            repeats_put(spec, i % spec->repeats.count, params);
+            assert(repeats_index(spec, params) == i % spec->repeats.count);
+        }
         launch(spec, params, false);
     }
 }

@@ -20,6 +20,15 @@ static int64_t count_values(const struct parameter *parameter)
     return (int64_t)json_array_size(parameter->domain.values);
 }
 
+/* Returns -1 if the value is NULL or not listed. */
+static int64_t find_value(const struct parameter *parameter, const json_t *value)
+{
+    for (int64_t i = 0; i < count_values(parameter); i++)
+        if (json_equal(json_array_get(parameter->domain.values, (size_t)i), value))
+            return i;
+    return -1;
+}
+
 static int read_name(struct spec *spec, const struct node *node, struct error *err)
 {
     if (node->kind != NODE_LIST || node->len == 0)
@@ -28,14 +37,15 @@ static int read_name(struct spec *spec, const struct node *node, struct error *e
         return node_key_error(err, node, "is in `parameters` too; remove it from one of the two");
     if (space_add_list(&spec->space, node, &spec->arena, &spec->warnings, err) < 0)
         return -1;
-    struct parameter *parameter = spec->space.parameters[spec->space.len - 1];
-    if (domain_drop_repeats(&parameter->domain) > 0)
-        return node_error(err, node, "has a value twice; give each repeat a value of its own");
+    const struct parameter *parameter = spec->space.parameters[spec->space.len - 1];
     spec->repeats.count = MAX(spec->repeats.count, 1) * count_values(parameter);
-    return spec->repeats.count <= REPEATS_MAX
-               ? 0
-               : node_error(err, node, "makes over %d repeats of each trial; use fewer values",
-                            REPEATS_MAX);
+    if (spec->repeats.count > REPEATS_MAX)
+        return node_error(err, node, "makes over %d repeats of each trial; use fewer values",
+                          REPEATS_MAX);
+    for (int64_t i = 0; i < count_values(parameter); i++)
+        if (find_value(parameter, json_array_get(parameter->domain.values, (size_t)i)) != i)
+            return node_error(err, node, "has a value twice; give each repeat a value of its own");
+    return 0;
 }
 
 int repeats_read(struct spec *spec, struct error *err)
@@ -145,15 +155,6 @@ void repeats_put(const struct spec *spec, int64_t index, json_t *params)
         size_t position = (size_t)(index / stride % count_values(name));
         parameter_put(name, params, json_deep_copy(json_array_get(name->domain.values, position)));
     }
-}
-
-/* Returns -1 if the value is NULL or not listed. */
-static int64_t find_value(const struct parameter *parameter, const json_t *value)
-{
-    for (int64_t i = 0; i < count_values(parameter); i++)
-        if (json_equal(json_array_get(parameter->domain.values, (size_t)i), value))
-            return i;
-    return -1;
 }
 
 int64_t repeats_index(const struct spec *spec, const json_t *params)

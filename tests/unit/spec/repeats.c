@@ -80,6 +80,7 @@ TEST(mistakes_are_named_with_a_remedy)
         { SWEEP "repeats: {seed: []}", "repeats.seed: expected a list" },
         { SWEEP "repeats: {seed: {values: [1]}}", "repeats.seed: expected a list" },
         { SWEEP "repeats: {seed: [1, 2, 1]}", "has a value twice" },
+        { SWEEP "repeats: {seed: [0.0, -0.0]}", "has a value twice" },
         { SWEEP "repeats: {lr: [1, 2]}", "repeats.lr: is in `parameters` too" },
         { SWEEP "repeats: {a b: [1, 2]}", "not a parameter's name" },
         { SWEEP "repeats: {a: &v [0,1,2,3,4,5], b: *v, c: *v, d: *v}", "over 1000 repeats" },
