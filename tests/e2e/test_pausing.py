@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import urllib.request
 
 import pytest
 from harness.pausing import check_results, spec_of
@@ -16,8 +17,8 @@ def follow_until_paused(project, gates, **keys):
 
 
 @pytest.mark.slow
-def test_a_paused_trial_shows_everywhere_and_ends_as_pruned(project, gates):
-    run = follow_until_paused(project, gates)
+def test_a_paused_trial_shows_everywhere_and_ends_as_pruned(project, gates, port):
+    run = follow_until_paused(project, gates, prometheus=port)
     status, row = run.status(), run.results()[1]
     paused = run.column("state").count("paused")
     assert status["tasks"]["paused"] == paused
@@ -30,6 +31,10 @@ def test_a_paused_trial_shows_everywhere_and_ends_as_pruned(project, gates):
     text = run.do("status").out
     assert f"{paused} paused" in text
     assert status["pausing"][:40] in text
+
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(f"http://127.0.0.1:{port}/metrics", timeout=30) as answer:
+        assert f'state="paused"}} {paused}\n' in answer.read().decode()
 
     run.kill("coordinator")
     gates.open("all")
@@ -79,9 +84,27 @@ def test_a_paused_trial_is_rescored_and_is_pruned_if_its_values_leave_the_file(p
 @pytest.mark.slow
 def test_a_script_that_saves_only_at_sigterm_comes_to_be_paused(project):
     run = project.finish(spec_of(8, "on-sigterm", parallel=2))
-    print(run.client.err, run.do("status").out, run.do("results").out)
     assert "doubtful trials are paused" in run.client.err
     check_results(run)
+
+
+@pytest.mark.slow
+def test_the_best_paused_trial_is_finished_when_the_budget_runs_out(project):
+    run = project.finish(spec_of(100, budget={"time": "35s"}))
+    assert run.outcomes()[0][0] == "succeeded"
+    assert "task 1 paused after" in run.client.err.split("doubtful trials are paused")[1]
+    check_results(run)
+
+
+@pytest.mark.slow
+def test_only_a_trial_that_was_resumed_to_its_end_gets_its_repeats(project):
+    run = project.finish(spec_of(4, repeats={"seed": [0, 1]}))
+    assert "doubtful trials are paused" in run.client.err
+    rows = {row["params"]["n"]: row for row in run.results()}
+    assert (rows[1]["state"], rows[1]["value"]) == ("succeeded", 1.01)
+    counts = run.status()["tasks"]
+    assert counts["paused"] == 0 < counts["pruned"]
+    assert counts["succeeded"] == 2 * (4 - counts["pruned"])
 
 
 @pytest.mark.parametrize(

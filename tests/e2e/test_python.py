@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from harness import REPOSITORY, sweep, until
+from harness import REPOSITORY, pausing, sweep, until
 from harness.client import Client
 
 pytestmark = pytest.mark.local_only
@@ -283,3 +283,13 @@ def test_a_function_returns_a_value_for_each_objective(drover, load):
     assert run.best()["measures"] == {"acc": 1, "ms": 1}
     with pytest.raises(drover.Error, match="no Pareto front"):
         run.front()
+
+
+@pytest.mark.slow
+def test_a_paused_trial_has_its_state_and_its_value_so_far(drover, project, gates):
+    project.follow(pausing.spec_of(3, held=3))
+    gates.wait("3.1")
+    run = drover.get("trial")
+    (row,) = (row for row in run.results() if row["task"] == 2)
+    assert (row["state"], row["value"]) == ("paused", row["last_value"])
+    assert run.status()["tasks"]["paused"] > 0

@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from harness import sweep, until
+from harness import pausing, sweep, until
 from harness.browser import Browser, serve
 from harness.older import older_coordinator
 from selenium.webdriver.support.select import Select
@@ -342,3 +342,16 @@ def test_the_page_follows_the_pareto_front_and_require(project, gates, browser):
     run.wait().do("resume", "--set", "require=ms < 1")
     browser.expect("#summary", "0 trials", "Ruled out\n5", "Trial 4 is the nearest")
     until(lambda: browser.column("front") == [""] * 5, "an empty front")
+
+
+@pytest.mark.slow
+def test_a_paused_trial_shows_until_it_is_given_up(project, gates, browser):
+    run = project.follow(pausing.spec_of(3, held=3))
+    gates.wait("3.1")
+    browser.open(serve(project, "trial"))
+    browser.expect("#summary", "paused", "Doubtful trials are paused")
+    until(lambda: "paused" in browser.column("state"), "a paused row")
+    gates.open("all")
+    run.client.wait()
+    states = sorted(run.column("state"))
+    until(lambda: sorted(browser.column("state")) == states, "the final states")

@@ -105,13 +105,9 @@ void resume_evidence_add_cost(struct engine *engine, double wasted_ms)
         (sample_ms - resume->restart_ms) / MIN(resume->restarts, AVERAGED_RESTARTS);
 }
 
-/* A file that is written before the first report may hold only the script's settings. */
-void resume_evidence_on_commit(struct engine *engine, const struct task *task,
-                               const struct commit_notice *notice)
+void resume_evidence_on_save(struct engine *engine, const struct commit_notice *notice)
 {
     struct resume_record *resume = &engine->run.batch.resume;
-    if (!notice->has_new_save || !task->row.last_report_row)
-        return;
     resume->saves_unasked |= !notice->at_exit;
     resume->saves_when_stopped |= notice->answers_stop;
 }

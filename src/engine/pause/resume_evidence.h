@@ -23,9 +23,8 @@ void resume_evidence_on_probe(struct engine *engine, struct task *task, enum pro
 /* Adds the time that one pause and resume has wasted. NaN is ignored. */
 void resume_evidence_add_cost(struct engine *engine, double wasted_ms);
 
-/* Call at each new commit, to learn when the script saves. */
-void resume_evidence_on_commit(struct engine *engine, const struct task *task,
-                               const struct commit_notice *notice);
+/* Call with the notice of each new save, to learn when the script saves. */
+void resume_evidence_on_save(struct engine *engine, const struct commit_notice *notice);
 
 /* True if this task, which has reported, could be paused and then be seen to go on. */
 bool resume_evidence_allows_pause(const struct engine *engine, const struct task *task);

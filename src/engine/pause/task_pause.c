@@ -82,14 +82,15 @@ void task_pause_on_takeover(struct engine *engine)
         engine->tasks[i]->row.pause.step_ms = NAN;
 }
 
-/* A script that saves first is stopped at its next report instead, which it would otherwise skip.
- */
+/* A script that saves first is stopped at its next report, which it would otherwise skip. */
 void task_pause_on_commit(struct engine *engine, struct task *task,
                           const struct commit_notice *notice)
 {
     struct task_record *row = &task->row;
-    resume_evidence_on_commit(engine, task, notice);
-    if (!notice->has_new_save || notice->at_exit)
+    if (!notice->has_new_save || !row->last_report_row)
+        return; /* A file from before the first report may hold only the script's settings. */
+    resume_evidence_on_save(engine, notice);
+    if (notice->at_exit)
         return;
     row->pause.saved_row = task->journal.end.number;
     if (row->pause.phase == PAUSE_STOPPING && !saved_ahead_of_report(row))

@@ -249,6 +249,18 @@ TEST(a_sweep_whose_trials_were_all_stopped_before_its_first_success_says_why_the
     assert_true(fake_has_event(fixture, "no trial has been seen to save"));
 }
 
+TEST(a_trial_that_has_written_only_its_settings_is_not_the_probe)
+{
+    AUTO(fixture_free) struct fixture *fixture = start(2, AUTO_RULE);
+    train_and_save(fixture, 1, 1);
+    fake_exit(fixture, 1, 0);
+    fake_print(fixture, 2, "lr=0.1\n");
+    save(fixture, 2, false);
+    for (int epoch = 1; epoch <= 3; epoch++)
+        train(fixture, 2, epoch);
+    assert_int_equal(fake_running_task(fixture, 2)->row.pause.phase, PAUSE_NONE);
+}
+
 TEST(a_script_that_saves_only_at_sigterm_is_probed_once_a_stopped_trial_has_shown_that)
 {
     AUTO(fixture_free) struct fixture *fixture = start(2, AUTO_RULE);
@@ -439,6 +451,7 @@ int main(void)
             a_script_that_saves_only_at_sigterm_is_probed_once_a_stopped_trial_has_shown_that),
         cmocka_unit_test(
             a_sweep_whose_trials_were_all_stopped_before_its_first_success_says_why_then),
+        cmocka_unit_test(a_trial_that_has_written_only_its_settings_is_not_the_probe),
         cmocka_unit_test(a_pause_waits_for_the_save_that_follows_the_report_but_not_for_long),
         cmocka_unit_test(a_script_that_saves_first_is_paused_at_its_report),
         cmocka_unit_test(a_paused_trial_keeps_its_files_and_costs_nothing),
