@@ -90,7 +90,7 @@ def test_a_run_is_controlled_from_start_to_removal(project, gates, drover, capsy
 
     assert run.wait(0).results() == project.run("steered").results()
     assert run.best().keys() == drover.Best.__annotations__.keys()
-    assert run.results()[0].keys() == drover.Result.__annotations__.keys()
+    assert run.results()[0].keys() == drover.Result.__required_keys__
     assert (run.best()["task"], run.logs(3)) == (3, "loss=3\n")
     assert "loss=1" in run.logs()
     assert {task: (path / "model").read_text() for task, path in run.pull(best=True).items()} == {
