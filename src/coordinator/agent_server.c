@@ -88,11 +88,10 @@ static void on_close(void *context, struct peer *peer)
 }
 
 /* A connection that has yet to say hello may turn out to be a transfer. */
-static bool has_room(void *context)
+static bool has_room_for(const struct agent_server *server, size_t connections)
 {
-    const struct agent_server *server = context;
-    int64_t needed =
-        (int64_t)(artifact_transfers_count(server->transfers) + 1) * FD_BUDGET_PER_TRANSFER;
+    int64_t needed = (int64_t)(artifact_transfers_count(server->transfers) + connections) *
+                     FD_BUDGET_PER_TRANSFER;
     for (size_t i = 0; i < server->agents->count; i++) {
         const struct peer *peer = server->agents->peers[i];
         if (!peer->is_closed)
@@ -102,10 +101,16 @@ static bool has_room(void *context)
            needed <= MAX(fd_budget_for_agents(), FD_BUDGET_PER_TRANSFER);
 }
 
+static bool has_room(void *context)
+{
+    return has_room_for(context, 1);
+}
+
+/* A busy runner must not hold the last room for ever, while new connections wait for it. */
 static bool may_keep(void *context)
 {
     const struct agent_server *server = context;
-    return server->listener && has_room(context);
+    return server->listener && has_room_for(server, 2);
 }
 
 static const struct peer_handler handler = { on_message, on_close, may_keep, .is_public = true };
