@@ -34,18 +34,13 @@ static const char *variable_or(const char *name, const char *otherwise)
     return value && *value ? value : otherwise;
 }
 
-static bool may_name_ignore_file(const char *text)
-{
-    return strcasestr(text, "excludesfile") || strcasestr(text, "[include");
-}
-
 static int check_config(const char *folder, const char *name, struct error *err)
 {
     AUTO(buf_free) struct buf text = { 0 };
     if (read_in(folder, name, &text, err) < 0)
         return -1;
     AUTO_FREE char *path = path_resolve(folder, name);
-    if (may_name_ignore_file(buf_str(&text)))
+    if (strcasestr(buf_str(&text), "excludesfile") || strcasestr(buf_str(&text), "[include"))
         return error_set(err, ERR_INVALID, "%s may name a file of ignore rules", path);
     return 0;
 }
@@ -53,7 +48,8 @@ static int check_config(const char *folder, const char *name, struct error *err)
 static int check_variables(struct error *err)
 {
     for (char **entry = environ; *entry; entry++)
-        if (text_after(*entry, "GIT_CONFIG_") && may_name_ignore_file(*entry))
+        if (text_after(*entry, "GIT_CONFIG_") &&
+            (strcasestr(*entry, "excludesfile") || strcasestr(*entry, "include")))
             return error_set(err, ERR_INVALID, "%.*s may name a file of ignore rules",
                              (int)strcspn(*entry, "="), *entry);
     return 0;

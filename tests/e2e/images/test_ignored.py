@@ -133,7 +133,10 @@ def test_nothing_is_sent_if_only_git_can_find_its_rules(
 ):
     write(project, "train.py")
     commit(project, "train.py")
-    git(project, "config", "--global", key, project.write("../elsewhere", ""))
+    elsewhere = str(project.write("../elsewhere", ""))
+    setting = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": key, "GIT_CONFIG_VALUE_0": elsewhere}
+    assert "GIT_CONFIG_KEY_0 may name" in builder.call(env=env | setting, code=2).err
+    git(project, "config", "--global", key, elsewhere)
     complaint = builder.call(env=env, code=2).err
     assert all(text in complaint for text in (".gitconfig may name", cause, remedy)), complaint
     assert sent() == {"train.py"}
