@@ -75,17 +75,18 @@ static int pin_image(const struct spec *spec, char **out, struct error *err)
     return 0;
 }
 
+/* Only the nodes may be able to get the image, so a tag that cannot be looked up is kept. */
 static int render_plain_service(const struct render_request *request,
-                                const struct pod_policy *policy, json_t **out, struct error *err)
+                                const struct pod_policy *policy, struct strlist *warnings,
+                                json_t **out, struct error *err)
 {
     AUTO_FREE char *image = NULL;
     struct error cause;
     if (pin_image(request->spec, &image, &cause) < 0)
-        return spec_refuse(request->spec, "image", err,
-                           "its tag must be looked up, so that all replicas run one image, but %s. "
-                           "If only the nodes can get the image, name it by its digest, or set "
-                           "the container's `image` in `pod`",
-                           cause.message);
+        spec_warn(request->spec, "image", warnings,
+                  "if this tag moves, the replicas may run different images, so name the image by "
+                  "its digest; the tag could not be looked up: %s",
+                  cause.message);
     return rendered_plain_service(request, image, policy, out, err);
 }
 
@@ -221,7 +222,7 @@ static int print(const struct render_request *request, struct error *err)
     struct pod_policy policy =
         kube ? rendered_policy_learn(kube, spec, &warnings) : rendered_default_policy(spec);
     AUTO_JSON json_t *objects = NULL;
-    if (rendered_is_plain(spec) ? render_plain_service(request, &policy, &objects, err) < 0
+    if (rendered_is_plain(spec) ? render_plain_service(request, &policy, &warnings, &objects, err) < 0
                                 : render_run(*request, owner, &policy, &objects, err) < 0)
         return -1;
     AUTO_FREE char *namespace = choose_namespace(spec, request->name);

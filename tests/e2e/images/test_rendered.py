@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import subprocess
 
 import pytest
@@ -44,6 +45,19 @@ def test_a_plain_service_runs_the_image_that_its_tag_names_now(project, builder,
     assert image_of(spec) == f"{repository}@{json.loads(facts)['Digest']}"
 
     spec["image"] = f"{repository}:loaded"
-    assert "name it by its digest" in render(project, spec, code=2).err
+    assert "name the image by its digest" in render(project, spec).err
+    assert image_of(spec) == spec["image"]
     for container in ({"imagePullPolicy": "Never"}, {"image": spec["image"]}):
         assert image_of(spec | {"pod": {"spec": {"containers": [container]}}}) == spec["image"]
+
+
+def test_a_plain_service_is_rendered_while_its_registry_is_out_of_reach(project, builder, registry):
+    builder.configure(registry, "unused")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        image = f"127.0.0.1:{closed.getsockname()[1]}/server:1"
+        spec = {"command": "serve", "serve": {"port": 8080}, "workdir": "/app", "image": image}
+        printed = render(project, spec)
+    (container,) = printed.json["items"][1]["spec"]["template"]["spec"]["containers"]
+    assert container["image"] == image
+    assert "the tag could not be looked up" in printed.err
