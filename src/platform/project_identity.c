@@ -5,14 +5,17 @@
 
 #include "base/text.h"
 
-/* Returns what follows the scheme, the user and the host, of a URL or of HOST:PATH. */
+#define MAX_REMEMBERED 64 /* facts of each kind */
+
+/* Returns what follows the scheme, the user and the host, of a URL or of HOST:PATH. A password that
+ * was not escaped may hold any character, so all before the last '@' counts as the user. */
 static const char *path_of(const char *url)
 {
     const char *scheme = strstr(url, "://");
-    if (scheme)
-        return strchrnul(scheme + strlen("://"), '/');
-    const char *end = url + strcspn(url, ":/");
-    return *end == ':' ? end + 1 : url;
+    const char *at = strrchr(url, '@');
+    const char *host = at ? at + 1 : scheme ? scheme + strlen("://") : url;
+    const char *end = host + strcspn(host, scheme ? "/" : ":/");
+    return *end == ':' ? end + 1 : scheme ? end : host;
 }
 
 char *project_identity_remote(const char *url)
@@ -76,6 +79,23 @@ bool project_identity_matches(const json_t *a, const json_t *b)
         return true;
     return is_one_project(a, b) &&
            (shorter_len(a, b, PROJECT_PATHS) == 0 || count_shared(a, b, PROJECT_PATHS) > 0);
+}
+
+/* The sample of files is left as it is, since it is measured against its own size. */
+void project_identity_add_earlier(json_t *identity, const json_t *earlier)
+{
+    static const char *const keys[] = { PROJECT_REMOTES, PROJECT_FIRST_COMMITS, PROJECT_PATHS,
+                                        PROJECT_NAMES };
+    for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
+        AUTO(strlist_free) struct strlist facts = { 0 };
+        AUTO(strlist_free) struct strlist old = { 0 };
+        json_get_texts(identity, keys[i], &facts);
+        json_get_texts(earlier, keys[i], &old);
+        for (size_t j = 0; j < old.len && facts.len < MAX_REMEMBERED; j++)
+            if (!strlist_has(&facts, old.items[j]))
+                strlist_add(&facts, old.items[j]);
+        json_object_set_new(identity, keys[i], json_texts(&facts));
+    }
 }
 
 static const char *first_of(const json_t *identity, const char *key)

@@ -11,9 +11,7 @@
 /* Each member is an array of strings, which may be empty or missing. */
 #define PROJECT_REMOTES "remotes" /* as project_identity_remote() gives them */
 #define PROJECT_FIRST_COMMITS "first_commits"
-#define PROJECT_PATHS                                                                              \
-    "paths"                   /* of the file in its repository: the present one, then former ones  \
-                               */
+#define PROJECT_PATHS "paths" /* of the file in its repository, the present one first */
 #define PROJECT_NAMES "names" /* of the repository and of the run's folder */
 #define PROJECT_FILES "files" /* digests of a sample of the files */
 
@@ -23,6 +21,10 @@ NEVER_NULL char *project_identity_remote(const char *url);
 
 /* True if both describe one file of one project. A NULL identity matches any other. */
 bool project_identity_matches(const json_t *a, const json_t *b);
+
+/* Adds the facts of an earlier checkout of the same project, which may be NULL. A checkout that
+ * knows little, such as a shallow clone, then does not make a run forget the others. */
+void project_identity_add_earlier(json_t *identity, const json_t *earlier);
 
 /* Appends a phrase such as "configs/sweep.yaml in team/repo". */
 void project_identity_describe(const json_t *identity, struct buf *out);

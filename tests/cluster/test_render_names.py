@@ -73,6 +73,9 @@ def test_a_teammate_and_ci_update_a_run_that_keeps_its_results_and_owner(project
     assert run.pull() == {"1/model": "kept\n"}
     assert listing(project, "owner") == {"trial": ("user",)}
 
+    git(project, "remote", "set-url", "origin", "git@example.org:ann/fork.git")
+    render(project, scored(5))  # The run still knows the first commit, which the clone lacked.
+
 
 @pytest.mark.parametrize("flags", [(), ("--server-side",)], ids=["client", "server"])
 def test_another_projects_manifests_leave_a_run_unharmed(project, teammate, gates, flags):
@@ -107,6 +110,31 @@ def test_another_projects_manifests_leave_a_run_unharmed(project, teammate, gate
 
     apply(project, own, *flags)
     assert run.until(lambda status: not status["manifests_refusal"])["revision"] == 1
+
+
+def test_a_run_keeps_its_coordinator_though_another_projects_pod_cannot_start(project, gates):
+    def coordinators():
+        pods = [pod for pod in run.pods("coordinator") if pod["status"]["phase"] == "Running"]
+        return {pod["metadata"]["uid"] for pod in pods}
+
+    apply(project, render(project, scored(1, "hold", storage={"size": "1Gi"})))
+    gates.wait("1.1")
+    run = find(project)
+    first = coordinators()
+    project.folder /= "other"
+    other = scored(2, storage={"size": "1Gi", "volume": "data"})
+    other["volumes"] = {"data": {"claim": "missing", "mount": "/d"}}
+    foreign = render(project, other, env=OFFLINE)
+
+    apply(project, foreign)
+    until(lambda: coordinators() - first, "another coordinator, with no drover command")
+    gates.open("all")
+    assert run.wait().outcomes() == [("succeeded", 1)]
+
+    project.namespace.user.text("scale", "deployment", "--all", "--replicas=0")  # as when idle
+    until(lambda: not run.pods(), "the coordinator to go")
+    apply(project, foreign)
+    assert run.pull() == {"1/model": "kept\n"}
 
 
 def test_another_file_of_the_repository_gets_a_name_only_by_taking_it_over(project):
@@ -181,6 +209,12 @@ def test_a_plain_service_is_not_rendered_over_another_projects(project):
     user.text("create", "service", "clusterip", "embed", "--tcp=80")
     assert "belongs to another Service" in render(project, SITE, code=2).err
     user.text("delete", "service/embed")
+
+    user.text("create", "deployment", "embed", "--image=none", "--replicas=0")
+    deployment = render(project, SITE, env=OFFLINE).json["items"][1]
+    del deployment["metadata"]["namespace"]
+    assert "field is immutable" in user.attempt("apply", "-f", "-", body=deployment).stderr
+    user.text("delete", "deployment/embed")
 
     apply(project, render(project, SITE))
     first = project.folder

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -9,10 +10,12 @@
 #include "base/procfs.h"
 #include "base/test_override.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "platform/kubernetes/diagnose/pod_diagnosis.h"
 #include "platform/kubernetes/manifest/rendered.h"
 #include "platform/kubernetes/provision/bind_watcher.h"
 #include "platform/kubernetes/provision/rendered_run_name.h"
+#include "platform/kubernetes/provision/rendered_run_project.h"
 #include "platform/kubernetes/provision/rendered_run_setup.h"
 #include "platform/kubernetes/provision/user_secret.h"
 #include "store/run_paths.h"
@@ -66,9 +69,9 @@ void coordinator_in_pod_set_root(struct coordinator_in_pod *in_pod, json_t *root
 }
 
 /* The pod of another project's manifests may run as a user who cannot read the run's folder. */
-bool coordinator_in_pod_has_started(const struct coordinator_in_pod *in_pod)
+bool coordinator_in_pod_has_started(void)
 {
-    AUTO_FREE char *applied = run_paths_path(in_pod->host.run_dir, RUN_PATHS_APPLIED);
+    AUTO_FREE char *applied = run_paths_path(RUN_DIR, RUN_PATHS_APPLIED);
     return access(applied, F_OK) == 0 || errno != ENOENT;
 }
 
@@ -245,6 +248,40 @@ static struct coordinator_in_pod *in_cluster_new(struct cluster_run run)
     return in_pod;
 }
 
+static sigset_t only_sigterm(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTERM);
+    return set;
+}
+
+/* This thread outlives the host, so it uses only the program's arguments. */
+static void *restore_and_exit(void *context)
+{
+    char **args = context;
+    sigset_t set = only_sigterm();
+    int number;
+    sigwait(&set, &number);
+    struct kube *kube;
+    struct error err;
+    if (coordinator_in_pod_has_started() && kube_open_in_cluster(&kube, &err) == 0)
+        rendered_run_project_try_restore(kube, &(struct cluster_run){ args[0], .id = args[1] });
+    _exit(0);
+}
+
+/* The pod may be terminated to make way for that of another project's manifests. */
+static int restore_on_sigterm(char **args, struct error *err)
+{
+    sigset_t set = only_sigterm();
+    pthread_t thread;
+    if (thread_start(&thread, restore_and_exit, args, err) < 0)
+        return -1;
+    pthread_detach(thread);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    return 0;
+}
+
 static int open_host(char **args, struct coordinator_host **out, struct error *err)
 {
     /* Everything is committed before it is acted on, so exiting at any moment is safe. */
@@ -254,7 +291,7 @@ static int open_host(char **args, struct coordinator_host **out, struct error *e
         return bind_watcher_run(&run, err);
     struct coordinator_in_pod *in_pod = in_cluster_new(run);
     AUTO(coordinator_host_free) struct coordinator_host *host = &in_pod->host;
-    if ((!host->has_manifests && read_secret(in_pod, err) < 0) ||
+    if ((host->has_manifests ? restore_on_sigterm(args, err) : read_secret(in_pod, err)) < 0 ||
         kube_open_in_cluster(&in_pod->kube, err) < 0 ||
         (host->has_manifests && bootstrap_with_retries(in_pod, err) < 0) ||
         fs_make_dirs(RUN_DIR, 0770, err) < 0)

@@ -41,8 +41,8 @@ void coordinator_in_pod_add_rendered_command(const struct cluster_run *run, bool
 /* Takes ownership of a rendered run's root, and sets the uid and the owner in `run` from it. */
 void coordinator_in_pod_set_root(struct coordinator_in_pod *in_pod, json_t *root);
 
-/* True if a rendered run has taken any manifests. */
-bool coordinator_in_pod_has_started(const struct coordinator_in_pod *in_pod);
+/* True if the rendered run of this pod has taken any manifests. */
+bool coordinator_in_pod_has_started(void);
 
 /* Looks up the run's Service, and sets `agent_address`. */
 MUST_CHECK int coordinator_in_pod_find_service(struct coordinator_in_pod *in_pod,

@@ -222,8 +222,9 @@ static int print(const struct render_request *request, struct error *err)
     struct pod_policy policy =
         kube ? rendered_policy_learn(kube, spec, &warnings) : rendered_default_policy(spec);
     AUTO_JSON json_t *objects = NULL;
-    if (rendered_is_plain(spec) ? render_plain_service(request, &policy, &warnings, &objects, err) < 0
-                                : render_run(*request, owner, &policy, &objects, err) < 0)
+    if (rendered_is_plain(spec)
+            ? render_plain_service(request, &policy, &warnings, &objects, err) < 0
+            : render_run(*request, owner, &policy, &objects, err) < 0)
         return -1;
     AUTO_FREE char *namespace = choose_namespace(spec, request->name);
     if (namespace)

@@ -17,8 +17,16 @@ TEST(a_remote_is_the_same_by_any_protocol_and_holds_no_credential)
         AUTO_FREE char *remote = project_identity_remote(urls[i]);
         assert_string_equal(remote, "team/repo");
     }
-    AUTO_FREE char *short_one = project_identity_remote("https://token:hush@example.org/repo");
-    assert_string_equal(short_one, "repo");
+    static const char *const short_urls[] = {
+        "https://token:hush@example.org/repo",
+        "https://token:hu/sh@example.org/repo",
+        "https://token:h/u@s#h@example.org/repo",
+        "token:hush@example.org:repo",
+    };
+    for (size_t i = 0; i < ARRAY_LEN(short_urls); i++) {
+        AUTO_FREE char *remote = project_identity_remote(short_urls[i]);
+        assert_string_equal(remote, "repo");
+    }
 }
 
 /* Each fact is a list of words. */
@@ -78,11 +86,31 @@ TEST(a_project_is_known_in_any_checkout_and_no_other_is_taken_for_it)
     assert_true(project_identity_matches(NULL, own));
 }
 
+TEST(a_checkout_that_knows_little_does_not_change_who_else_matches)
+{
+    AUTO_JSON json_t *laptop =
+        identity_of((struct facts){ "team/repo", "c1", "a.yaml", "repo", "1 2 3" });
+    AUTO_JSON json_t *fork = identity_of((struct facts){ "ann/mine", "c1", "a.yaml", "mine", "7" });
+    AUTO_JSON json_t *other_file =
+        identity_of((struct facts){ "team/repo", "c1", "b.yaml", "repo", "1 2 3" });
+    const struct facts later[] = {
+        { "mirror/repo", "", "a.yaml", "repo", "1 2 4" },
+        { "", "", "", "app", "1 2 4" },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(later); i++) {
+        AUTO_JSON json_t *recorded = identity_of(later[i]);
+        project_identity_add_earlier(recorded, laptop);
+        assert_true(project_identity_matches(recorded, fork));
+        assert_false(project_identity_matches(recorded, other_file));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_remote_is_the_same_by_any_protocol_and_holds_no_credential),
         cmocka_unit_test(a_project_is_known_in_any_checkout_and_no_other_is_taken_for_it),
+        cmocka_unit_test(a_checkout_that_knows_little_does_not_change_who_else_matches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

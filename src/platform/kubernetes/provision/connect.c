@@ -9,6 +9,7 @@
 #include "platform/kubernetes/diagnose/pod_diagnosis.h"
 #include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/provision/pod_requeue.h"
+#include "platform/kubernetes/provision/rendered_run_project.h"
 
 #define FIRST_PAUSE_MS 100
 #define MAX_PAUSE_MS (3 * SECOND_MS)
@@ -28,6 +29,7 @@ struct connect_state {
     char *first_failure;  /* of those since the last success; later ones differ only in detail */
     int64_t first_failure_ms;
     bool checked_proxy;
+    bool checked_manifests;
     int64_t next_requeue_ms;
 };
 
@@ -191,6 +193,13 @@ static int check_proxy_once(struct connect_state *state, struct error *err)
     return proxy_check_and_warn(state->cluster->kube, err);
 }
 
+static void check_manifests_once(struct connect_state *state)
+{
+    if (!state->checked_manifests && !state->cluster->is_new)
+        rendered_run_project_try_restore(state->cluster->kube, &state->cluster->run);
+    state->checked_manifests = true;
+}
+
 /* Returns 1 with the connection, or 0 to go on waiting, perhaps with `why`. */
 static int try_connect(struct connect_state *state, int *fd, struct error *err)
 {
@@ -212,6 +221,8 @@ static int try_connect(struct connect_state *state, int *fd, struct error *err)
     bool never_waits = cluster->handle.connect_wait == CONNECT_WAIT_NONE;
     if (!state->pod && never_waits)
         return 0;
+    if (!never_waits)
+        check_manifests_once(state);
     if ((!never_waits && check_proxy_once(state, err) < 0) ||
         (!state->pod && scale_up(state, err) < 0))
         return -1;

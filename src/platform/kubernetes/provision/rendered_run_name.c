@@ -64,7 +64,7 @@ int rendered_run_take_name(struct coordinator_in_pod *in_pod, struct error *err)
 {
     AUTO(submission_free) struct submission submission = { 0 };
     AUTO(spec_free) struct spec *spec = NULL;
-    bool has_started = coordinator_in_pod_has_started(in_pod);
+    bool has_started = coordinator_in_pod_has_started();
     xstrset(&in_pod->refusal, NULL);
     if (in_pod->manifests_refusal)
         return has_started ? 0

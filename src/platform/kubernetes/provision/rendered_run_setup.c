@@ -104,7 +104,7 @@ int rendered_run_setup(struct coordinator_in_pod *in_pod, struct error *err)
         return -1;
     strlist_free(&in_pod->missing_keys);
     xstrset(&in_pod->manifests_refusal, NULL);
-    if (coordinator_in_pod_has_started(in_pod))
+    if (coordinator_in_pod_has_started())
         in_pod->manifests_refusal =
             rendered_run_project_refusal(in_pod->root, in_pod->submission_map);
     if (!in_pod->manifests_refusal)
