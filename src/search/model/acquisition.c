@@ -13,6 +13,8 @@
 #define REFINE_ROUNDS 3
 #define MAX_CATEGORIES_TRIED 16
 #define FAR_TAIL (-20)
+#define NOISE_MARGIN 2.5  /* in deviations of the noise */
+#define MISFIT_NOISE 0.03 /* a process finds about this much even in exact losses */
 
 static double log_normal_density(double z)
 {
@@ -38,6 +40,15 @@ double acquisition_log_improvement(double z, double *slope)
     double improvement = exp(log_normal_density(z)) + z * share;
     *slope = share / improvement;
     return log(improvement);
+}
+
+/* With noise, expected improvement keeps returning to the incumbent, for gains too small to be
+ * seen. So every other suggestion counts only a gain that would stand out from the noise. */
+static double margin(const struct acquisition *acquisition, size_t objective)
+{
+    if (acquisition->study->len % 2 == 0)
+        return 0;
+    return NOISE_MARGIN * fmax(gp_noise(acquisition->losses[objective]) - MISFIT_NOISE, 0);
 }
 
 static double log_improvement(const struct acquisition *acquisition,
@@ -72,8 +83,10 @@ static double score(const struct acquisition *acquisition, const double *point, 
 {
     struct prediction losses[MAX_OBJECTIVES] = { 0 };
     struct prediction slopes[MAX_OBJECTIVES];
-    for (size_t j = 0; j < acquisition->objectives; j++)
+    for (size_t j = 0; j < acquisition->objectives; j++) {
         losses[j] = gp_predict(acquisition->losses[j], point);
+        losses[j].mean += margin(acquisition, j);
+    }
     double total = log_improvement(acquisition, losses, slopes);
     for (size_t j = 0; gradient && j < acquisition->objectives; j++)
         gp_add_gradient(acquisition->losses[j], slopes[j], gradient);

@@ -38,6 +38,7 @@ struct gp {
     double *values;       /* the warped gaps */
     double *value_slopes; /* by HYPER_WARP_OFFSET */
     double mean;
+    double noise;     /* the deviation of the noise that all observations have */
     double *factor;   /* the Cholesky factor of the covariances plus noise */
     double *whitened; /* the values less the mean, times the factor's inverse */
     double *rows;     /* what kernel_fill() gave for each observation */
@@ -181,6 +182,7 @@ static void fit(struct gp *gp, int max_calls)
     };
     lbfgs_minimize(&lbfgs, hyperparameters);
     condition(gp, hyperparameters);
+    gp->noise = exp(hyperparameters[HYPER_NOISE] / 2);
 }
 
 static void rank_badness(struct gp *gp)
@@ -245,6 +247,11 @@ void gp_free(struct gp *gp)
 double gp_value(const struct gp *gp, size_t index)
 {
     return gp->values[index];
+}
+
+double gp_noise(const struct gp *gp)
+{
+    return gp->noise;
 }
 
 struct prediction gp_predict(struct gp *gp, const double *point)

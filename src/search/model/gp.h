@@ -24,6 +24,9 @@ DEFINE_AUTO(struct gp, gp_free)
 /* Returns the warped loss of one of the study's observations. */
 double gp_value(const struct gp *gp, size_t index);
 
+/* Returns the standard deviation of the noise in the best observations. */
+double gp_noise(const struct gp *gp);
+
 struct prediction {
     double mean;
     double deviation; /* without the noise; above 0 */
