@@ -4,9 +4,8 @@
 #include "search/model/linalg.h"
 #include "search/model/warp.h"
 
-#define MIN_EXTENT 0.2 /* in typical gaps, for a front that is still a single point */
-#define REACH 1.2      /* above 1, so that the ends of the front are favoured too */
-#define TIE_WEIGHT 0.05
+#define MIN_EXTENT 0.1 /* in typical gaps, for a front that is still a single point */
+#define TIE_WEIGHT 0.1
 
 /* The losses of the trials that have one, objective by objective, as distances from the best. */
 struct gaps {
@@ -81,7 +80,7 @@ static void scale_to_front(struct gaps *gaps)
     }
 }
 
-/* The coordinates are uniform among those that add up to REACH. */
+/* The coordinates are uniform among those that add up to 1. */
 static void draw_aim(struct rng *rng, size_t objectives, double *aim)
 {
     double total = 0;
@@ -90,7 +89,7 @@ static void draw_aim(struct rng *rng, size_t objectives, double *aim)
         total += aim[j];
     }
     for (size_t j = 0; j < objectives; j++)
-        aim[j] *= REACH / total;
+        aim[j] /= total;
 }
 
 static double distance_from_aim(const struct gaps *gaps, size_t index, const double *aim)
@@ -105,17 +104,41 @@ static double distance_from_aim(const struct gaps *gaps, size_t index, const dou
     return most + TIE_WEIGHT * sum;
 }
 
-struct observation *scalarize(const struct study *study, struct rng *rng)
+/* Lowers each trial's loss to how much further it is from a new aim than the nearest trial. */
+static void add_aim(const struct gaps *gaps, struct rng *rng, double *losses)
+{
+    double aim[MAX_OBJECTIVES];
+    draw_aim(rng, gaps->objectives, aim);
+    AUTO_FREE double *distances = vector_new(gaps->len);
+    double nearest = INFINITY;
+    for (size_t i = 0; i < gaps->len; i++) {
+        distances[i] = distance_from_aim(gaps, i, aim);
+        if (gaps->is_feasible[i])
+            nearest = MIN(nearest, distances[i]);
+    }
+    for (size_t i = 0; i < gaps->len; i++)
+        losses[i] = MIN(losses[i], distances[i] - (isinf(nearest) ? 0 : nearest));
+}
+
+struct observation *scalarize_several(const struct study *study, int aims, struct rng *rng)
 {
     AUTO(gaps_free) struct gaps gaps = measure_gaps(study);
     scale_to_front(&gaps);
-    double aim[MAX_OBJECTIVES];
-    draw_aim(rng, gaps.objectives, aim);
+    AUTO_FREE double *losses = vector_new(gaps.len);
+    for (size_t i = 0; i < gaps.len; i++)
+        losses[i] = INFINITY;
+    for (int i = 0; i < aims; i++)
+        add_aim(&gaps, rng, losses);
     struct observation *copy = xcalloc(study->len, sizeof(*copy));
     for (size_t i = 0, index = 0; i < study->len; i++) {
         copy[i] = study->observations[i];
         if (observation_has_loss(&copy[i]))
-            copy[i].loss = distance_from_aim(&gaps, index++, aim);
+            copy[i].loss = losses[index++];
     }
     return copy;
+}
+
+struct observation *scalarize(const struct study *study, struct rng *rng)
+{
+    return scalarize_several(study, 1, rng);
 }

@@ -7,3 +7,6 @@
  * which any objective falls short of an aim (Chebyshev's method), so its minimum lies on the Pareto
  * front. The aim is random, and each call favours another part of the front. */
 struct observation *scalarize(const struct study *study, struct rng *rng);
+
+/* The same with several aims, for each of which the nearest feasible trial has a loss of 0. */
+struct observation *scalarize_several(const struct study *study, int aims, struct rng *rng);

@@ -1,5 +1,7 @@
 #include "search/model/tpe.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 #include "search/model/linalg.h"
 #include "search/model/scalarize.h"
@@ -8,6 +10,11 @@
 #define MAX_GOOD 25
 #define MAX_OTHERS 1024
 #define CANDIDATES 32
+#define MAX_CATEGORY_PRIOR 8 /* in trials; or else a draw among very many would seldom keep any */
+#define CATEGORY_TRIALS 15   /* how many the best category gets before its rivals get turns */
+#define MAX_SET_ASIDE 8
+#define WIDE_KERNEL 0.2
+#define AIMS 4 /* how many parts of a front the good trials come from */
 
 /* A Parzen density: one kernel for each member, plus a uniform prior with the weight of an average
  * kernel. */
@@ -17,6 +24,7 @@ struct mixture {
     double *weights; /* their mean is 1 */
     size_t len;
     double *widths; /* for each dimension: a deviation, or the chance that a category is redrawn */
+    bool reaches_bounds; /* a draw beyond a bound is moved to it, and not drawn again */
 };
 
 static void mixture_free(struct mixture *mixture)
@@ -51,18 +59,33 @@ static double measure_spread(const struct mixture *mixture, size_t dimension)
     return total > 0 ? sqrt(fmax(squares - sum * sum / total, 0) / total) : 1;
 }
 
+/* The chance that a category is redrawn, as if each had been seen once more. It is greater for the
+ * few good trials than for the many others, so a category gains by having been tried seldom. */
+static double category_width(const struct dimension *dimension, size_t members)
+{
+    size_t unseen = MIN(dimension->level_count, MAX_CATEGORY_PRIOR);
+    return (double)unseen / (double)(unseen + members + 1);
+}
+
 /* Kernels narrow as the members agree, but no faster than the number of trials grows. */
 static void choose_widths(struct mixture *mixture, size_t trials)
 {
     for (size_t i = 0; i < mixture->space->len; i++) {
         const struct dimension *dimension = &mixture->space->dimensions[i];
-        double min_width = 3 / (double)(trials + 10);
+        double min_width = 2.5 / (double)(trials + 10);
         if (dimension->levels)
             min_width = fmax(min_width, 0.4 / (double)dimension->level_count);
         mixture->widths[i] = dimension->is_category
-                                 ? fmax(2 / (double)(mixture->len + 3), 0.1)
+                                 ? category_width(dimension, mixture->len)
                                  : fmax(0.6 * measure_spread(mixture, i), min_width);
     }
+}
+
+static void widen(struct mixture *mixture)
+{
+    for (size_t i = 0; i < mixture->space->len; i++)
+        mixture->widths[i] = fmax(mixture->widths[i], WIDE_KERNEL);
+    mixture->reaches_bounds = true;
 }
 
 static struct mixture gather_good(const struct study *study)
@@ -88,7 +111,8 @@ static bool is_member(const struct mixture *mixture, const struct observation *o
 }
 
 /* Takes the latest trials, which include those still running, and an even sample of the earlier
- * ones. */
+ * ones. Their kernels are as narrow as the good ones, or else they would not show that a place has
+ * been tried enough, and the search would never leave it. */
 static struct mixture gather_others(const struct study *study, const struct mixture *good)
 {
     struct mixture others = mixture_make(study->space, MAX_OTHERS);
@@ -102,7 +126,11 @@ static struct mixture gather_others(const struct study *study, const struct mixt
         if (others.len == MAX_OTHERS / 2)
             stride = (study->len - back) / others.len + 1;
     }
-    choose_widths(&others, study->len);
+    for (size_t i = 0; i < study->space->len; i++) {
+        const struct dimension *dimension = &study->space->dimensions[i];
+        others.widths[i] =
+            dimension->is_category ? category_width(dimension, others.len) : good->widths[i];
+    }
     return others;
 }
 
@@ -140,15 +168,15 @@ static double log_density(const struct mixture *mixture, const double *point)
     return sum - log((double)mixture->len + 1);
 }
 
-static double draw_near(const struct dimension *dimension, double centre, double width,
-                        struct rng *rng)
+static double draw_near(const struct mixture *mixture, size_t d, double centre, struct rng *rng)
 {
-    if (dimension->is_category || isnan(centre))
+    double width = mixture->widths[d];
+    if (mixture->space->dimensions[d].is_category || isnan(centre))
         return rng_unit(rng) < width ? NAN : centre;
     double x;
     do
         x = centre + width * rng_normal(rng);
-    while (x < 0 || x > 1);
+    while ((x < 0 || x > 1) && !mixture->reaches_bounds);
     return x;
 }
 
@@ -160,14 +188,16 @@ static void draw(const struct mixture *mixture, struct rng *rng, double *point)
         left -= mixture->weights[chosen];
     for (size_t d = 0; d < mixture->space->len; d++) {
         double centre = chosen < mixture->len ? mixture->members[chosen]->point[d] : NAN;
-        point[d] = draw_near(&mixture->space->dimensions[d], centre, mixture->widths[d], rng);
+        point[d] = draw_near(mixture, d, centre, rng);
     }
     encoded_space_snap(mixture->space, point, rng);
 }
 
-static void suggest_for_one_objective(const struct study *study, struct rng *rng, struct top_k *out)
+static void offer_draws(const struct study *study, bool is_wide, struct rng *rng, struct top_k *out)
 {
     AUTO(mixture_free) struct mixture good = gather_good(study);
+    if (is_wide)
+        widen(&good);
     AUTO(mixture_free) struct mixture others = gather_others(study, &good);
     AUTO_FREE double *point = vector_new(study->space->len);
     for (int i = 0; i < CANDIDATES && good.len > 0; i++) {
@@ -176,11 +206,73 @@ static void suggest_for_one_objective(const struct study *study, struct rng *rng
     }
 }
 
+/* Returns one of the categorical dimensions that are active at the point, with a chance that grows
+ * with its other categories, or SIZE_MAX if there is none. */
+static size_t draw_categorical(const struct encoded_space *space, const double *point,
+                               struct rng *rng)
+{
+    size_t chosen = SIZE_MAX;
+    double total = 0;
+    for (size_t d = 0; d < space->len; d++) {
+        if (!space->dimensions[d].is_category || isnan(point[d]))
+            continue;
+        double rivals = (double)space->dimensions[d].level_count - 1;
+        total += rivals;
+        if (rng_unit(rng) * total < rivals)
+            chosen = d;
+    }
+    return chosen;
+}
+
+/* The best category is often only the first that was tuned, since each needs other values of the
+ * other parameters. So once it has had its trials, they sometimes all count as others, and the
+ * suggestion tunes its best rival. That grows rare again if it stays the best. Returns whether it
+ * was set aside. */
+static bool set_best_category_aside(const struct study *study, struct observation *observations,
+                                    struct rng *rng)
+{
+    const struct observation *best;
+    if (study_best(study, &best, 1) == 0)
+        return false;
+    size_t d = draw_categorical(study->space, best->point, rng);
+    if (d == SIZE_MAX)
+        return false;
+    double category = best->point[d];
+    double trials = 0;
+    for (size_t i = 0; i < study->len; i++)
+        trials += observation_has_loss(&observations[i]) && observations[i].point[d] == category;
+    double early_share = CATEGORY_TRIALS / trials;
+    if (rng_unit(rng) >= fmin(1 - early_share, 2 * early_share))
+        return false;
+    for (size_t i = 0; i < study->len; i++)
+        if (observations[i].point[d] == category)
+            observations[i].kind = OBSERVATION_NO_RESULT;
+    return true;
+}
+
+static void suggest_for_one_objective(const struct study *study, struct rng *rng, struct top_k *out)
+{
+    AUTO_FREE struct observation *observations = xcalloc(study->len, sizeof(*observations));
+    memcpy(observations, study->observations, study->len * sizeof(*observations));
+    struct study rivals = { study->space, observations, .len = study->len };
+    int rounds = 0;
+    while (rounds < MAX_SET_ASIDE && set_best_category_aside(&rivals, observations, rng))
+        rounds++;
+    if (rounds > 0)
+        offer_draws(&rivals, false, rng, out);
+    if (out->len == 0)
+        offer_draws(study, false, rng, out);
+}
+
+/* A front often has distant parts, and ends at the bounds of parameters, so half of the suggestions
+ * for one come from wide kernels. */
 void tpe_suggest(const struct study *study, struct rng *rng, struct top_k *out)
 {
-    AUTO_FREE struct observation *scalarized =
-        study->other_objectives > 0 ? scalarize(study, rng) : NULL;
-    struct study single = { study->space, scalarized ? scalarized : study->observations,
-                            .len = study->len };
-    suggest_for_one_objective(&single, rng, out);
+    if (study->other_objectives == 0) {
+        suggest_for_one_objective(study, rng, out);
+        return;
+    }
+    AUTO_FREE struct observation *scalarized = scalarize_several(study, AIMS, rng);
+    struct study single = { study->space, scalarized, .len = study->len };
+    offer_draws(&single, rng_unit(rng) < 0.5, rng, out);
 }

@@ -1,5 +1,6 @@
 /* The multivariate tree-structured Parzen estimator: it draws points near the best trials, and
- * prefers those that are far from the others. Failed and running trials count as others. */
+ * prefers those that are far from the others. Failed and running trials count as others. With
+ * several objectives, the best trials are those nearest to a few random parts of the front. */
 #pragma once
 
 #include "search/model/top_k.h"

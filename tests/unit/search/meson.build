@@ -1,10 +1,12 @@
 foreach name : [
   'constraint',
+  'front',
   'grid',
   'lead_test',
   'methods',
   'numerics',
   'pareto_front',
+  'objectives',
   'random',
 ]
   unit_tests += {'search_' + name: [files(name + '.c'), search]}

@@ -1,53 +1,17 @@
-/* sobol, tpe and bayes, driven as a coordinator drives them. */
-#include "../spec/fixture.h"
+/* sobol, tpe and bayes with one objective. */
+#include "sweep.h"
 
-#include <math.h>
-
-#include "search/task_source.h"
-
-#define PLANE "x: {min: 0.0, max: 1.0}, y: {min: 0.0, max: 1.0}"
-#define MIXED                                                                                      \
-    "x: {distribution: log_uniform_values, min: 1e-4, max: 1}, n: {min: 1, max: 9},"               \
-    "opt: {values: [sgd, adam]}, y: {min: 0.0, max: 1.0, when: {opt: sgd}}"
+#include "search/model/rng.h"
 
 static const char *const methods[] = { "sobol", "tpe", "bayes" };
 
 /* NaN fails the trial. */
 typedef double loss_fn(const json_t *params);
 
-struct sweep {
-    struct spec *spec;
-    struct task_source *source;
-    int64_t cursor;
-    json_t *trials;
-};
-
 static struct sweep open_sweep(const char *method, const char *parameters, const char *keys)
 {
-    AUTO_FREE char *text =
-        xasprintf("command: a\nmetric: {name: loss}\nmethod: %s\nparameters: {%s}\n%s", method,
-                  parameters, keys);
-    struct spec *spec = parse(text);
-    return (struct sweep){ spec, task_source_new(spec, 1), 0, json_array() };
-}
-
-static void sweep_close(struct sweep *sweep)
-{
-    json_decref(sweep->trials);
-    task_source_free(sweep->source);
-    spec_free(sweep->spec);
-}
-DEFINE_AUTO_STRUCT(struct sweep, sweep_close)
-
-static const json_t *ask(struct sweep *sweep)
-{
-    json_t *params = task_source_next(sweep->source, &sweep->cursor);
-    for (size_t i = 0; i < json_array_size(sweep->trials); i++)
-        assert_false(json_equal(params, json_array_get(sweep->trials, i)));
-    json_array_append_new(sweep->trials, params);
-    task_source_tell(sweep->source,
-                     &(struct trial){ sweep->cursor, params, TRIAL_OPEN, .value = NAN });
-    return params;
+    AUTO_FREE char *all_keys = xasprintf("metric: {name: loss}\n%s", keys);
+    return start_sweep(method, parameters, all_keys, 1);
 }
 
 static void tell(struct sweep *sweep, int64_t id, const json_t *params, double loss)
@@ -217,6 +181,60 @@ TEST(bayes_goes_on_improving_after_hundreds_of_trials)
     assert_true(run(&sweep, bowl, 6) < before / 100);
 }
 
+/* Each optimizer has a rate of its own. The best one needs the most care. */
+static double optimizers(const json_t *params)
+{
+    static const double best_rates[] = { 0.8, 0.55, 0.3, 0.45 };
+    static const double penalties[] = { 0.05, 0.08, 0, 0.06 };
+    int index = *json_get_text(params, "opt") - 'a';
+    double error = json_get_real(params, "x") - best_rates[index];
+    return error > 0.2
+               ? 2
+               : penalties[index] + 4 * error * error + pow(json_get_real(params, "y") - 0.5, 2);
+}
+
+TEST(tpe_leaves_a_category_that_it_has_tried_enough)
+{
+    int found = 0;
+    for (int64_t seed = 0; seed < 30; seed++) {
+        AUTO(sweep_close)
+        struct sweep sweep =
+            start_sweep("tpe", PLANE ", opt: {values: [a, b, c, d]}", "metric: {name: loss}", seed);
+        found += run(&sweep, optimizers, 100) < 0.05;
+    }
+    assert_in_range(found, 25, 30);
+}
+
+TEST(tpe_returns_to_a_category_that_stays_the_best)
+{
+    AUTO(sweep_close) struct sweep sweep = open_sweep("tpe", PLANE ", opt: {values: [c, d]}", "");
+    run(&sweep, optimizers, 400);
+    int worse = 0;
+    for (size_t i = 200; i < 400; i++)
+        worse += *json_get_text(json_array_get(sweep.trials, i), "opt") == 'd';
+    assert_in_range(worse, 1, 100);
+}
+
+/* Each pair of sweeps has the same noisy results, but the second has one more in a far corner. */
+TEST(with_noise_every_other_suggestion_of_bayes_looks_further_from_the_best)
+{
+    double distances[2] = { 0 };
+    for (int64_t i = 0; i < 12; i++) {
+        AUTO(sweep_close) struct sweep sweep = open_sweep("bayes", PLANE, "");
+        struct rng rng = rng_for(i / 2, 0, "");
+        while (sweep.cursor < 40 + i % 2) {
+            bool is_extra = sweep.cursor == 40;
+            double spread = sweep.cursor < 10 ? 1 : 0.3;
+            double x = is_extra ? 1 : 0.3 + spread * (rng_unit(&rng) - 0.3);
+            double y = is_extra ? 0 : 0.8 + spread * (rng_unit(&rng) - 0.8);
+            AUTO_JSON json_t *params = json_pack("{sfsf}", "x", x, "y", y);
+            tell(&sweep, ++sweep.cursor, params, bowl(params) + 0.03 * rng_normal(&rng));
+        }
+        distances[i % 2] += sqrt(bowl(ask(&sweep)));
+    }
+    assert_true(distances[1] > 1.3 * distances[0]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -230,6 +248,9 @@ int main(void)
         cmocka_unit_test(a_warm_start_skips_the_startup_trials),
         cmocka_unit_test(try_first_entries_come_first_and_are_completed),
         cmocka_unit_test(bayes_goes_on_improving_after_hundreds_of_trials),
+        cmocka_unit_test(tpe_leaves_a_category_that_it_has_tried_enough),
+        cmocka_unit_test(tpe_returns_to_a_category_that_stays_the_best),
+        cmocka_unit_test(with_noise_every_other_suggestion_of_bayes_looks_further_from_the_best),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
