@@ -28,6 +28,7 @@ def place(space: dict[str, Any], params: Params) -> list[float]:
 class Training:
     losses: list[float]  # one for each epoch; lower is better
     epoch_cost: float  # in mean trainings
+    model_size: int | None = None  # its number of weights, if that was recorded
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,10 @@ def read_task(task: dict[str, Any]) -> RecordedTask:
     pairs = list(zip(curves, costs, strict=True))
     mean = sum(cost * len(curve) for curve, cost in pairs) / len(pairs)
     points = [place(task["space"], config) for config in task["configs"]]
-    trainings = [Training(curve, cost / mean) for curve, cost in pairs]
+    sizes = task.get("model_parameters") or [None] * len(curves)
+    trainings = [
+        Training(curve, cost / mean, size) for (curve, cost), size in zip(pairs, sizes, strict=True)
+    ]
     return RecordedTask(task["name"], task["space"], points, trainings)
 
 

@@ -1,12 +1,11 @@
 """Problems with two objectives, both to be minimised, and the hypervolume that scores a search."""
 
-import json
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from recorded_tasks import RecordedTask, Training, read_tasks
 from search_problems import Params, Range, Space, branin
 
 Pair = tuple[float, float]
@@ -54,45 +53,24 @@ STANDARD_FRONTS = {
 }
 
 
-def recorded_problem(task: dict[str, Any], results: list[Pair]) -> FrontProblem:
-    """A trial gets the result of the nearest recorded configuration. The reference point is the
-    worst recorded value of each objective."""
-    axes = task["space"]
+def loss_and_size(training: Training) -> Pair:
+    assert training.model_size
+    return min(training.losses), math.log10(training.model_size)
 
-    def place(params: Params) -> list[float]:
-        point = []
-        for name, axis in axes.items():
-            scale = math.log if axis["log"] else float
-            low, high = scale(axis["min"]), scale(axis["max"])
-            point.append((scale(params[name]) - low) / (high - low))
-        return point
 
-    points = [place(config) for config in task["configs"]]
-
-    def losses(params: Params) -> Pair:
-        here = place(params)
-        return results[min(range(len(points)), key=lambda row: math.dist(here, points[row]))]
-
+def sized_problem(task: RecordedTask) -> FrontProblem:
+    """The reference point is the worst recorded value of each objective."""
     space: Space = {}
-    for name, axis in axes.items():
+    for name, axis in task.space.items():
         kind = int if axis["int"] else float
         space[name] = Range(kind(axis["min"]), kind(axis["max"]), axis["log"])
+    results = [loss_and_size(training) for training in task.trainings]
     reference = max(x for x, _ in results), max(y for _, y in results)
-    return FrontProblem(losses, space, reference, hypervolume(results, reference))
+    volume = hypervolume(results, reference)
+    return FrontProblem(lambda params: loss_and_size(task.train(params)), space, reference, volume)
 
 
-def load_sized_tasks(folder: Path) -> dict[str, FrontProblem]:
-    """The recorded tasks that give model sizes. Their objectives are a curve's best value, and the
-    logarithm of the number of weights."""
-    problems = {}
-    for path in sorted(folder.glob("*.json")):
-        for task in json.loads(path.read_text())["tasks"]:
-            if "model_parameters" not in task:
-                continue
-            sign = -1 if task["goal"] == "maximize" else 1
-            results = [
-                (min(sign * value for value in curve), math.log10(size))
-                for curve, size in zip(task["curves"], task["model_parameters"], strict=True)
-            ]
-            problems[task["name"]] = recorded_problem(task, results)
-    return problems
+def read_sized_problems(folder: Path) -> dict[str, FrontProblem]:
+    """Returns a problem for each recorded task that gives the sizes of its models."""
+    tasks = read_tasks(folder)
+    return {task.name: sized_problem(task) for task in tasks if task.trainings[0].model_size}

@@ -184,9 +184,12 @@ STANDARD = {
     ),
 }
 
-REALISTIC = {
+NOISY = {
     "noisy_hartmann6": replace(STANDARD["hartmann6"], noise=0.1),
     "noisy_mixed_nn": replace(STANDARD["mixed_nn"], noise=0.02),
+}
+
+REALISTIC = {
     "branin2_dummy8": with_dummies(STANDARD["branin2"], 8),
     "hartmann6_dummy8": with_dummies(STANDARD["hartmann6"], 8),
     "svr_diabetes": Problem(
