@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ def place(space: dict[str, Any], params: Params) -> list[float]:
         if "values" in axis:
             point.append(axis["values"].index(params[name]) / max(len(axis["values"]) - 1, 1))
         else:
-            scale = math.log if axis["log"] else float
+            scale: Callable[[float], float] = math.log if axis["log"] else float
             low, high = scale(axis["min"]), scale(axis["max"])
             point.append((scale(params[name]) - low) / (high - low))
     return point
@@ -70,7 +71,7 @@ def read_task(task: dict[str, Any]) -> RecordedTask:
 
 
 def read_tasks(folder: Path) -> list[RecordedTask]:
-    tasks = []
+    tasks: list[RecordedTask] = []
     for path in sorted(folder.glob("*.json")):
         try:
             tasks += map(read_task, json.loads(path.read_text())["tasks"])

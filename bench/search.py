@@ -15,7 +15,7 @@ from statistics import mean, median
 import peers
 from search_fronts import STANDARD_FRONTS, FrontProblem, read_sized_problems
 from search_problems import NOISY, REALISTIC, STANDARD, Params, Problem, box, levy
-from search_samplers import DRIVER, Drover, Optuna, Outcome, search, search_front
+from search_samplers import DRIVER, Drover, Optuna, Outcome, Sampler, search, search_front
 from workload import BUILD, SCRATCH, BenchError, note
 
 TRIALS = 100
@@ -39,10 +39,15 @@ class Options:
 
 
 def search_with(sampler: str, problem: Problem | FrontProblem, seed: int, at_once: int) -> Outcome:
-    start = partial(Optuna, OPTUNA[sampler]) if sampler in OPTUNA else partial(Drover, sampler)
+    objectives = 2 if isinstance(problem, FrontProblem) else 1
+    started: Sampler = (
+        Optuna(OPTUNA[sampler], problem.space, seed, objectives)
+        if sampler in OPTUNA
+        else Drover(sampler, problem.space, seed, objectives)
+    )
     if isinstance(problem, FrontProblem):
-        return search_front(start(problem.space, seed, 2), problem, seed, TRIALS, at_once)
-    return search(start(problem.space, seed), problem, seed, TRIALS, at_once)
+        return search_front(started, problem, seed, TRIALS, at_once)
+    return search(started, problem, seed, TRIALS, at_once)
 
 
 def search_seeds(

@@ -39,13 +39,16 @@ def describe(domain: Range | list[str]) -> dict[str, object]:
 class Drover:
     def __init__(self, method: str, space: Space, seed: int, objectives: int = 1) -> None:
         metrics = [{"name": f"loss{i}", "goal": "minimize"} for i in range(objectives)]
-        file = {
+        file: dict[str, object] = {
             "command": "true",
             "method": method,
             "seed": seed,
-            **({"metrics": metrics} if objectives > 1 else {"metric": metrics[0]}),
             "parameters": {name: describe(domain) for name, domain in space.items()},
         }
+        if objectives > 1:
+            file["metrics"] = metrics
+        else:
+            file["metric"] = metrics[0]
         self.driver = subprocess.Popen(
             [DRIVER, json.dumps(file)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
