@@ -104,6 +104,14 @@ static bool may_pause(const struct auto_trial *trial, double rung_position,
            !((double)outlook->restart_ms > CHEAP_RESTART * to_next_rung_ms);
 }
 
+/* One that is over halfway to the next rung will soon say more than this one did. */
+static bool is_spared(const struct standings *standings, const struct auto_trial *trial,
+                      double rung_position, const struct outlook *outlook)
+{
+    return standings_position(trial) > 2 * rung_position || isinf(trial->sketch.last.score) ||
+           trial == promotion_last_hope(standings, outlook);
+}
+
 static enum verdict judge(struct stopper *stopper, int64_t task, const struct outlook *outlook,
                           struct buf *reason)
 {
@@ -116,12 +124,9 @@ static enum verdict judge(struct stopper *stopper, int64_t task, const struct ou
     bool pauses = may_pause(trial, rung, outlook);
     size_t places = promotion_places(standings, trial->rungs - 1, outlook, !pauses);
     enum merit merit = promotion_merit(standings, trial, places);
-
-    /* One that is over halfway to the next rung will soon say more than this one did. */
     if (has_diverged(sketch))
         merit = MERIT_HOPELESS;
-    else if (merit == MERIT_DESERVING || standings_position(trial) > 2 * rung ||
-             isinf(sketch->last.score) || trial == promotion_last_hope(standings, outlook))
+    else if (merit == MERIT_DESERVING || is_spared(standings, trial, rung, outlook))
         return VERDICT_GO_ON;
     explain(standings, trial, places, reason);
     return pauses && merit == MERIT_DOUBTFUL ? VERDICT_PAUSE : VERDICT_STOP;

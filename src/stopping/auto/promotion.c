@@ -70,9 +70,10 @@ const struct auto_trial *promotion_original(const struct standings *standings,
 }
 
 /* A rung is seen to mislead only if some trials go on against its advice. */
-static bool tests_rung(const struct auto_trial *trial, double depth)
+static bool tests_rung(const struct standings *standings, const struct auto_trial *trial, double depth)
 {
-    return trial->task >= FIRST_TEST && (trial->task & (trial->task - 1)) == 0 &&
+    size_t number = standings_count_before(standings, trial->task) + 1;
+    return number >= FIRST_TEST && (number & (number - 1)) == 0 &&
            trial->rungs < AUTO_RUNGS && depth <= DEEPEST_TEST;
 }
 
@@ -103,7 +104,7 @@ enum merit promotion_merit(const struct standings *standings, const struct auto_
         rank = trial_order_count_better(order, score);
     if (standings->so_far.entries[0].trial == trial)
         rank = 0;
-    if (rank < places || tests_rung(trial, (double)rank / (double)order->len))
+    if (rank < places || tests_rung(standings, trial, (double)rank / (double)order->len))
         return MERIT_DESERVING;
     return rank < places + RUNNERS_UP ? MERIT_DOUBTFUL : MERIT_HOPELESS;
 }

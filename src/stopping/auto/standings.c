@@ -21,7 +21,7 @@ struct standings standings_make(const struct spec *spec)
                                .reach = { GUESSED_REPORTS, 1, true } };
 }
 
-static size_t count_before(const struct standings *standings, int64_t task)
+size_t standings_count_before(const struct standings *standings, int64_t task)
 {
     size_t low = 0;
     size_t high = standings->len;
@@ -37,14 +37,14 @@ static size_t count_before(const struct standings *standings, int64_t task)
 
 const struct auto_trial *standings_find(const struct standings *standings, int64_t task)
 {
-    size_t at = count_before(standings, task);
+    size_t at = standings_count_before(standings, task);
     return at < standings->len && standings->trials[at]->task == task ? standings->trials[at]
                                                                       : NULL;
 }
 
 struct auto_trial *standings_find_or_add(struct standings *standings, int64_t task)
 {
-    size_t at = count_before(standings, task);
+    size_t at = standings_count_before(standings, task);
     if (at < standings->len && standings->trials[at]->task == task)
         return standings->trials[at];
     struct auto_trial *trial = xmalloc(sizeof(*trial));

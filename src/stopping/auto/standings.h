@@ -50,6 +50,9 @@ struct standings {
 /* The spec must outlive the standings. */
 struct standings standings_make(const struct spec *spec);
 
+/* Returns how many trials are older than this task. */
+size_t standings_count_before(const struct standings *standings, int64_t task);
+
 /* Returns NULL for an unknown task. */
 const struct auto_trial *standings_find(const struct standings *standings, int64_t task);
 

@@ -135,17 +135,18 @@ TEST(no_trial_is_judged_before_min_iter_or_at_its_last_step)
     assert_int_equal(sweep.states[3], STOPPER_FINISHED);
 }
 
+/* The fourth goes on as well, to test the first rung. */
 TEST(a_paused_trial_resumes_once_it_is_among_the_best)
 {
     SWEEP(CONTINUOUS AUTO_RULE, pausing);
     for (int64_t task = 1; task <= 4; task++) {
         assert_int_equal(stopper_choose_resume(sweep.stopper, &pausing), 0);
-        train(&sweep, task + 8, task == 2 ? 0 : (double)task, EPOCHS);
-        assert_int_equal(sweep.states[task + 8], STOPPER_PAUSED);
+        train(&sweep, task, task == 2 ? 0 : (double)task, EPOCHS);
+        assert_int_equal(sweep.states[task], STOPPER_PAUSED);
     }
-    assert_int_equal(stopper_choose_resume(sweep.stopper, &pausing), 10);
+    assert_int_equal(stopper_choose_resume(sweep.stopper, &pausing), 2);
     assert_int_equal(stopper_count_resumable(sweep.stopper, &pausing), 1);
-    assert_int_equal(train(&sweep, 10, 0, EPOCHS), 6);
+    assert_int_equal(train(&sweep, 2, 0, EPOCHS), 6);
 }
 
 TEST(a_dear_restart_stops_a_trial_at_an_early_rung_and_pauses_it_at_a_late_one)
