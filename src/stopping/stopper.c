@@ -45,17 +45,7 @@ enum verdict stopper_judge(struct stopper *stopper, int64_t task, const struct o
 
 int64_t stopper_choose_resume(struct stopper *stopper, const struct outlook *outlook)
 {
-    int64_t first = 0;
-    if (stopper->ops->find_resumable)
-        stopper->ops->find_resumable(stopper, outlook, &first);
-    return first;
-}
-
-int64_t stopper_count_resumable(struct stopper *stopper, const struct outlook *outlook)
-{
-    int64_t first;
-    return stopper->ops->find_resumable ? stopper->ops->find_resumable(stopper, outlook, &first)
-                                        : 0;
+    return stopper->ops->choose_resume ? stopper->ops->choose_resume(stopper, outlook) : 0;
 }
 
 int64_t stopper_choose_give_up(struct stopper *stopper, const struct outlook *outlook,

@@ -68,9 +68,6 @@ enum verdict stopper_judge(struct stopper *stopper, int64_t task, const struct o
  * it. The answer stays the same until the caller sets that task's state. */
 int64_t stopper_choose_resume(struct stopper *stopper, const struct outlook *outlook);
 
-/* Returns how many paused tasks are worth resuming now. */
-int64_t stopper_count_resumable(struct stopper *stopper, const struct outlook *outlook);
-
 /* Returns a paused task that should end as pruned, and adds the reason, or returns 0. While a task
  * is paused, none runs and no trial is left to create, either this or stopper_choose_resume()
  * returns a task. */

@@ -16,10 +16,7 @@ struct stopper_ops {
 
     /* The rest are NULL in a rule that never pauses. */
     void (*set_extent)(struct stopper *stopper, int64_t task, struct trial_extent extent);
-
-    /* Returns how many paused tasks are worth resuming, and sets `first` to the best or to 0. */
-    int64_t (*find_resumable)(struct stopper *stopper, const struct outlook *outlook,
-                              int64_t *first);
+    int64_t (*choose_resume)(struct stopper *stopper, const struct outlook *outlook);
     int64_t (*choose_give_up)(struct stopper *stopper, const struct outlook *outlook,
                               struct buf *reason);
     void (*estimate)(struct stopper *stopper, const int64_t *tasks, double *scores, size_t len);

@@ -132,12 +132,10 @@ static enum verdict judge(struct stopper *stopper, int64_t task, const struct ou
     return pauses && merit == MERIT_DOUBTFUL ? VERDICT_PAUSE : VERDICT_STOP;
 }
 
-static int64_t find_resumable(struct stopper *stopper, const struct outlook *outlook,
-                              int64_t *first)
+static int64_t choose_resume(struct stopper *stopper, const struct outlook *outlook)
 {
     struct review review = promotion_review(standings_of(stopper), outlook);
-    *first = review.resumable > 0 ? review.next->task : 0;
-    return review.resumable;
+    return review.may_resume ? review.next->task : 0;
 }
 
 static int64_t choose_give_up(struct stopper *stopper, const struct outlook *outlook,
@@ -145,7 +143,7 @@ static int64_t choose_give_up(struct stopper *stopper, const struct outlook *out
 {
     const struct standings *standings = standings_of(stopper);
     struct review review = promotion_review(standings, outlook);
-    bool is_over = outlook->trials_left == 0 && standings->running.len == 0 && !review.resumable;
+    bool is_over = outlook->trials_left == 0 && standings->running.len == 0 && !review.may_resume;
     const struct auto_trial *trial = review.hopeless;
     if (!trial && is_over && standings->paused.len > 0)
         trial = review.next ? review.next : standings->paused.entries[0].trial;
@@ -188,7 +186,7 @@ static const struct stopper_ops auto_rule_ops = {
     .set_extent = set_extent,
     .set_state = set_state,
     .judge = judge,
-    .find_resumable = find_resumable,
+    .choose_resume = choose_resume,
     .choose_give_up = choose_give_up,
     .estimate = estimate,
     .save = save,

@@ -5,7 +5,7 @@
 #include "stopping/auto/forecast.h"
 
 /* The share of a rung's trials that go on while it has not misled. */
-#define USUAL_SHARE 0.25
+#define USUAL_SHARE 0.2
 
 /* A rung that has misled lets trials go on from this much further down than its winners stood. */
 #define DEPTH_MARGIN 1.25
@@ -70,11 +70,12 @@ const struct auto_trial *promotion_original(const struct standings *standings,
 }
 
 /* A rung is seen to mislead only if some trials go on against its advice. */
-static bool tests_rung(const struct standings *standings, const struct auto_trial *trial, double depth)
+static bool tests_rung(const struct standings *standings, const struct auto_trial *trial,
+                       double depth)
 {
     size_t number = standings_count_before(standings, trial->task) + 1;
-    return number >= FIRST_TEST && (number & (number - 1)) == 0 &&
-           trial->rungs < AUTO_RUNGS && depth <= DEEPEST_TEST;
+    return number >= FIRST_TEST && (number & (number - 1)) == 0 && trial->rungs < AUTO_RUNGS &&
+           depth <= DEEPEST_TEST;
 }
 
 /* True if most trials tie for the first place, as when the parameters only act later. */
@@ -145,11 +146,9 @@ struct review promotion_review(const struct standings *standings, const struct o
                                : promotion_merit(standings, trial, review.places[trial->rungs - 1]);
         if (merit == MERIT_DESERVING && comes_before(trial, review.next))
             review.next = trial;
-        review.resumable += merit == MERIT_DESERVING;
         if (merit == MERIT_HOPELESS || merit == MERIT_COPY)
             review.hopeless = trial;
     }
-    if (outlook->work_left_ms <= 0)
-        review.resumable = review.next && review.next == last_hope;
+    review.may_resume = review.next && (outlook->work_left_ms > 0 || review.next == last_hope);
     return review;
 }

@@ -31,10 +31,9 @@ const struct auto_trial *promotion_last_hope(const struct standings *standings,
 /* What should become of the paused trials. */
 struct review {
     size_t places[AUTO_RUNGS];
-    int64_t resumable;
     const struct auto_trial *next;     /* the best that deserves to go on, or NULL */
     const struct auto_trial *hopeless; /* one that never will, or NULL */
+    bool may_resume; /* `next`; once the budget is used up, only if it is the last hope */
 };
 
-/* Once the budget is used up, only the last hope is resumable. */
 struct review promotion_review(const struct standings *standings, const struct outlook *outlook);

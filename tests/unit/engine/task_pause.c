@@ -37,14 +37,12 @@ static enum verdict judge(struct stopper *stopper, int64_t task, const struct ou
     return outlook->may_pause ? VERDICT_PAUSE : VERDICT_STOP;
 }
 
-static int64_t find_resumable(struct stopper *stopper, const struct outlook *outlook,
-                              int64_t *first)
+static int64_t choose_resume(struct stopper *stopper, const struct outlook *outlook)
 {
     (void)stopper;
     (void)outlook;
     rule.questions++;
-    *first = rule.states[rule.wanted] == STOPPER_PAUSED ? rule.wanted : 0;
-    return *first != 0;
+    return rule.states[rule.wanted] == STOPPER_PAUSED ? rule.wanted : 0;
 }
 
 static int64_t choose_give_up(struct stopper *stopper, const struct outlook *outlook,
@@ -68,7 +66,7 @@ static struct fixture *start(int64_t tasks, const char *keys)
     rule.ops = *fixture->stopper->ops;
     rule.ops.set_state = set_state;
     rule.ops.judge = judge;
-    rule.ops.find_resumable = find_resumable;
+    rule.ops.choose_resume = choose_resume;
     rule.ops.choose_give_up = choose_give_up;
     fixture->stopper->ops = &rule.ops;
     return fixture;

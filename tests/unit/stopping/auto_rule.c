@@ -135,17 +135,15 @@ TEST(no_trial_is_judged_before_min_iter_or_at_its_last_step)
     assert_int_equal(sweep.states[3], STOPPER_FINISHED);
 }
 
-/* The fourth goes on as well, to test the first rung. */
 TEST(a_paused_trial_resumes_once_it_is_among_the_best)
 {
     SWEEP(CONTINUOUS AUTO_RULE, pausing);
-    for (int64_t task = 1; task <= 4; task++) {
+    for (int64_t task = 1; task <= 5; task++) {
         assert_int_equal(stopper_choose_resume(sweep.stopper, &pausing), 0);
         train(&sweep, task, task == 2 ? 0 : (double)task, EPOCHS);
         assert_int_equal(sweep.states[task], STOPPER_PAUSED);
     }
     assert_int_equal(stopper_choose_resume(sweep.stopper, &pausing), 2);
-    assert_int_equal(stopper_count_resumable(sweep.stopper, &pausing), 1);
     assert_int_equal(train(&sweep, 2, 0, EPOCHS), 6);
 }
 
@@ -225,7 +223,7 @@ TEST(a_rung_at_which_all_trials_tie_stops_none_once_that_shows)
     for (int64_t task = 9; task < 12; task++)
         train(&sweep, task, 1, EPOCHS);
     assert_true(train(&sweep, 12, 1, EPOCHS) > 2);
-    assert_int_equal(stopper_count_resumable(sweep.stopper, &pausing), 3);
+    assert_int_equal(stopper_choose_resume(sweep.stopper, &pausing), 9);
 }
 
 TEST(a_rung_that_has_misled_lets_more_trials_go_on)
