@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,9 +18,9 @@ def place(space: dict[str, Any], params: Params) -> list[float]:
         if "values" in axis:
             point.append(axis["values"].index(params[name]) / max(len(axis["values"]) - 1, 1))
         else:
-            scale: Callable[[float], float] = math.log if axis["log"] else float
-            low, high = scale(axis["min"]), scale(axis["max"])
-            point.append((scale(params[name]) - low) / (high - low))
+            values = axis["min"], axis["max"], params[name]
+            low, high, value = map(math.log, values) if axis["log"] else values
+            point.append((value - low) / (high - low))
     return point
 
 

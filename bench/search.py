@@ -40,11 +40,11 @@ class Options:
 
 def search_with(sampler: str, problem: Problem | FrontProblem, seed: int, at_once: int) -> Outcome:
     objectives = 2 if isinstance(problem, FrontProblem) else 1
-    started: Sampler = (
-        Optuna(OPTUNA[sampler], problem.space, seed, objectives)
-        if sampler in OPTUNA
-        else Drover(sampler, problem.space, seed, objectives)
-    )
+    started: Sampler
+    if sampler in OPTUNA:
+        started = Optuna(OPTUNA[sampler], problem.space, seed, objectives)
+    else:
+        started = Drover(sampler, problem.space, seed, objectives)
     if isinstance(problem, FrontProblem):
         return search_front(started, problem, seed, TRIALS, at_once)
     return search(started, problem, seed, TRIALS, at_once)
