@@ -201,7 +201,8 @@ static bool is_final_report(const struct task *task, const struct journal_row *r
 static void judge(struct engine *engine, struct task *task, const struct journal_row *row,
                   struct trial_extent extent)
 {
-    if (series_may_have_duplicates(&task->series) || run_line_choice_is_provisional(engine, task))
+    if (task->row.unverified || series_may_have_duplicates(&task->series) ||
+        run_line_choice_is_provisional(engine, task))
         return;
     warn_of_missing_step(engine, task, row);
     if (!is_final_report(task, row))

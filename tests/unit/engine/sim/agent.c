@@ -96,8 +96,7 @@ static void on_cancel(struct world *world, struct agent *agent, const struct can
     if (!known)
         PUSH(agent->held, agent->held_count, command_new(world, agent->worker, cancel->id, 0));
     struct command *command = agent->held[index];
-    command->owes_output |=
-        (cancel->keep_output || cancel->awaits_save) && command->rank == 0 && !command->exited;
+    command->owes_output |= world->fixture->stopper && command->rank == 0 && !command->exited;
     command_stop(command, OUTCOME_CANCELLED, known ? cancel->grace_ms : 0);
 }
 

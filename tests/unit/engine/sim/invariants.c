@@ -160,7 +160,8 @@ static void audit_success(struct audit *audit, const struct task_record *row)
     audit->best_value = fmax(audit->best_value, row->value);
 }
 
-/* It has the start of an undisturbed curve, and was given up with the output of its pause. */
+/* It has the start of an undisturbed curve, and was given up with the output of its pause. A new
+ * coordinator may not know that `stop --now` had killed it as it paused. */
 static void audit_pruned(struct audit *audit, const struct task_record *row)
 {
     const struct world *world = audit->world;
@@ -169,7 +170,8 @@ static void audit_pruned(struct audit *audit, const struct task_record *row)
         assert_true(curve.points[i].value == world->scores[row->id][i + 1]);
     assert_true(row->value == curve_last(&curve).value);
     assert_int_equal(row->previous.id, 0);
-    assert_true(audit->tasks[row->id].last.state == TASK_PRUNED || row->output);
+    assert_true(audit->tasks[row->id].last.state == TASK_PRUNED || row->output ||
+                world->crashes > 0);
     if (!world->fixture->spec->metric.use_last)
         audit->best_value = fmax(audit->best_value, row->value);
 }

@@ -58,7 +58,7 @@ struct command {
     bool exited; /* its files may still be on their way */
     bool ended;
     bool stopping;
-    bool owes_output;    /* it is being paused or pruned */
+    bool owes_output;    /* it was cancelled, in a run that may pause or prune it */
     bool has_peer_error; /* it crashed because another rank had gone */
     bool orphaned;       /* a coordinator has died since it began */
     bool uploading;
