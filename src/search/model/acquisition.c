@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "search/model/lbfgs.h"
 #include "search/model/linalg.h"
+#include "search/model/screening.h"
 
 #define GLOBAL_CANDIDATES 128 /* drawn from the whole region */
 #define LOCAL_CANDIDATES 256  /* drawn near the best trials */
@@ -271,6 +272,13 @@ void acquisition_maximize(const struct acquisition *acquisition, struct rng *rng
     const struct encoded_space *space = acquisition->study->space;
     AUTO_FREE double *points = vector_new(2 * space->len);
     struct optimizer optimizer = { acquisition, space, rng, out, points, points + space->len };
+    if (acquisition->study->is_exploring) {
+        for (int i = 0; i < SCREENING_DRAWS; i++) {
+            draw_global(&optimizer);
+            offer(&optimizer, optimizer.point, out);
+        }
+        return;
+    }
     refine_best_draws(&optimizer, draw_global, GLOBAL_CANDIDATES);
     refine_best_draws(&optimizer, draw_local, LOCAL_CANDIDATES);
     refine(&optimizer, acquisition->best_trials[0]->point);

@@ -7,7 +7,7 @@
 
 #include "search/model/study_data.h"
 
-/* How many even draws an exploring study chooses from. */
+/* How many even draws a Gaussian process chooses from when it explores. */
 #define SCREENING_DRAWS 32
 
 /* Returns the study to give the model for this turn, which counts the suggestions. It borrows

@@ -200,8 +200,9 @@ static void offer_draws(const struct study *study, bool is_wide, struct rng *rng
         widen(&good);
     AUTO(mixture_free) struct mixture others = gather_others(study, &good);
     AUTO_FREE double *point = vector_new(study->space->len);
+    const struct mixture prior_only = { .space = study->space, .widths = good.widths };
     for (int i = 0; i < CANDIDATES && good.len > 0; i++) {
-        draw(&good, rng, point);
+        draw(study->is_exploring ? &prior_only : &good, rng, point);
         top_k_offer(out, study, point, log_density(&good, point) - log_density(&others, point));
     }
 }
@@ -268,6 +269,10 @@ static void suggest_for_one_objective(const struct study *study, struct rng *rng
  * for one come from wide kernels. */
 void tpe_suggest(const struct study *study, struct rng *rng, struct top_k *out)
 {
+    if (study->is_exploring) {
+        offer_draws(study, false, rng, out);
+        return;
+    }
     if (study->other_objectives == 0) {
         suggest_for_one_objective(study, rng, out);
         return;

@@ -8,6 +8,7 @@ foreach name : [
   'pareto_front',
   'objectives',
   'random',
+  'screening',
 ]
   unit_tests += {'search_' + name: [files(name + '.c'), search]}
 endforeach
