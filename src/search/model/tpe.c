@@ -67,12 +67,24 @@ static double category_width(const struct dimension *dimension, size_t members)
     return (double)unseen / (double)(unseen + members + 1);
 }
 
+/* A constraint may leave only a small share of a dimension, which the trials so far show. */
+static double measure_extent(const struct study *study, size_t dimension)
+{
+    double low = INFINITY;
+    double high = -INFINITY;
+    for (size_t i = 0; study->space->repairer && i < study->len; i++) {
+        low = fmin(low, study->observations[i].point[dimension]);
+        high = fmax(high, study->observations[i].point[dimension]);
+    }
+    return high > low ? fmin(2 * (high - low), 1) : 1;
+}
+
 /* Kernels narrow as the members agree, but no faster than the number of trials grows. */
-static void choose_widths(struct mixture *mixture, size_t trials)
+static void choose_widths(struct mixture *mixture, const struct study *study, size_t trials)
 {
     for (size_t i = 0; i < mixture->space->len; i++) {
         const struct dimension *dimension = &mixture->space->dimensions[i];
-        double min_width = 2.5 / (double)(trials + 10);
+        double min_width = 2.5 * measure_extent(study, i) / (double)(trials + 10);
         if (dimension->levels)
             min_width = fmax(min_width, 0.4 / (double)dimension->level_count);
         mixture->widths[i] = dimension->is_category
@@ -98,7 +110,7 @@ static struct mixture gather_good(const struct study *study)
                           MIN((size_t)ceil(GOOD_SHARE * (double)with_loss), MAX_GOOD));
     for (size_t i = 0; i < good.len; i++)
         good.weights[i] = 2 * (double)(good.len - i) / (double)(good.len + 1);
-    choose_widths(&good, with_loss);
+    choose_widths(&good, study, with_loss);
     return good;
 }
 

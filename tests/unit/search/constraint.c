@@ -389,6 +389,11 @@ static double bowl_on_the_diagonal(const json_t *params)
     return pow(number(params, "x") - 0.3, 2) + pow(number(params, "y") - 0.3, 2);
 }
 
+static double bowl_in_a_corner(const json_t *params)
+{
+    return pow(number(params, "x") * 100 - 0.3, 2) + pow(number(params, "y") * 100 - 0.2, 2);
+}
+
 TEST(the_models_find_the_best_allowed_point)
 {
     static const struct {
@@ -401,6 +406,7 @@ TEST(the_models_find_the_best_allowed_point)
           "w % (h * 2) == 0",
           divisible_bowl,
           { 5e-3, 1e-3 } },
+        { PLANE, "x + y < 0.01", bowl_in_a_corner, { 2e-3, 1e-4 } },
         { PLANE, "abs(x - y) < 1e-5", bowl_on_the_diagonal, { 1e-4, 1e-5 } },
     };
     for (size_t i = 0; i < ARRAY_LEN(problems); i++) {
