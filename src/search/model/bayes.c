@@ -161,7 +161,10 @@ static struct gp *fit_process(const struct region *region, value_fn *value_of, s
         if (!isnan(observation.loss))
             observations[fitted.len++] = observation;
     }
-    return gp_fit(&fitted, (struct gp_options){ len - fitted.len, region->span, max_calls });
+    /* Hypervolume is measured in the objectives' own units, which a strong warp would distort. */
+    bool keeps_scale = value_of == loss_of && region->study.other_objectives > 0;
+    return gp_fit(&fitted,
+                  (struct gp_options){ len - fitted.len, region->span, max_calls, keeps_scale });
 }
 
 /* What makes trials fail or miss a requirement may not affect the loss at all, so each has a

@@ -1,5 +1,6 @@
-/* Bayesian optimization with a Gaussian process. Past a few hundred trials it alternates between a
- * process fitted near the best trial and TPE, so that its cost stops growing. */
+/* Bayesian optimization with a Gaussian process for each objective. Past a few hundred trials it
+ * alternates between a process fitted near the best trial and TPE, so that its cost stops growing.
+ */
 #pragma once
 
 #include "search/model/top_k.h"

@@ -147,10 +147,10 @@ static double cost_of(void *context, const double *hyperparameters, double *grad
     return cost;
 }
 
-static void choose_priors(struct gp *gp, double span)
+static void choose_priors(struct gp *gp, struct gp_options options)
 {
     /* Points lie further apart among more dimensions, so length scales grow to match. */
-    double weight = log(16 / (double)gp->study->space->len / (span * span));
+    double weight = log(16 / (double)gp->study->space->len / (options.span * options.span));
     const struct prior priors[] = {
         [HYPER_WARP_OFFSET] = { 1, 1.5, -5, 7, 1 },
         [HYPER_NOISE] = { -9, 5, -25, 0, -6 },
@@ -162,6 +162,8 @@ static void choose_priors(struct gp *gp, double span)
         [HYPER_KERNEL + KERNEL_WEIGHT] = { weight, 1.5, weight - 8, weight + 8, weight },
     };
     memcpy(gp->priors, priors, sizeof(priors));
+    if (options.keeps_scale)
+        gp->priors[HYPER_WARP_OFFSET] = (struct prior){ 4, 0.5, -5, 7, 4 };
 }
 
 static void fit(struct gp *gp, int max_calls)
@@ -225,7 +227,7 @@ struct gp *gp_fit(const struct study *study, struct gp_options options)
     for (size_t i = 0; i < len; i++)
         kernel_add_point(gp->kernel, study->observations[i].point);
     rank_badness(gp);
-    choose_priors(gp, options.span);
+    choose_priors(gp, options);
     fit(gp, options.max_calls);
     gp->study = NULL;
     return gp;

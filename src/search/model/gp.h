@@ -12,6 +12,7 @@ struct gp_options {
     size_t extra_capacity; /* for gp_add_pseudo_observation() */
     double span;           /* of the region that the trials lie in; 1 for the whole space */
     int max_calls;         /* likelihood evaluations, each of which takes cubic time */
+    bool keeps_scale;      /* the warp is nearly linear, unless the losses clearly need more */
 };
 
 /* Every observation must have a loss, and the space must outlive the process. Returns NULL unless

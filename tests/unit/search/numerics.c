@@ -83,7 +83,7 @@ TEST(a_gaussian_process_ranks_unseen_points_and_has_its_gradient)
                                                 .loss = sin(9 * points[i][0]) + points[i][1] };
     }
     struct study study = { &space, observations, .len = ARRAY_LEN(points) };
-    AUTO(gp_free) struct gp *gp = gp_fit(&study, (struct gp_options){ 0, 1, 30 });
+    AUTO(gp_free) struct gp *gp = gp_fit(&study, (struct gp_options){ .span = 1, .max_calls = 30 });
     assert_true(gp_predict(gp, (double[]){ 0.52, 0.5 }).mean <
                 gp_predict(gp, (double[]){ 0.35, 0.5 }).mean);
 
