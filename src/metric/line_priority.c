@@ -194,11 +194,12 @@ int line_priority_compare(struct line_priority a, struct line_priority b)
 }
 
 /* An unlabelled loss is by custom the one that is trained on, and so is any unlabelled figure that
- * shares its line with an evaluation's. */
+ * shares its line with an evaluation's, or with a count of batches as in Keras. */
 static bool is_implicitly_training(const struct line_candidate *candidate)
 {
     for (size_t i = 0; i < candidate->kind->field_count; i++) {
-        if (candidate->kind->fields[i].roles & WORD_EVALUATION)
+        const struct line_field *field = &candidate->kind->fields[i];
+        if ((field->roles & WORD_EVALUATION) || (field->form & VALUE_POSITION))
             return true;
     }
     return strcasestr(candidate->field->name, "loss") != NULL;

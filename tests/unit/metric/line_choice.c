@@ -167,6 +167,9 @@ TEST(where_a_person_could_not_tell_each_line_has_its_setting)
         { "a", "step 10 a=3\nstep 20 a=2\nTesting:\na=5", "? step, Testing" },
         { "loss", "epoch 1 loss=3\nepoch 2 loss=2\ntest loss=5", "5 = 5" },
         { "a", "epoch 1 train a=3\nepoch 2 train a=2\ntest a=5", "5 = 5" },
+        { "a", "Epoch 1/2\n469/469 - 2s - a: 3\nEpoch 2/2\n469/469 - 2s - a: 2\nTest a: 5",
+          "5 = 5" },
+        { "a", "Epoch 1/2 a=3\nEpoch 2/2 a=2\nTest a=5", "? epoch, Test" },
         { "a", "epoch 1 a=3\ntest a=5\nepoch 2 a=2\ntest a=4", "5 4 = 4" },
         { "a", "one epoch 1 a=3\none epoch 2 a=2\ntwo epoch 1 a=5\ntwo epoch 2 a=4", "? one, two" },
     };
