@@ -27,34 +27,20 @@ bool checkpoint_retention_made_by_attempt(const struct task *task)
     return checkpoint_attempt(task->row.latest.id) == task->row.attempts;
 }
 
-/* A save that a stop prompted has no report of its own, but hides the save before it. It is given
- * up for that one's report only if that is cheap. */
-static bool is_worth_more_than_a_report(const struct task_record *row,
-                                        const struct commit_notice *notice, int64_t now_ms)
-{
-    const struct commit *kept =
-        skipped_reports_may_be_due(row, &row->latest) ? &row->previous : &row->latest;
-    int64_t redone_ms = row->last_report_row > 0 && kept->id
-                            ? now_ms - MAX(kept->at_ms, row->started_ms)
-                            : row->spent_ms + now_ms - row->started_ms;
-    return notice->answers_stop && redone_ms > MAX_REDONE_MS;
-}
-
 void checkpoint_retention_announce(const struct engine *engine, struct task *task,
                                    const struct commit_notice *notice, int64_t now_ms)
 {
     struct task_record *row = &task->row;
     if (notice->commit <= row->announced.id || checkpoint_attempt(notice->commit) != row->attempts)
         return;
-    bool may_lack_report =
-        engine_scores(engine, row) && !is_worth_more_than_a_report(row, notice, now_ms);
     row->announced = (struct commit){
         .id = notice->commit,
         .at_ms = now_ms,
         .row = task->journal.end.number,
         .working_only = notice->working_only,
         .same_save = notice->same_save,
-        .lag_ms = may_lack_report ? report_timing_lag_ms(&row->report_times, notice) : 0,
+        .answers_stop = notice->answers_stop,
+        .lag_ms = engine_scores(engine, row) ? report_timing_lag_ms(&row->report_times, notice) : 0,
     };
     row->unreported_ms = row->unreported_ms ? row->unreported_ms : now_ms;
 }

@@ -24,6 +24,7 @@ static void code_restart(struct codec *codec, struct journal_restart *restart)
     codec_bool(codec, &restart->from_scratch);
     codec_bool(codec, &restart->may_ignore);
     codec_bool(codec, &restart->awaits_report);
+    codec_bool(codec, &restart->may_repeat);
 }
 
 /* A row's number and time are coded as differences from the previous row. */

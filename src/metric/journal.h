@@ -28,6 +28,7 @@ struct journal_restart {
     bool from_scratch;  /* nothing was restored, so no earlier row counts */
     bool may_ignore;    /* only working files were restored, and the script may never read them */
     bool awaits_report; /* the checkpoint also accounts for the first report after `kept_row` */
+    bool may_repeat;    /* unless the script makes that report again, which it may */
 };
 
 enum entry_type {

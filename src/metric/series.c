@@ -15,14 +15,17 @@ static size_t count_up_to(const struct series *series, int64_t row)
 }
 
 /* Returns how many reports the restored checkpoint accounts for, given the next one. */
-static size_t count_restored(const struct series *series, const struct script_progress *next)
+static size_t count_restored(const struct series *series, const struct script_progress *next,
+                             double value)
 {
     size_t count = count_up_to(series, series->restart.kept_row);
     if (!series->restart.awaits_report || count == series->curve.len)
         return count;
     const struct script_progress *awaited = &series->reports[count].progress;
     bool is_repeated =
-        script_progress_is_known(awaited) && script_progress_compare(awaited, next) == 0;
+        script_progress_is_known(awaited)
+            ? script_progress_compare(awaited, next) == 0
+            : series->restart.may_repeat && series->curve.points[count].value == value;
     return count + !is_repeated;
 }
 
@@ -33,6 +36,7 @@ static void restart(struct series *series, const struct journal_restart *next)
     if (series->is_resuming && next->kept_row > before.kept_row) {
         series->restart.kept_row = before.kept_row; /* The attempt between added no work. */
         series->restart.awaits_report = before.awaits_report;
+        series->restart.may_repeat = before.may_repeat;
     }
     if (next->from_scratch)
         series->curve.len = 0;
@@ -53,10 +57,11 @@ static bool have_counters_restarted(const struct series *series)
 
 /* Counters that are back at their start may belong to a new fold. So they do not drop the reports
  * that a checkpoint accounts for, unless the script may have ignored the restored files. */
-static void drop_redone_reports(struct series *series, const struct script_progress *progress)
+static void drop_redone_reports(struct series *series, const struct script_progress *progress,
+                                double value)
 {
     size_t len = series->curve.len;
-    size_t restored = count_restored(series, progress);
+    size_t restored = count_restored(series, progress, value);
     if (len > 0 && script_progress_is_known(&series->reports[len - 1].progress) &&
         !script_progress_is_known(progress))
         return; /* This report is outside the script's loop, and shows nothing. */
@@ -166,7 +171,7 @@ static void add_report(struct series *series, const struct journal *journal,
     }
     read_folds(&new, kind, row->values);
     if (series->is_resuming)
-        drop_redone_reports(series, &row->progress);
+        drop_redone_reports(series, &row->progress, row->values[field]);
     if (kind->origin == FROM_LOGGER && is_total_of_folds(series, &new))
         series->curve.len = series->unconfirmed = series->resumed_at = 0;
     series->has_reported = true;

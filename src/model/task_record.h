@@ -30,6 +30,7 @@ struct commit {
     int64_t at_ms;
     bool working_only; /* its checkpoint folder is empty */
     bool same_save;    /* its save is the same as in the previous commit */
+    bool answers_stop; /* its save was made in answer to SIGTERM */
     int64_t row;       /* the last row of the journal that belongs to the work that it holds */
 
     /* How long after the last report its save was made. It is 0 if no report can be due, and

@@ -76,8 +76,12 @@ def test_no_report_is_lost_between_a_save_and_it(project, gates, place, label, e
     assert run.column("value") == [9]
 
 
-@pytest.mark.parametrize("order", ["report; save", "save; report"])
-def test_a_script_without_a_counter_redoes_no_epoch_that_it_has_reported(project, gates, order):
+@pytest.mark.parametrize(
+    ("order", "starts"),
+    # A busy machine can delay a save until it no longer seems to belong to the report before it.
+    [("report; save", "012"), ("save; sleep .1; report", "2")],
+)
+def test_a_script_without_a_counter_keeps_each_report_once(project, gates, order, starts):
     script = f"""
         report() {{ echo acc=$n; }}; save() {{ echo $n >last; }}
         n=$(cat last 2>/dev/null || echo 0); note from $n
@@ -90,8 +94,24 @@ def test_a_script_without_a_counter_redoes_no_epoch_that_it_has_reported(project
     run = project.start(sweep(1, script, **SCORE))
     gates.wait("1.1")
     interrupt(run, "stop")
-    assert gates.notes() == ["from 0", "from 2"]
+    assert gates.notes() in [["from 0", f"from {n}"] for n in starts]
     assert [row["value"] for row in run.do("curves", "--json").json] == [1, 2, 3]
+
+
+def test_a_script_that_evaluates_for_longer_than_it_trains_loses_no_report(project, gates):
+    script = """
+        pause() { test $DROVER_ATTEMPT != 1 || sleep $1; }
+        n=$(cat last 2>/dev/null || echo 0); test $n != 0 || echo acc=0
+        while n=$((n + 1)); [ $n -le 3 ]; do
+            pause .5; echo $n >last
+            test $n.$DROVER_ATTEMPT != 2.1 || hold
+            pause 1; echo acc=$n
+        done
+    """
+    run = project.start(sweep(1, script, **SCORE))
+    gates.wait("1.1")
+    interrupt(run, "stop")
+    assert [row["value"] for row in run.do("curves", "--json").json] == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(

@@ -154,6 +154,8 @@ else:
     wandb.log({"score": 0.9})
     with open("last.ckpt", "w") as file:
         file.write("0.5")
+    time.sleep(1.2)  # A logged report must be a second later to have followed the save.
+    wandb.log({"score": 0.7})
     print("saved")
     time.sleep(600)
 """

@@ -6,6 +6,10 @@
 #define PRINTED_SLACK_MS 25
 #define FILE_SLACK_MS SECOND_MS
 
+/* A save belongs to the last report if this many such saves would fit between two reports. With a
+ * longer wait, the script may have trained in between, and may now be evaluating. */
+#define MIN_SAVES_PER_INTERVAL 10
+
 void report_timing_begin(struct report_times *times)
 {
     times->first_ms = times->last_ms = 0;
@@ -33,8 +37,9 @@ int64_t report_timing_lag_ms(const struct report_times *times, const struct comm
 
 enum report_due report_timing_judge(const struct report_times *times, const struct commit *commit)
 {
-    int64_t half_interval_ms = times->interval_ms / 2;
-    if (commit->lag_ms > MAX(half_interval_ms, times->slack_ms))
+    if (commit->lag_ms > MAX(times->interval_ms / 2, times->slack_ms))
         return REPORT_DUE;
-    return commit->lag_ms && half_interval_ms < times->slack_ms ? REPORT_UNCLEAR : REPORT_NOT_DUE;
+    bool is_right_after =
+        MAX(commit->lag_ms, times->slack_ms) <= times->interval_ms / MIN_SAVES_PER_INTERVAL;
+    return !commit->lag_ms || is_right_after ? REPORT_NOT_DUE : REPORT_UNCLEAR;
 }

@@ -1,6 +1,6 @@
 /* Tells whether a save comes before or after the report that belongs to it, from the times at which
- * the worker saw them. A save belongs to the report that is nearest to it, unless the attempt made
- * such a save before its first report. */
+ * the worker saw them. A save belongs to a report that came right before it, unless the attempt
+ * made such a save before its first report. */
 #pragma once
 
 #include "wire/message.h"
@@ -10,7 +10,7 @@
 /* Whether the first report after a commit is one that a script which resumes from it would skip. */
 enum report_due {
     REPORT_NOT_DUE,
-    REPORT_UNCLEAR, /* the save came with a report, but reports come too fast to tell with which */
+    REPORT_UNCLEAR, /* the save came soon after a report, but perhaps not for its sake */
     REPORT_DUE,
 };
 

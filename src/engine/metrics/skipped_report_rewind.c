@@ -40,7 +40,7 @@ static void warn_of_loss(struct engine *engine, const struct task *task)
 {
     engine_notice(engine, engine->run.accounted_ms,
                   "task %" PRId64
-                  " seems to have been interrupted between a save and its report, and no earlier "
+                  " may have been interrupted between a save and its report, and no earlier "
                   "save is left, so one report may be missing",
                   task->row.id);
 }
@@ -48,17 +48,16 @@ static void warn_of_loss(struct engine *engine, const struct task *task)
 static void drop_latest(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
-    if (!row->previous.id && row->spent_ms > MAX_REDONE_MS) {
-        if (report_timing_judge(&row->report_times, &row->latest) == REPORT_DUE)
-            warn_of_loss(engine, task);
-        return;
-    }
-    checkpoint_retention_drop_from(engine, task, row->latest.id);
+    if (!row->previous.id && row->spent_ms > MAX_REDONE_MS)
+        warn_of_loss(engine, task);
+    else
+        checkpoint_retention_drop_from(engine, task, row->latest.id);
 }
 
 /* Until some task has reported twice, the script may be one that reports only at its end. It then
  * keeps its work while a fresh start can still make up for a skipped report. After that it gives up
- * one save, unless that is all that the last attempt achieved. */
+ * one save, unless that is all that the last attempt achieved, or answered a stop and so is not the
+ * one that may lack a report. */
 static void vet_before_first_report(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
@@ -72,7 +71,7 @@ static void vet_before_first_report(struct engine *engine, struct task *task)
     bool may_skip_again = row->unverified && row->may_resume && !has_two_saves;
     if (is_short && (batch->reports_repeatedly || may_skip_again))
         checkpoint_retention_drop_from(engine, task, ALL_COMMITS);
-    else if (!is_short && can_spare_one)
+    else if (!is_short && can_spare_one && !row->latest.answers_stop)
         checkpoint_retention_drop_from(engine, task, row->latest.id);
     else
         mark_unverified(row, ALL_COMMITS, true);
@@ -134,7 +133,8 @@ void skipped_reports_begin(struct engine *engine, struct task *task, const struc
                      .from_scratch = !start->id && (!row->may_resume || row->falling_back),
                      .may_ignore = start->working_only,
                      .awaits_report =
-                         report_timing_judge(&row->report_times, start) == REPORT_DUE },
+                         report_timing_judge(&row->report_times, start) != REPORT_NOT_DUE,
+                     .may_repeat = start->lag_ms != NEVER_MS },
     };
     track_fallback(engine, task);
     if (mark.restart.from_scratch && !row->latest.id)
@@ -175,24 +175,26 @@ enum finding {
     FOUND_NO_PATTERN, /* the counters are too irregular to tell */
 };
 
-/* How far apart the reports before this one are; NaN unless they are regular. */
-static double find_stride(const struct series *series, size_t index)
+/* How far the report's counter is from the one before. Epochs may count from 0 or from 1. */
+static double find_advance(const struct series *series, size_t index)
 {
-    if (index < 2)
-        return counter_of(series, 0) <= 2 ? 1 : counter_of(series, 0);
-    double stride = counter_of(series, index - 1) - counter_of(series, index - 2);
-    bool is_regular =
-        index < 3 || counter_of(series, index - 2) - counter_of(series, index - 3) == stride;
-    return is_regular && stride > 0 ? stride : NAN;
+    double counter = counter_of(series, index);
+    if (index > 0)
+        return counter - counter_of(series, index - 1);
+    return counter == 0 || counter == 2 ? 1 : counter;
 }
 
+/* Rounded fractions of an epoch are not quite regular, but a skip would still double the advance.
+ */
 static enum finding check_advance(const struct series *series, size_t index)
 {
-    double advance = counter_of(series, index) - counter_of(series, index - 1);
-    double stride = find_stride(series, index);
-    if (advance == 1 || (advance > 0 && advance < 2 * stride))
+    double advance = find_advance(series, index);
+    double last = find_advance(series, index - 1);
+    double before = index < 3 ? last : find_advance(series, index - 2);
+    bool is_next_whole = advance == 1 && last == floor(last);
+    if (is_next_whole || (advance > 0 && advance < 1.75 * fmin(last, before)))
         return FOUND_NO_SKIP;
-    return advance >= 2 * stride ? FOUND_SKIP : FOUND_NO_PATTERN;
+    return last > 0 && last == before && advance > 0 ? FOUND_SKIP : FOUND_NO_PATTERN;
 }
 
 /* Looks for a gap between the reports that the commit accounts for and the attempt's first. */
@@ -234,7 +236,7 @@ static void act_on_finding(struct engine *engine, struct task *task, enum findin
         int64_t spent_ms = row->spent_ms + engine->run.accounted_ms - row->started_ms;
         row->rewinding = (row->previous.id && row->previous.id < row->unverified) ||
                          spent_ms <= MAX_REDONE_LATE_MS;
-        if (!row->rewinding && finding == FOUND_SKIP)
+        if (!row->rewinding)
             warn_of_loss(engine, task);
     }
     row->unverified = row->rewinding ? row->unverified : 0;
@@ -268,16 +270,40 @@ static bool has_last_epoch(const struct series *series)
     return last->epoch + counts_from_0 >= last->epoch_total;
 }
 
+/* True if the attempt made as many commits as the one that it resumed from, give or take one. Its
+ * only report may then be the second of two that are evenly spaced. */
+static bool may_be_second_half(const struct task_record *row)
+{
+    int64_t before = row->restored - checkpoint_id(checkpoint_attempt(row->restored), 0);
+    int64_t after = row->announced.id - checkpoint_id(row->attempts, 0);
+    return after > 0 && after <= before + 1 && before <= after + 1;
+}
+
+/* True if the task has printed other figures since its commit, and no task has printed the metric.
+ * Its name is then wrong, which must cost no training. */
+static bool is_misnamed(const struct engine *engine, const struct task *task)
+{
+    return !engine->run.batch.lines.is_final &&
+           task->journal.end.number > task->series.restart.kept_row;
+}
+
+static bool has_all_reports(const struct engine *engine, const struct task *task)
+{
+    const struct series *series = &task->series;
+    if (series->curve.len == 0)
+        return is_misnamed(engine, task);
+    if (task->row.unverified != ALL_COMMITS)
+        return has_last_epoch(series);
+    return series->curve.len == 1 && !engine->run.batch.reports_repeatedly &&
+           !may_be_second_half(&task->row);
+}
+
 void skipped_reports_on_success(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
-    const struct series *series = &task->series;
-    if (may_be_one_report(series))
+    if (may_be_one_report(&task->series))
         mark_unverified(row, ALL_COMMITS, true);
-    if (!row->unverified || row->rewinding)
-        return;
-    bool is_whole = row->unverified == ALL_COMMITS
-                        ? !engine->run.batch.reports_repeatedly && series->curve.len == 1
-                        : series->curve.len > 0 && has_last_epoch(series);
-    act_on_finding(engine, task, is_whole ? FOUND_NO_SKIP : FOUND_NO_PATTERN);
+    if (row->unverified && !row->rewinding)
+        act_on_finding(engine, task,
+                       has_all_reports(engine, task) ? FOUND_NO_SKIP : FOUND_NO_PATTERN);
 }

@@ -122,6 +122,11 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         { BY_ANY, ".c!1.c!23I 3S", "11 12 23" },
         /* It reports before it trains, and then saves first. */
         { BY_ANY, "1..c2I 3S", "11 12 23" },
+        /* It evaluates for longer than it trains. */
+        { BY_NONE, "1.c..2.c..3.cI .c..4S", "11 12 13 24" },
+        { BY_NONE, "1.c..2.c..3I .c..4S", "11 12 13 24" },
+        /* Its saves are so slow that it may be such a script, so it keeps a report twice. */
+        { BY_NONE, "1.c..2.cI 2S", "11 12 22" },
         /* It only writes its settings first. */
         { BY_ANY, "s1c2c3I 3S", "11 12 23" },
         { BY_STEP | BY_EPOCH, "s1I 12S", "21 22" },
@@ -149,7 +154,11 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         { BY_STEP | BY_EPOCH, "c1cI S c2S", "11 32" },
         { BY_STEP | BY_EPOCH, "cI ccI 3S 123S", "41 42 43" },
         /* It reports only at its end. */
-        { BY_ANY, "cI c3S", "23" },
+        { BY_ANY, "cI ccc3S", "23" },
+        { BY_ANY, "ccI 3S", "23" },
+        /* Or it has two reports, and skipped the first. */
+        { BY_NONE, "cI c2S c1c2S", "31 32" },
+        { BY_ANY, "ccI cc4S cc2cc4S", "32 34" },
         { BY_NONE, "ccrI rS ccrS", "30" },
         { BY_ANY, "123I 12S", "21 22" },
         { BY_ANY, "123F S", "" },
@@ -220,12 +229,13 @@ TEST(an_attempt_starts_from_a_commit_that_loses_no_report_and_may_be_used)
         { BY_NONE, "w1w.wI", 1, 0 },
         { BY_NONE, "1.cI", 0, 0 },
         { BY_NONE, "c1ctI", 1, 0 },
+        { BY_NONE, "c1mctI", 1, 0 },
+        { BY_NONE, "1.c..2.cI", 1, 0 },
         /* A save that answers a stop has no report of its own. */
         { BY_ANY, "c1tI", 2, 0 },
         { BY_ANY, "12.tI", 1, 0 },
         { BY_ANY, "mctI", 2, 0 },
         /* No report is worth much work. */
-        { BY_NONE, "c1mctI", 3, 0 },
         { BY_NONE, "c1cmccI", 3, 0 },
         { BY_ANY, "1mcI", 1, 0 },
         { BY_ANY, "mcI", 1, 0 },
@@ -271,6 +281,38 @@ TEST(a_task_that_has_not_reported_yet_learns_from_the_others_that_it_should_have
     fake_print(fixture, 2, "loss=2\nloss=1\n");
     act(fixture, "cI", false);
     assert_int_equal(fake_running_task(fixture, 1)->row.restored, 0);
+}
+
+TEST(a_report_that_comes_again_with_its_value_counts_once_unless_the_script_saves_first)
+{
+    static const char *const cases[][2] = { { "1.c..2.cI", "11 12" }, { "c1c2I", "11 12 12" } };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
+        act(fixture, cases[i][0], false);
+        fake_print(fixture, 1, "n=2 loss=12\n");
+        act(fixture, "S", false);
+        AUTO(buf_free) struct buf losses = { 0 };
+        add_losses(fixture_row(fixture, 1), &losses);
+        assert_string_equal(buf_str(&losses), cases[i][1]);
+    }
+}
+
+TEST(rounded_fractions_of_an_epoch_show_whether_a_report_was_skipped)
+{
+    for (int skips = 0; skips < 2; skips++) {
+        AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
+        fake_print(fixture, 1, "epoch=0.33 loss=3\nepoch=0.67 loss=2\nepoch=1.0 loss=1\n");
+        act(fixture, ".cI", true);
+        fake_print(fixture, 1, skips ? "epoch=1.67 loss=1\n" : "epoch=1.33 loss=1\n");
+        assert_int_equal(fake_running_task(fixture, 1)->row.rewinding, skips);
+    }
+}
+
+TEST(a_first_report_that_a_save_at_a_stop_hides_is_made_after_all)
+{
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
+    act(fixture, "mctI c2", true);
+    assert_true(fake_running_task(fixture, 1)->row.rewinding);
 }
 
 TEST(working_files_are_discarded_once_the_task_is_finished)
@@ -338,6 +380,10 @@ int main(void)
         cmocka_unit_test(an_attempt_starts_from_a_commit_that_loses_no_report_and_may_be_used),
         cmocka_unit_test(
             a_task_that_has_not_reported_yet_learns_from_the_others_that_it_should_have),
+        cmocka_unit_test(
+            a_report_that_comes_again_with_its_value_counts_once_unless_the_script_saves_first),
+        cmocka_unit_test(rounded_fractions_of_an_epoch_show_whether_a_report_was_skipped),
+        cmocka_unit_test(a_first_report_that_a_save_at_a_stop_hides_is_made_after_all),
         cmocka_unit_test(working_files_are_discarded_once_the_task_is_finished),
         cmocka_unit_test(
             an_announced_commit_waits_for_its_notice_and_holds_only_the_reports_before_that),
