@@ -159,7 +159,7 @@ static void cancel_pending_tasks(struct engine *engine)
         struct task *task = engine->tasks[i];
         if (!engine_is_eligible(engine, task) || trials_is_confirming(engine, task->row.id))
             continue;
-        if (task->row.pause.phase == PAUSE_RESUMING) {
+        if (task_pause_is_just_resumed(task)) {
             task_pause_give_up(engine, task, TARGET_REACHED);
         } else {
             xstrset(&task->row.reason, TARGET_REACHED);

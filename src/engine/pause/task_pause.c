@@ -233,6 +233,13 @@ void task_pause_resume(struct engine *engine, struct task *task)
     search_sync_update(engine, task);
 }
 
+/* Any attempt that leaves a task pending gives it a reason. */
+bool task_pause_is_just_resumed(const struct task *task)
+{
+    const struct task_record *row = &task->row;
+    return row->state == TASK_PENDING && row->pause.phase == PAUSE_RESUMING && !row->reason;
+}
+
 void task_pause_give_up(struct engine *engine, struct task *task, const char *reason)
 {
     task->row.pause.phase = PAUSE_NONE;

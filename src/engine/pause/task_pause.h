@@ -47,6 +47,9 @@ void task_pause_discard_work(struct engine *engine, struct task *task);
 /* Makes a paused task pending. */
 void task_pause_resume(struct engine *engine, struct task *task);
 
+/* True if the task is pending, and has had no attempt since its pause. */
+bool task_pause_is_just_resumed(const struct task *task);
+
 /* Ends a task as pruned, with the value and the output that it had at its pause. It must be paused,
- * or pending in PAUSE_RESUMING. */
+ * or just resumed. */
 void task_pause_give_up(struct engine *engine, struct task *task, const char *reason);

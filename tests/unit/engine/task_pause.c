@@ -7,6 +7,8 @@
 #include "stopping/stopper_ops.h"
 
 #define AUTO_RULE LOSS "parallel: 1\nearly_terminate: {type: auto, max_iter: 100}\n"
+#define TARGET_OF_1                                                                                \
+    "metric: {name: loss, goal: minimize, target: 1}\nparallel: 1\nearly_terminate: auto"
 #define START_MS (3 * SECOND_MS)
 #define EPOCH_MS (20 * SECOND_MS)
 #define MAX_TASKS 8
@@ -393,14 +395,46 @@ TEST(a_trial_that_is_given_up_is_pruned_with_its_value_and_may_be_the_best)
 TEST(reaching_the_target_ends_even_a_trial_that_the_rule_would_resume)
 {
     AUTO(fixture_free)
-    struct fixture *fixture = start_pausing(5, "metric: {name: loss, goal: minimize, target: 1}\n"
-                                               "parallel: 1\nearly_terminate: auto");
+    struct fixture *fixture = start_pausing(5, TARGET_OF_1);
     pause_second(fixture);
     rule.wanted = 2;
     fake_print(fixture, 3, "epoch=1 loss=0\n");
     fake_exit(fixture, 3, 0);
     assert_int_equal(fixture->engine.run.state, RUN_SUCCEEDED);
     assert_true(fixture_row(fixture, 2)->state == TASK_PRUNED && fixture->row.value == 198);
+}
+
+TEST(at_the_target_a_resumed_trial_is_pruned_only_if_it_has_not_run_since_its_pause)
+{
+    for (int has_run = 0; has_run <= 1; has_run++) {
+        AUTO(fixture_free)
+        struct fixture *fixture = start_pausing(5, TARGET_OF_1);
+        pause_second(fixture);
+        rule.wanted = 2;
+        fake_print(fixture, 3, "epoch=1 loss=2\n");
+        fake_end(fixture, 3, (struct ending){ .outcome = OUTCOME_EXITED });
+        assert_ok(persist_refill(&fixture->engine, fixture->store, fixture->now_ms, &err));
+        if (has_run) {
+            fixture_schedule(fixture);
+            fake_end(fixture, 2, (struct ending){ .outcome = OUTCOME_LOST, .detail = "gone" });
+        }
+        fixture->engine.run.batch.best_value = 0;
+        fake_run_until_idle(fixture);
+        assert_int_equal(fixture_row(fixture, 2)->state, has_run ? TASK_CANCELLED : TASK_PRUNED);
+    }
+}
+
+TEST(no_trial_is_judged_while_it_may_have_skipped_a_report)
+{
+    AUTO(fixture_free) struct fixture *fixture = start(1, AUTO_RULE);
+    fake_wait(fixture, EPOCH_MS);
+    save(fixture, 1, false);
+    fake_end(fixture, 1, (struct ending){ .outcome = OUTCOME_LOST, .detail = "gone" });
+    fake_run_until_idle(fixture);
+    rule.doubted = 1;
+    fake_print(fixture, 1, "loss=5\n");
+    assert_int_not_equal(fake_running_task(fixture, 1)->row.restored, 0);
+    assert_false(fake_running_task(fixture, 1)->row.pruning);
 }
 
 TEST(a_stopped_run_keeps_its_paused_trials)
@@ -459,6 +493,9 @@ int main(void)
             a_trial_that_loses_its_worker_as_it_pauses_runs_again_and_leaves_the_cost_alone),
         cmocka_unit_test(a_trial_that_is_given_up_is_pruned_with_its_value_and_may_be_the_best),
         cmocka_unit_test(reaching_the_target_ends_even_a_trial_that_the_rule_would_resume),
+        cmocka_unit_test(
+            at_the_target_a_resumed_trial_is_pruned_only_if_it_has_not_run_since_its_pause),
+        cmocka_unit_test(no_trial_is_judged_while_it_may_have_skipped_a_report),
         cmocka_unit_test(a_stopped_run_keeps_its_paused_trials),
         cmocka_unit_test(the_rule_is_told_how_much_work_the_budget_has_left),
     };

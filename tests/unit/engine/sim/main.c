@@ -83,12 +83,6 @@ static void no_repeat_is_lost_or_doubled_whatever_happens(void **state)
             (struct world_kind){ seed % 5 == 0, .pauses = seed % 4 == 0, .repeats = true }));
 }
 
-/* In this one, a resumed trial's first report is its second epoch's, which only its next shows. */
-static void no_trial_is_judged_while_it_may_have_skipped_a_report(void **state)
-{
-    free(simulate(*state, 1393, (struct world_kind){ .pauses = true }));
-}
-
 static int explain_sharing_failure(void **state)
 {
     struct scenario *scenario = *state;
@@ -162,9 +156,6 @@ int main(int argc, char **argv)
                                                  NULL, explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(no_repeat_is_lost_or_doubled_whatever_happens,
                                                  NULL, explain_failure, &scenario),
-        cmocka_unit_test_prestate_setup_teardown(
-            no_trial_is_judged_while_it_may_have_skipped_a_report, NULL, explain_failure,
-            &scenario),
         cmocka_unit_test_prestate_setup_teardown(
             runs_share_a_quota_and_pass_no_worker_back_and_forth, NULL, explain_sharing_failure,
             &scenario),
