@@ -7,6 +7,7 @@
  * For each new trial this prints a line with its parameters, and reads {"epoch_ms": N, "losses":
  * [...]}. Its last line is a list of [milliseconds, loss]: one for each epoch as it ends, and one
  * with a loss of null for each restart and for each epoch that was cut short. */
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -123,6 +124,7 @@ static bool obey(struct replay *replay)
         const struct task *task = fixture->engine.tasks[i];
         if (task->row.id > (int64_t)replay->len)
             add_script(replay, &task->row);
+        assert(replay->scripts);
         struct script *script = &replay->scripts[task->row.id - 1];
         if (task->row.state != TASK_RUNNING)
             continue;

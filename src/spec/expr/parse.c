@@ -3,6 +3,8 @@
 #include "spec/expr/tokens.h"
 #include "yaml/expect.h"
 
+#include <assert.h>
+
 struct parser {
     const struct expr_scope *scope;
     struct arena *arena;
@@ -83,6 +85,7 @@ static struct expr_term *make(struct parser *parser, enum term_op op, const char
     };
     term->args = arena_alloc(parser->arena, count * sizeof(struct expr_term *));
     for (size_t i = 0; i < count; i++) {
+        assert(args[i]); /* An operand is missing only after a failure. */
         term->args[i] = args[i];
         term->size += args[i]->size;
         term->needs = MAX(term->needs, args[i]->needs);

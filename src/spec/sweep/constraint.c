@@ -1,5 +1,7 @@
 #include "spec/sweep/constraint.h"
 
+#include <assert.h>
+
 #include "base/text.h"
 #include "spec/expr/term.h"
 
@@ -64,6 +66,7 @@ static void offer_parameter(struct reader *reader, const struct parameter *param
 
 static const struct expr_name *find_name(const struct reader *reader, const char *name)
 {
+    assert(reader->names);
     /* Where two have one name, expr_read() takes the last. */
     const struct expr_name *found = reader->names + reader->name_count - 1;
     while (!text_equal(found->name, name))

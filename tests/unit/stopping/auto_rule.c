@@ -150,7 +150,7 @@ TEST(a_paused_trial_resumes_once_it_is_among_the_best)
 TEST(a_dear_restart_stops_a_trial_at_an_early_rung_and_pauses_it_at_a_late_one)
 {
     SWEEP(CONTINUOUS AUTO_RULE, pausing);
-    sweep.outlook.restart_ms = 3 * EPOCH_MS;
+    sweep.outlook.restart_ms = (int64_t)3 * EPOCH_MS;
     assert_int_equal(train(&sweep, 1, 1, EPOCHS), 6);
     assert_int_equal(sweep.states[1], STOPPER_PAUSED);
     assert_int_equal(train(&sweep, 2, 2, EPOCHS), 2);
@@ -162,7 +162,7 @@ TEST(the_best_are_finished_as_the_budget_ends)
     SWEEP(CONTINUOUS AUTO_RULE, pausing);
     train(&sweep, 1, 2, EPOCHS);
     train(&sweep, 2, 1, EPOCHS);
-    sweep.outlook.work_left_ms = 2 * EPOCHS * EPOCH_MS;
+    sweep.outlook.work_left_ms = (int64_t)2 * EPOCHS * EPOCH_MS;
     assert_int_equal(stopper_choose_resume(sweep.stopper, &sweep.outlook), 0);
     sweep.outlook.work_left_ms = EPOCHS * EPOCH_MS - 1;
     assert_int_equal(stopper_choose_resume(sweep.stopper, &sweep.outlook), 2);
