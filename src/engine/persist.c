@@ -371,14 +371,9 @@ int persist_cancel_outdated(struct engine *engine, struct store *store, struct e
 static bool replay_trial(void *context, void *record)
 {
     const struct engine *engine = context;
-    const struct spec *spec = engine->rules.spec;
     const struct task_record *row = record;
     search_sync_replay(engine, row);
-
-    /* A plain grid needs no tasks of the current revision, since its cursor accounts for them, and
-     * they come last. */
-    return row->revision < engine->run.revision || spec->method != METHOD_GRID || spec->try_first ||
-           engine->rules.stopper || engine->batch.trials || engine->batch.leaderboard;
+    return search_sync_need_replay(engine, row->revision);
 }
 
 static void estimate_losses(void *stopper, const int64_t *ids, double *losses, size_t len)
@@ -397,7 +392,7 @@ int persist_replay_trials(struct engine *engine, struct store *store, struct err
         task_source_use_estimator(
             engine->rules.source,
             (struct loss_estimator){ estimate_losses, engine->rules.stopper });
-    return search_sync_need_replay(engine)
+    return search_sync_need_replay(engine, 0)
                ? store_query(store, QUERY_TASKS_AFTER, after, replay_trial, engine, err)
                : 0;
 }

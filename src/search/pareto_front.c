@@ -5,6 +5,7 @@
 
 /* Up to this many new points are each compared with the whole front. More are worth a tree. */
 #define MAX_SINGLE_INSERTIONS 64
+#define BATCH_GROWTH 8
 
 static bool dominates(const double *a, const double *b, size_t width)
 {
@@ -88,21 +89,40 @@ static bool tree_dominates(const struct tree_node *nodes, size_t len, const doub
             tree_dominates(root + 1, len - len / 2 - 1, losses, width));
 }
 
-static void rebuild(struct pareto_front *front)
+/* The nodes point into `points`. */
+static struct tree_node *tree_new(const struct front_point *points, size_t len, size_t width)
+{
+    struct tree_node *nodes = xcalloc(len, sizeof(*nodes));
+    for (size_t i = 0; i < len; i++)
+        nodes[i].losses = points[i].losses;
+    build_tree(nodes, len, 0, width);
+    return nodes;
+}
+
+/* Makes the front from the first `len` points. */
+static void rebuild(struct pareto_front *front, size_t len)
 {
     struct front_point *points = front->points;
-    AUTO_FREE struct tree_node *nodes = xcalloc(front->len, sizeof(*nodes));
-    for (size_t i = 0; i < front->len; i++)
-        nodes[i].losses = points[i].losses;
-    build_tree(nodes, front->len, 0, front->width);
-    for (size_t i = 0; i < front->len; i++)
-        front->is_member[points[i].id] =
-            !tree_dominates(nodes, front->len, points[i].losses, front->width);
+    AUTO_FREE struct tree_node *nodes = tree_new(points, len, front->width);
+    for (size_t i = 0; i < len; i++)
+        front->is_member[points[i].id] = !tree_dominates(nodes, len, points[i].losses, front->width);
     front->settled = 0;
-    for (size_t i = 0; i < front->len; i++)
+    for (size_t i = 0; i < len; i++)
         if (front->is_member[points[i].id])
             points[front->settled++] = points[i];
     qsort(points, front->settled, sizeof(*points), compare_points);
+}
+
+/* The front so far usually dominates nearly all of a batch, which then needs no place in a tree. */
+static void insert_batch(struct pareto_front *front, size_t start, size_t end)
+{
+    struct front_point *points = front->points;
+    AUTO_FREE struct tree_node *members = tree_new(points, front->settled, front->width);
+    size_t len = front->settled;
+    for (size_t i = start; i < end; i++)
+        if (!tree_dominates(members, front->settled, points[i].losses, front->width))
+            points[len++] = points[i];
+    rebuild(front, len);
 }
 
 void pareto_front_add(struct pareto_front *front, const struct front_point *point)
@@ -114,11 +134,14 @@ void pareto_front_add(struct pareto_front *front, const struct front_point *poin
 
 size_t pareto_front_settle(struct pareto_front *front)
 {
-    if (front->len - front->settled > MAX_SINGLE_INSERTIONS)
-        rebuild(front);
-    else
-        for (size_t i = front->settled; i < front->len; i++)
-            insert(front, front->points[i]);
+    size_t next = front->settled;
+    while (front->len - next > MAX_SINGLE_INSERTIONS) {
+        size_t end = MIN(front->len, BATCH_GROWTH * (next + MAX_SINGLE_INSERTIONS));
+        insert_batch(front, next, end);
+        next = end;
+    }
+    for (; next < front->len; next++)
+        insert(front, front->points[next]);
     front->len = front->settled;
     return front->len;
 }

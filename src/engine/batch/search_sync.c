@@ -16,10 +16,18 @@ static bool search_needs_trials(const struct engine *engine)
     return engine->rules.spec->kind == SPEC_SWEEP && task_source_needs_trials(engine->rules.source);
 }
 
-bool search_sync_need_replay(const struct engine *engine)
+/* A plain grid needs no tasks of the current revision, since its cursor accounts for them. */
+static bool search_needs_task(const struct engine *engine, int64_t revision)
+{
+    const struct spec *spec = engine->rules.spec;
+    return search_needs_trials(engine) &&
+           (revision < engine->run.revision || spec->method != METHOD_GRID || spec->try_first);
+}
+
+bool search_sync_need_replay(const struct engine *engine, int64_t revision)
 {
     return engine->rules.stopper || engine->batch.trials || engine->batch.leaderboard ||
-           search_needs_trials(engine);
+           search_needs_task(engine, revision);
 }
 
 struct stopper *search_sync_stopper(const struct engine *engine, const struct task_record *row)
@@ -123,14 +131,12 @@ static void update(const struct engine *engine, const struct task_record *row)
     }
     if (engine->batch.leaderboard)
         tell_leaderboard(engine, row, trial);
-    if (!search_needs_trials(engine))
-        return;
-    if (trial) {
+    if (trial && search_needs_trials(engine)) {
         tell_search_of_trial(engine, trial);
-        return;
+    } else if (search_needs_task(engine, row->revision)) {
+        AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
+        tell_search(engine, row, params);
     }
-    AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
-    tell_search(engine, row, params);
 }
 
 void search_sync_on_retry(const struct engine *engine)

@@ -3,8 +3,8 @@
 
 #include "engine/state.h"
 
-/* True if the search or early stopping needs to know of earlier tasks. */
-bool search_sync_need_replay(const struct engine *engine);
+/* True if anything needs to know of the tasks that were made in that revision or later. */
+bool search_sync_need_replay(const struct engine *engine, int64_t revision);
 
 /* Returns the stopper if it judges this task, and otherwise NULL. Of a trial's repeats it judges
  * only the first, so that it compares runs with the same seed or fold. */
