@@ -66,7 +66,7 @@ static void add_member_row(struct text_table *table, const struct run_status *st
 {
     struct buf cell = { 0 };
     text_table_start_row(table);
-    task_text_add_name(&cell, status, member->task);
+    task_text_add_trial(&cell, status, member->task, member->tasks);
     text_table_take(table, &cell);
     const char *name;
     json_t *value;
@@ -101,7 +101,7 @@ static void add_nearest(struct buf *out, const struct run_status *status)
     if (!nearest->present)
         return;
     buf_adds(out, "; the nearest is ");
-    task_text_add_name(out, status, nearest->task);
+    task_text_add_trial(out, status, nearest->task, nearest->tasks);
     buf_adds(out, ", with ");
     objectives_text_add_measures(out, nearest->measures);
 }

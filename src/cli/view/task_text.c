@@ -121,6 +121,17 @@ static void add_result(struct buf *out, const struct run_status *status, double 
         task_text_add_score(out, status, value);
 }
 
+void task_text_add_trial(struct buf *out, const struct run_status *status, int64_t task,
+                         const json_t *repeats)
+{
+    if (json_array_size(repeats) > 1) {
+        buf_adds(out, "tasks ");
+        repeats_text_add_tasks(out, repeats);
+    } else {
+        task_text_add_name(out, status, task);
+    }
+}
+
 void task_text_add_best(struct buf *out, const struct run_status *status)
 {
     const struct best_task *best = &status->best;
@@ -128,12 +139,7 @@ void task_text_add_best(struct buf *out, const struct run_status *status)
         return;
     AUTO(buf_free) struct buf score = { 0 };
     add_result(&score, status, best->value, best->measures);
-    if (json_array_size(best->tasks) > 1) {
-        buf_adds(out, "tasks ");
-        repeats_text_add_tasks(out, best->tasks);
-    } else {
-        task_text_add_name(out, status, best->task);
-    }
+    task_text_add_trial(out, status, best->task, best->tasks);
     terminal_add(out, STYLE_BOLD, "  %s", buf_str(&score));
     repeats_text_add_spread(out, status);
     if (has_inputs(&best->inputs))

@@ -7,6 +7,10 @@
 /* Adds "task 7", "replica 7", "prepare" or "listing". */
 void task_text_add_name(struct buf *out, const struct run_status *status, int64_t task);
 
+/* Like task_text_add_name(), but names all the ids in `repeats` if it has several. */
+void task_text_add_trial(struct buf *out, const struct run_status *status, int64_t task,
+                         const json_t *repeats);
+
 /* Adds a failed task's name with its items, as in "task 7 (a.csv)". */
 void task_text_add_failed(struct buf *out, const struct run_status *status,
                           const struct failed_task *task);

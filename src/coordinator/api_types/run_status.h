@@ -91,6 +91,7 @@ struct lead_status {
 struct measured_task {
     bool present;
     int64_t task;
+    json_t *tasks; /* with `repeats`, the ids of those whose means the measures are */
     json_t *measures;
     struct task_inputs inputs;
 };
