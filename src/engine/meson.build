@@ -29,6 +29,7 @@ engine_library = static_library(
   'batch/prepare.c',
   'batch/redis_items.c',
   'batch/rung_peers.c',
+  'batch/search_budget.c',
   'batch/search_sync.c',
   'batch/trial_extent.c',
   'batch/trials.c',

@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "engine/batch/leaderboard.h"
-#include "engine/batch/trials.h"
+#include "engine/batch/search_budget.h"
 #include "engine/workload_ops.h"
+#include "search/trial_table.h"
 #include "spec/sweep/sweep_controls.h"
 
 static void worker_free(struct worker *worker)
@@ -314,10 +315,7 @@ bool engine_is_eligible(const struct engine *engine, const struct task *task)
 
 const char *engine_exhausted_budget(const struct engine *engine)
 {
-    const struct run_record *run = &engine->run;
-    const struct spec_budget used = { run->elapsed_ms, (double)run->gpu_ms / HOUR_MS,
-                                      trials_count_failed(engine) };
-    return sweep_controls_spent_budget(&engine->rules.spec->budget, used);
+    return sweep_controls_spent_budget(&engine->rules.spec->budget, search_budget_used(engine));
 }
 
 int64_t engine_tasks_per_gpu(const struct engine *engine)

@@ -29,6 +29,7 @@ search_model = declare_dependency(link_with: search_model_library, dependencies:
 search_needs = [spec, search_model]
 search_library = static_library(
   'search',
+  'best_scores.c',
   'constraint/allowed_space.c',
   'constraint/check.c',
   'constraint/diagram.c',

@@ -105,7 +105,8 @@ static void rebuild(struct pareto_front *front, size_t len)
     struct front_point *points = front->points;
     AUTO_FREE struct tree_node *nodes = tree_new(points, len, front->width);
     for (size_t i = 0; i < len; i++)
-        front->is_member[points[i].id] = !tree_dominates(nodes, len, points[i].losses, front->width);
+        front->is_member[points[i].id] =
+            !tree_dominates(nodes, len, points[i].losses, front->width);
     front->settled = 0;
     for (size_t i = 0; i < len; i++)
         if (front->is_member[points[i].id])

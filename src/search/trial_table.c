@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "metric/curve.h"
+#include "search/best_scores.h"
 #include "search/model/sample_stats.h"
 #include "spec/sweep/repeats.h"
 #include "spec/sweep/standing.h"
@@ -15,6 +16,13 @@ struct trial_table {
     json_t *numbers; /* from the identity of each configuration to its trial's number */
     struct repeated_trial **owners; /* by task id, less one */
     size_t owner_count;
+
+    /* These follow each change of a trial, so that no question has to read every trial. */
+    struct trial_totals counts; /* without those of the finalists, and ignoring the target */
+    size_t due_from;            /* no trial before this index has a repeat that is due */
+    struct best_scores means;
+    struct best_scores finalists;
+
     struct trial_totals totals;
     bool totals_are_current;
 };
@@ -24,7 +32,12 @@ struct trial_table *trial_table_new(const struct spec *spec)
     if (!spec->repeats.count)
         return NULL;
     struct trial_table *table = xmalloc(sizeof(*table));
-    *table = (struct trial_table){ spec, .numbers = json_object() };
+    *table = (struct trial_table){
+        spec,
+        .numbers = json_object(),
+        .means = { 1, spec->metric.maximize },
+        .finalists = { (size_t)spec->repeats.confirm, spec->metric.maximize },
+    };
     return table;
 }
 
@@ -45,6 +58,8 @@ void trial_table_free(struct trial_table *table)
     }
     free(table->trials);
     free(table->owners);
+    best_scores_free(&table->means);
+    best_scores_free(&table->finalists);
     json_decref(table->numbers);
     free(table);
 }
@@ -70,6 +85,8 @@ static struct repeated_trial *find_or_add_trial(struct trial_table *table, json_
         .number = (int64_t)table->len + 1,
         .configuration = json_incref(configuration),
         .is_allowed = space_allows(&table->spec->searched, configuration),
+        .first.state = TASK_CANCELLED,
+        .state = TASK_CANCELLED,
         .repeats = xcalloc((size_t)table->spec->repeats.count, sizeof(*trial->repeats)),
     };
     json_object_set_new(table->numbers, identity, json_integer(trial->number));
@@ -166,6 +183,70 @@ static void assess(const struct spec *spec, struct repeated_trial *trial)
     trial->first_misses_require = misses_require(spec, trial->first.measures);
 }
 
+static bool reaches_target(const struct spec_metric *metric, double value)
+{
+    return metric->has_target && !value_is_better(metric->target, value, metric->maximize);
+}
+
+/* Counts the repeats that are still to be made if the trial is to have them all. */
+static int64_t count_missing(const struct spec *spec, const struct repeated_trial *trial)
+{
+    bool can_go_on = trial->is_allowed && trial->first.task && trial->state != TASK_PRUNED;
+    return can_go_on ? spec->repeats.count - trial->made : 0;
+}
+
+/* Under `confirm`, one run that reaches the target is repeated at once, since only a mean can end
+ * the search. */
+static int64_t count_due(const struct spec *spec, const struct repeated_trial *trial)
+{
+    bool may_start = !repeats_wait_for_first(spec) || trial->first.state == TASK_SUCCEEDED;
+    bool is_wanted = !spec->repeats.confirm || (!trial->first_misses_require &&
+                                                reaches_target(&spec->metric, trial->first.value));
+    return may_start && is_wanted ? count_missing(spec, trial) : 0;
+}
+
+static int64_t count_waiting(const struct spec *spec, const struct repeated_trial *trial)
+{
+    bool waits = !spec->repeats.confirm && repeats_wait_for_first(spec) &&
+                 !task_state_has_ended(trial->first.state);
+    return waits ? count_missing(spec, trial) : 0;
+}
+
+static void count_trial(struct trial_table *table, const struct repeated_trial *trial, int64_t sign)
+{
+    struct trial_totals *counts = &table->counts;
+    counts->trials += sign * ((trial->first.task != 0) + trial->duplicates);
+    counts->complete += sign * trial->is_complete;
+    counts->failed += sign * (trial->state == TASK_FAILED);
+    counts->diverged += sign * (trial->state == TASK_DIVERGED && trial_was_repeated(trial));
+    counts->open_firsts += sign * !task_state_has_ended(trial->first.state);
+    counts->due += sign * count_due(table->spec, trial);
+    counts->waiting += sign * count_waiting(table->spec, trial);
+}
+
+/* A finalist whose repeat fails is not replaced. If one value of `repeats` broke the command, every
+ * trial would otherwise be repeated in turn. One whose means miss `require` is, since the best
+ * trials tend to lie at its bound, and there might be no winner. */
+static bool may_be_finalist(const struct repeated_trial *trial)
+{
+    return trial->first.state == TASK_SUCCEEDED && !trial->first_misses_require &&
+           (trial->is_complete ? !trial->misses_require : trial->is_allowed);
+}
+
+/* Call after a change to the trial's tasks. */
+static void refresh(struct trial_table *table, struct repeated_trial *trial)
+{
+    size_t index = (size_t)trial->number - 1;
+    count_trial(table, trial, -1);
+    assess(table->spec, trial);
+    if (count_due(table->spec, trial) > 0)
+        table->due_from = table->counts.due > 0 ? MIN(table->due_from, index) : index;
+    count_trial(table, trial, 1);
+    best_scores_set(&table->means, index, trial->misses_require ? NAN : trial->mean);
+    best_scores_set(&table->finalists, index, may_be_finalist(trial) ? trial->first.value : NAN);
+    table->totals_are_current = false;
+}
+
 const struct repeated_trial *trial_table_tell(struct trial_table *table,
                                               const struct task_record *task)
 {
@@ -177,14 +258,14 @@ const struct repeated_trial *trial_table_tell(struct trial_table *table,
         repeat--;
     repeat->state = task->state;
     repeat->value = task->value;
+    repeat->spent_ms = task->spent_ms;
     xstrset(&repeat->measures, task->measures);
-    assess(table->spec, trial);
+    refresh(table, trial);
     if (task->id == trial->first.task && table->spec->stopping.kind != STOPPING_NONE &&
         task->state != TASK_PENDING && task->state != TASK_RUNNING) {
         buf_set_len(&trial->first_curve, 0);
         buf_add(&trial->first_curve, buf_str(&task->curve), task->curve.len);
     }
-    table->totals_are_current = false;
     return trial;
 }
 
@@ -195,149 +276,61 @@ void trial_table_retry_failed(struct trial_table *table)
         for (size_t k = 0; k < trial->task_count; k++)
             if (trial->tasks[k].state == TASK_FAILED)
                 trial->tasks[k].state = TASK_PENDING;
-        assess(table->spec, trial);
+        refresh(table, trial);
     }
-    table->totals_are_current = false;
 }
 
-static bool reaches_target(const struct spec_metric *metric, double value)
+static const struct repeated_trial *find_next_due(struct trial_table *table)
 {
-    return metric->has_target && !value_is_better(metric->target, value, metric->maximize);
+    while (count_due(table->spec, table->trials[table->due_from]) == 0)
+        table->due_from++;
+    return table->trials[table->due_from];
 }
 
-/* A finalist whose repeat fails is not replaced. If one value of `repeats` broke the command, every
- * trial would otherwise be repeated in turn. */
-static void mark_finalists(struct trial_table *table)
+static void count_finalists(struct trial_table *table)
 {
-    const struct spec *spec = table->spec;
-    size_t places = (size_t)spec->repeats.confirm;
-    AUTO_FREE struct repeated_trial **leaders = xcalloc(places + 1, sizeof(*leaders));
-    size_t len = 0;
-    for (size_t i = 0; i < table->len && places > 0; i++) {
-        struct repeated_trial *trial = table->trials[i];
-        trial->is_finalist = false;
-        if (trial->first.state != TASK_SUCCEEDED || trial->first_misses_require ||
-            !(trial->is_allowed || trial->is_complete))
+    struct trial_totals *totals = &table->totals;
+    size_t len = best_scores_settle(&table->finalists);
+    for (size_t i = 0; i < len; i++) {
+        const struct repeated_trial *trial = table->trials[table->finalists.ids[i]];
+        totals->finalist_ms += trial->first.spent_ms / (int64_t)len;
+        if (!totals->best && !trial->is_complete &&
+            (trial->state == TASK_SUCCEEDED || !task_state_has_ended(trial->state))) {
+            totals->best = trial;
+            totals->best_value = trial->first.value;
+        }
+        int64_t missing = count_missing(table->spec, trial);
+        if (missing == 0 || (!totals->has_reached_target && count_due(table->spec, trial) > 0))
             continue;
-        size_t at = len;
-        for (; at > 0 && value_is_better(trial->first.value, leaders[at - 1]->first.value,
-                                         spec->metric.maximize);
-             at--)
-            leaders[at] = leaders[at - 1];
-        leaders[at] = trial;
-        len = MIN(len + 1, places);
-    }
-    for (size_t i = 0; i < len; i++)
-        leaders[i]->is_finalist = true;
-}
-
-static void offer_as_best(struct trial_table *table, const struct repeated_trial *trial,
-                          double value)
-{
-    struct trial_totals *totals = &table->totals;
-    if (!value_is_better(value, totals->best_value, table->spec->metric.maximize))
-        return;
-    totals->best = trial;
-    totals->best_value = value;
-}
-
-static void find_best(struct trial_table *table)
-{
-    struct trial_totals *totals = &table->totals;
-    for (size_t i = 0; i < table->len; i++)
-        if (!table->trials[i]->misses_require)
-            offer_as_best(table, table->trials[i], table->trials[i]->mean);
-    if (totals->best) {
-        totals->has_reached_target = reaches_target(&table->spec->metric, totals->best_value);
-        return;
-    }
-    for (size_t i = 0; i < table->len; i++) {
-        const struct repeated_trial *trial = table->trials[i];
-        if (trial->is_finalist && !trial->is_complete &&
-            (trial->state == TASK_SUCCEEDED || !task_state_has_ended(trial->state)))
-            offer_as_best(table, trial, trial->first.value);
-    }
-}
-
-/* When a trial's missing repeats are to be made. */
-enum need {
-    NEED_NEVER,
-    NEED_NOW,
-    NEED_AFTER_FIRST,
-    NEED_AFTER_SEARCH,
-};
-
-/* One run that reaches the target is repeated at once, since only a mean can end the search. */
-static enum need need_to_confirm(const struct trial_table *table,
-                                 const struct repeated_trial *trial)
-{
-    if (trial->first.state != TASK_SUCCEEDED)
-        return NEED_NEVER;
-    if (!table->totals.has_reached_target && !trial->first_misses_require &&
-        reaches_target(&table->spec->metric, trial->first.value))
-        return NEED_NOW;
-    return trial->is_finalist ? NEED_AFTER_SEARCH : NEED_NEVER;
-}
-
-static enum need need_of(const struct trial_table *table, const struct repeated_trial *trial)
-{
-    const struct spec *spec = table->spec;
-    if (!trial->is_allowed || !trial->first.task || trial->made == spec->repeats.count ||
-        trial->state == TASK_PRUNED)
-        return NEED_NEVER;
-    if (spec->repeats.confirm)
-        return need_to_confirm(table, trial);
-    if (table->totals.has_reached_target)
-        return NEED_NEVER;
-    if (!repeats_wait_for_first(spec) || trial->first.state == TASK_SUCCEEDED)
-        return NEED_NOW;
-    return !task_state_has_ended(trial->first.state) ? NEED_AFTER_FIRST : NEED_NEVER;
-}
-
-static void count_trial(struct trial_table *table, const struct repeated_trial *trial)
-{
-    struct trial_totals *totals = &table->totals;
-    int64_t missing = table->spec->repeats.count - trial->made;
-    totals->trials += (trial->first.task != 0) + trial->duplicates;
-    totals->complete += trial->is_complete;
-    totals->failed += trial->state == TASK_FAILED;
-    totals->diverged += trial->state == TASK_DIVERGED;
-    totals->open_firsts += !task_state_has_ended(trial->first.state);
-    switch (need_of(table, trial)) {
-    case NEED_NOW:
-        totals->due += missing;
-        totals->next_due = totals->next_due ? totals->next_due : trial;
-        break;
-    case NEED_AFTER_SEARCH:
+        if (!totals->next_final || (trial_was_repeated(trial) && totals->final_begun == 0))
+            totals->next_final = trial;
         totals->final += missing;
-        totals->next_final = totals->next_final ? totals->next_final : trial;
-        break;
-    case NEED_AFTER_FIRST:
-        totals->waiting += missing;
-        break;
-    case NEED_NEVER:
-        break;
+        totals->final_begun += trial_was_repeated(trial) ? missing : 0;
     }
 }
 
 const struct trial_totals *trial_table_totals(struct trial_table *table)
 {
+    struct trial_totals *totals = &table->totals;
     if (table->totals_are_current)
-        return &table->totals;
-    table->totals = (struct trial_totals){ .best_value = NAN };
-    mark_finalists(table);
-    find_best(table);
-    for (size_t i = 0; i < table->len; i++)
-        count_trial(table, table->trials[i]);
+        return totals;
+    *totals = table->counts;
+    totals->best = best_scores_settle(&table->means) ? table->trials[table->means.ids[0]] : NULL;
+    totals->best_value = totals->best ? totals->best->mean : NAN;
+    totals->has_reached_target =
+        totals->best && reaches_target(&table->spec->metric, totals->best_value);
+    if (totals->has_reached_target)
+        totals->due = totals->waiting = 0;
+    totals->next_due = totals->due > 0 ? find_next_due(table) : NULL;
+    count_finalists(table);
     table->totals_are_current = true;
-    return &table->totals;
+    return totals;
 }
 
 bool trial_table_wants_more(struct trial_table *table, const struct repeated_trial *trial)
 {
-    trial_table_totals(table);
-    enum need need = need_of(table, trial);
-    return need == NEED_NOW || need == NEED_AFTER_FIRST;
+    return !trial_table_totals(table)->has_reached_target &&
+           count_due(table->spec, trial) + count_waiting(table->spec, trial) > 0;
 }
 
 json_t *trial_table_next_params(const struct trial_table *table, const struct repeated_trial *trial)

@@ -15,6 +15,7 @@ struct repeat {
     int64_t revision;
     enum task_state state;
     double value;
+    int64_t spent_ms;
     char *measures; /* as in the task's record; the entry of `tasks` owns it */
 };
 
@@ -45,23 +46,25 @@ struct repeated_trial {
     char *measures;
     bool misses_require;       /* by those means */
     bool first_misses_require; /* by the measures of `first` */
-
-    bool is_finalist; /* valid after trial_table_totals() */
 };
 
 struct trial_totals {
     int64_t trials; /* that count against `run_cap` */
     int64_t complete;
     int64_t failed;
-    int64_t diverged;
+    int64_t diverged;    /* of those that were repeated */
     int64_t open_firsts; /* trials whose first task has not ended */
 
     /* The repeats that have no task yet. */
     int64_t due;     /* that can start now */
-    int64_t final;   /* that can start once the search has ended */
     int64_t waiting; /* for a first task to succeed, under early stopping */
     const struct repeated_trial *next_due;
-    const struct repeated_trial *next_final;
+
+    /* Those of `confirm`, which can start once the search has ended. */
+    int64_t final;
+    int64_t final_begun;                     /* of the finalists that have had some repeat */
+    const struct repeated_trial *next_final; /* one that has, or else the best by its first task */
+    int64_t finalist_ms;                     /* what a finalist's first task took on average */
 
     /* The complete trial with the best mean, of those that meet `require`. Under `confirm`, until
      * there is one, it is the best finalist that can still become complete. NULL if there is
@@ -84,6 +87,12 @@ DEFINE_AUTO(struct trial_table, trial_table_free)
 const struct repeated_trial *trial_table_tell(struct trial_table *table,
                                               const struct task_record *task);
 
+/* True if the trial has a repeat besides its first task. */
+static inline bool trial_was_repeated(const struct repeated_trial *trial)
+{
+    return trial->made > (trial->first.index >= 0);
+}
+
 /* Makes every failed task pending. */
 void trial_table_retry_failed(struct trial_table *table);
 
@@ -91,7 +100,7 @@ void trial_table_retry_failed(struct trial_table *table);
 const struct repeated_trial *trial_table_get(const struct trial_table *table, int64_t number);
 const struct repeated_trial *trial_table_find(const struct trial_table *table, int64_t task);
 
-/* The result is valid until the table changes. The first call after a change reads every trial. */
+/* The result is valid until the table changes. */
 const struct trial_totals *trial_table_totals(struct trial_table *table);
 
 /* True if the trial is to get more tasks, now or once its first has succeeded. */

@@ -115,24 +115,43 @@ def test_no_trial_wins_by_losing_a_repeat(project):
 def test_confirm_repeats_the_best_and_again_after_more_trials(project, gates):
     spec = noisy(project, xs=range(1, 6), repeats=FIVE, confirm=3, run_cap=4)
     run = project.finish(spec, "--parallel", 1)
-    assert gates.notes() == pairs((1, 2, 3, 4), [0]) + pairs((1, 2, 3), range(1, 5))
+    assert gates.notes() == pairs((1, 2, 3, 4), [0]) + pairs((1, 3, 2), range(1, 5))
     assert "The winner's lead is more than noise: on the 4 new repeats" in run.client.out
     best = run.status()["best"]
-    assert (best["params"], best["tasks"]) == ({"x": 2}, [2, 9, 10, 11, 12])
+    assert (best["params"], best["tasks"]) == ({"x": 2}, [2, 13, 14, 15, 16])
     # scipy.stats.ttest_rel([7, 6, 7.5, 6.5], [4, 5, 4.25, 5.5])
     assert best["lead"] == {
-        "rival": [3, 13, 14, 15, 16],
+        "rival": [3, 9, 10, 11, 12],
         "pairs": 4,
         "difference": 2.0625,
         "p_value": pytest.approx(0.0440378537),
         "significant": True,
     }
-    assert [t["excluded"] is None for t in run.results()] == [True, True, True, False]
+    assert [t["excluded"] for t in run.results()] == [None, None, None, "not repeated"]
 
     assert "has 4 trials already" in run.do("resume", "--trials", 4, code=2).err
     run.do("resume", "--trials", 5)
     assert gates.notes()[16:] == pairs([5], range(5))
     assert run.status()["best"]["params"] == {"x": 5}
+
+
+def test_the_best_stays_unconfirmed_until_a_used_up_budget_is_raised(project, gates):
+    run = project.finish(noisy(project, require="gain > 10"))
+    confirm = ["--set", "repeats.seed=[0, 1, 2]", "--set", "confirm=1"]
+    ended = run.do("resume", *confirm, "--set", "budget.time=1ms")
+    assert "(one run, not confirmed)" in ended.out
+    assert "budget.time was used up before every finalist was repeated" in run.status()["reason"]
+    assert [row.split()[0] for row in run.do("results").out.splitlines()[1:4]] == ["3", "2", "1"]
+    run.do("resume", "--set", "budget.time=1h")
+    assert sorted(gates.notes()[3:]) == pairs([3], range(3))
+    assert run.status()["reason"] is None
+
+
+def test_the_front_has_only_the_tasks_that_count_in_its_means(project):
+    spec = noisy(project, xs=[1], repeats=THREE, metric=None, metrics=["loss", "gain"])
+    run = project.finish(spec)
+    run.do("resume", "--set", "repeats.seed=[1, 2]")
+    assert run.pull("--best") == {"2/model": "8\n", "3/model": "9\n"}
 
 
 def test_a_finished_sweep_can_be_confirmed(project, gates):
@@ -175,6 +194,7 @@ def test_require_and_the_front_go_by_the_means(project):
     objectives = [{"name": "loss"}, {"name": "gain", "goal": "maximize"}]
     spec = noisy(project, repeats=THREE, metrics=objectives, metric=None)
     run = project.finish(spec, name="front")
+    assert "  tasks 4-6  loss=4  gain=21  x=2" in run.client.out
     assert run.column("on_front") == [False, True, True]
     assert sorted(run.pull("--best")) == [f"{task}/model" for task in range(4, 10)]
 

@@ -131,6 +131,7 @@ void repeats_text_add_plan(struct buf *out, const struct spec *spec, int64_t tri
         buf_adds(out,
                  "Only a trial's first run can be stopped early, and then it is not repeated.\n");
     if (spec->budget.time_ms || spec->budget.gpu_hours > 0)
-        buf_addf(out, "The budget ends the search, and %s still run after it.\n",
-                 repeats->confirm ? "the repeats of the best" : "the repeats of begun trials");
+        buf_adds(out, repeats->confirm
+                          ? "The search ends early enough for the repeats to fit in the budget.\n"
+                          : "A trial that begins within the budget gets all its repeats.\n");
 }

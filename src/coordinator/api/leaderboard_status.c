@@ -29,7 +29,8 @@ static int describe_task(const struct loaded_run *run, int64_t id, struct field_
         .inputs = api_records_first_item(memory, &task),
     };
     if (trial && trial->is_complete)
-        out->tasks = field_storage_keep(memory, trial_rows_list_tasks(run->engine.rules.spec, trial));
+        out->tasks =
+            field_storage_keep(memory, trial_rows_list_tasks(run->engine.rules.spec, trial));
     out->inputs.params = trial ? trial->configuration : api_records_parse_json(memory, task.params);
     return 0;
 }
@@ -104,12 +105,14 @@ int leaderboard_status_describe(const struct loaded_run *run, struct run_status 
 }
 
 /* After an update, a trial may have tasks that are none of its repeats. */
-static bool is_on_front(const struct engine *engine, const struct repeated_trial *trial, int64_t task)
+static bool is_on_front(const struct engine *engine, const struct repeated_trial *trial,
+                        int64_t task)
 {
     bool counts = !trial;
     for (int64_t i = 0; !counts && i < engine->rules.spec->repeats.count; i++)
         counts = trial->repeats[i].task == task;
-    return counts && leaderboard_is_on_front(engine->batch.leaderboard, trial ? trial->number : task);
+    return counts &&
+           leaderboard_is_on_front(engine->batch.leaderboard, trial ? trial->number : task);
 }
 
 void leaderboard_status_mark_row(const struct engine *engine, json_t *measures,
@@ -122,9 +125,7 @@ void leaderboard_status_mark_row(const struct engine *engine, json_t *measures,
     const struct repeated_trial *trial = trials ? trial_table_find(trials, row->task) : NULL;
     row->measures = measures ? measures : field_storage_keep(memory, json_object());
     if (spec->objectives.len > 1)
-        row->on_front = is_on_front(engine, trial, row->task)
-                            ? OPTIONAL_TRUE
-                            : OPTIONAL_FALSE;
+        row->on_front = is_on_front(engine, trial, row->task) ? OPTIONAL_TRUE : OPTIONAL_FALSE;
     if (!spec->require || isnan(row->value))
         return;
     const json_t *judged =

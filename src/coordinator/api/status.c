@@ -258,11 +258,11 @@ static const char *describe_reason(const struct loaded_run *run, struct field_st
     if (engine->run.state == RUN_SUCCEEDED && engine_reached_target(engine))
         return "the target was reached";
     bool has_ended = engine->run.state == RUN_SUCCEEDED || engine->run.state == RUN_FAILED;
-    const char *exhausted = has_ended ? engine_exhausted_budget(engine) : NULL;
-    if (!exhausted)
+    AUTO_FREE char *budget = has_ended ? trials_explain_budget(engine) : NULL;
+    if (!budget)
         return reason;
-    AUTO_FREE char *both = xasprintf("%s%sbudget.%s was used up", reason ? reason : "",
-                                     reason ? ", and " : "", exhausted);
+    AUTO_FREE char *both =
+        xasprintf("%s%s%s", reason ? reason : "", reason ? ", and " : "", budget);
     return field_storage_text(memory, both);
 }
 

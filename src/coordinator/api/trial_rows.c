@@ -7,7 +7,16 @@
 #include "search/model/sample_stats.h"
 #include "spec/sweep/repeats.h"
 
-#define INCOMPLETE "not all of the trial's repeats have a score"
+/* Under `confirm`, trials compete by their first runs until some finalist is complete. */
+static const char *explain_incomplete(const struct engine *engine,
+                                      const struct repeated_trial *trial)
+{
+    if (!engine->rules.spec->repeats.confirm || trial->first.state != TASK_SUCCEEDED ||
+        trial_was_repeated(trial))
+        return "not all of the trial's repeats have a score";
+    const struct repeated_trial *best = trial_table_totals(engine->batch.trials)->best;
+    return best && !best->is_complete ? NULL : "not repeated";
+}
 
 void trial_rows_annotate(const struct engine *engine, struct task_row *row)
 {
@@ -18,7 +27,7 @@ void trial_rows_annotate(const struct engine *engine, struct task_row *row)
     if (!trial)
         return;
     row->trial = trial->number;
-    row->excluded = trial->is_complete ? NULL : INCOMPLETE;
+    row->excluded = trial->is_complete ? NULL : explain_incomplete(engine, trial);
 }
 
 json_t *trial_rows_list_tasks(const struct spec *spec, const struct repeated_trial *trial)
@@ -144,7 +153,8 @@ json_t *trial_rows_merge(const struct engine *engine, const struct repeated_tria
         counted += isnan(row.value) ? row.state == TASK_SUCCEEDED && scores.len == 0
                                     : row.state == TASK_SUCCEEDED || row.state == TASK_FAILED;
     }
-    merged.excluded = MIN(counted, trial->made) == spec->repeats.count ? NULL : INCOMPLETE;
+    merged.excluded =
+        MIN(counted, trial->made) == spec->repeats.count ? NULL : explain_incomplete(engine, trial);
     if (trial->state == TASK_SUCCEEDED && !trial->is_complete)
         explain_missing(engine, trial, &merged);
     json_t *measures = trial->measures ? json_loads(trial->measures, 0, NULL)

@@ -250,7 +250,7 @@ static char *explain_failure(const struct engine *engine)
         return xstrdup("every task diverged: its last report was NaN or infinite");
     const struct trial_totals *trials =
         engine->batch.trials ? trial_table_totals(engine->batch.trials) : NULL;
-    if (trials && trials->diverged > 0 && trials->complete == 0)
+    if (trials && trials->diverged > 0 && trials->complete == 0 && !trials->best)
         return xstrdup("every trial that was repeated diverged in some repeat");
     return NULL;
 }

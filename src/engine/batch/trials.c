@@ -1,5 +1,7 @@
 #include "engine/batch/trials.h"
 
+#include "base/text.h"
+#include "engine/batch/search_budget.h"
 #include "spec/sweep/repeats.h"
 
 static const struct trial_totals *totals_of(const struct engine *engine)
@@ -14,13 +16,17 @@ static int64_t count_begun(const struct engine *engine)
                                 : engine->run.last_task - engine->run.counts[TASK_CANCELLED];
 }
 
-int64_t trials_count_new(const struct engine *engine)
+static int64_t count_untried(const struct engine *engine)
 {
-    if (engine_reached_target(engine) || engine_exhausted_budget(engine))
-        return 0;
     int64_t left = task_source_remaining(engine->rules.source, engine->run.batch.cursor);
     int64_t cap = engine->rules.spec->run_cap;
     return cap ? MIN(left, MAX(cap - count_begun(engine), 0)) : left;
+}
+
+int64_t trials_count_new(const struct engine *engine)
+{
+    return engine_reached_target(engine) || engine_exhausted_budget(engine) ? 0
+                                                                            : count_untried(engine);
 }
 
 static bool search_has_ended(const struct engine *engine)
@@ -28,10 +34,17 @@ static bool search_has_ended(const struct engine *engine)
     return totals_of(engine)->open_firsts == 0 && trials_count_new(engine) == 0;
 }
 
-static int64_t count_due(const struct engine *engine)
+/* Counts the finalists' missing repeats that the budget allows. */
+static int64_t count_final(const struct engine *engine)
 {
     const struct trial_totals *totals = totals_of(engine);
-    return totals->due + (totals->final > 0 && search_has_ended(engine) ? totals->final : 0);
+    return search_budget_exhausted_for_finalists(engine) ? totals->final_begun : totals->final;
+}
+
+static int64_t count_due(const struct engine *engine)
+{
+    int64_t final = count_final(engine);
+    return totals_of(engine)->due + (final > 0 && search_has_ended(engine) ? final : 0);
 }
 
 int64_t trials_count_uncreated(const struct engine *engine)
@@ -54,6 +67,8 @@ int64_t trials_count_deferred(const struct engine *engine)
     int64_t trials = MIN(trials_count_new(engine), INT64_MAX / REPEATS_MAX - totals->open_firsts);
     if (!spec->repeats.confirm)
         return totals->waiting + trials * others;
+    if (search_budget_exhausted_for_finalists(engine))
+        return totals->final_begun;
     return MIN(totals->final + (trials + totals->open_firsts) * others,
                MAX(totals->final, spec->repeats.confirm * others));
 }
@@ -104,7 +119,18 @@ bool trials_are_confirmed(const struct engine *engine)
            count_due(engine) + counts[TASK_PENDING] + counts[TASK_RUNNING] == 0;
 }
 
-int64_t trials_count_failed(const struct engine *engine)
+char *trials_explain_budget(const struct engine *engine)
 {
-    return engine->batch.trials ? totals_of(engine)->failed : engine->run.counts[TASK_FAILED];
+    const char *key = search_budget_exhausted_for_finalists(engine);
+    if (count_final(engine) < totals_of(engine)->final)
+        return xasprintf("budget.%s was used up before every finalist was repeated; raise it to "
+                         "repeat the rest",
+                         key);
+    const char *limit = engine_exhausted_budget(engine);
+    if (!limit)
+        return NULL;
+    if (key || !engine->rules.spec->repeats.confirm || text_equal(limit, "failures"))
+        return xasprintf("budget.%s was used up", key ? key : limit);
+    return count_untried(engine) > 0 ? xasprintf("budget.%s has no room for more trials", limit)
+                                     : NULL;
 }

@@ -1,8 +1,8 @@
 /* Which tasks a sweep or a job makes next: the missing repeats of its trials, and then new trials.
  * Without `repeats` a trial is one task, and the engine has no table of trials.
  *
- * A limit on the search, such as `run_cap` or `budget`, counts whole trials. So the repeats of a
- * trial that has begun, and those of `confirm`, are still made once it is used up. */
+ * A limit on the search, such as `run_cap` or `budget`, counts whole trials. So a trial that has
+ * begun still gets its repeats once it is used up, as does a finalist that has had some. */
 #pragma once
 
 #include "engine/state.h"
@@ -32,5 +32,5 @@ bool trials_is_confirming(const struct engine *engine, int64_t task);
 /* True if the run has `confirm`, and has nothing left to run. */
 bool trials_are_confirmed(const struct engine *engine);
 
-/* Returns how many trials have failed. */
-int64_t trials_count_failed(const struct engine *engine);
+/* Returns new text that says which part of `budget` keeps tasks from being made, or NULL. */
+char *trials_explain_budget(const struct engine *engine);

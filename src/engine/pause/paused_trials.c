@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/batch/search_budget.h"
 #include "engine/batch/trials.h"
 #include "engine/pause/resume_evidence.h"
 #include "engine/pause/task_pause.h"
@@ -21,17 +22,16 @@ static int64_t count_slots(const struct engine *engine)
 static int64_t work_left_ms(const struct engine *engine, int64_t slots)
 {
     const struct spec *spec = engine->rules.spec;
-    const struct run_record *run = &engine->run;
+    struct spec_budget used = search_budget_used(engine);
     if (engine_reached_target(engine) || engine_exhausted_budget(engine))
         return 0;
     double left_ms = INFINITY;
     if (spec->budget.time_ms)
-        left_ms = (double)(spec->budget.time_ms - run->elapsed_ms) * (double)slots;
-    double gpus_per_task =
-        (double)(spec->resources.gpus * MAX(spec->nodes, 1)) / (double)engine_tasks_per_gpu(engine);
+        left_ms = (double)(spec->budget.time_ms - used.time_ms) * (double)slots;
+    double gpus_per_task = search_budget_gpus_per_task(engine);
     if (spec->budget.gpu_hours > 0 && gpus_per_task > 0)
         left_ms =
-            fmin(left_ms, (spec->budget.gpu_hours * HOUR_MS - (double)run->gpu_ms) / gpus_per_task);
+            fmin(left_ms, (spec->budget.gpu_hours - used.gpu_hours) * HOUR_MS / gpus_per_task);
     return left_ms < (double)(INT64_MAX / 2) ? llround(left_ms) : INT64_MAX;
 }
 

@@ -70,11 +70,25 @@ TEST(the_keys_decide_what_runs_and_what_wins)
 
         { LOSS "confirm: 2", &lucky_first, "1.0 2.0 3.0 4.0 1.1 1.2 3.1 3.2", 3, 5 },
         { LOSS "confirm: 9\nrun_cap: 2", &lucky_first, "1.0 2.0 1.1 1.2 2.1 2.2", 2, 4 },
-        { LOSS "confirm: 1\nbudget: {time: 2s}", &lucky_first, "1.0 2.0 1.1 1.2", 1, 6 },
+        { LOSS "confirm: 3", &(const losses){ { 3, 3, 3 }, { 1, 1, 1 }, { 4 }, { 2, 2, 2 } },
+          "1.0 2.0 3.0 4.0 2.1 2.2 4.1 4.2 1.1 1.2", 2, 1 },
+
+        /* The search leaves time for the finalists, and none begins once there is no more. */
+        { LOSS "confirm: 1\nbudget: {time: 5s}", &lucky_first, "1.0 2.0 1.1 1.2", 1, 6 },
+        { LOSS "confirm: 2\nbudget: {time: 8s}", &lucky_first, "1.0 2.0 3.0 1.1 1.2 3.1 3.2", 3,
+          5 },
+        { LOSS "confirm: 1\nbudget: {time: 2s}", &lucky_first, "1.0 1.1 1.2", 1, 6 },
+        { LOSS "confirm: 1\nbudget: {time: 1s}", &lucky_first, "1.0", 1, 1 },
+        { LOSS "confirm: 1\nbudget: {failures: 1}", &(const losses){ { 1, 2, 3 }, { FAILS } },
+          "1.0 2.0 1.1 1.2", 1, 2 },
 
         /* One run that reaches the target ends the search only if its mean does too. */
         { "metric: {name: loss, target: 4}\nconfirm: 1", &lucky_first, "1.0 1.1 1.2 2.0 2.1 2.2", 4,
           4 },
+
+        /* A finalist whose mean misses `require` is replaced. */
+        { LOSS "confirm: 1\nrequire: loss < 5.5", &lucky_first, "1.0 2.0 3.0 4.0 1.1 1.2 3.1 3.2",
+          3, 5 },
 
         /* A finalist that fails is not replaced, and no trial wins on one run. */
         { LOSS "confirm: 2", &(const losses){ { 1, FAILS, 1 }, { 2, 2, NAN }, { 3 }, { 4 } },
@@ -141,6 +155,49 @@ TEST(a_run_fails_if_every_trial_has_a_repeat_that_diverged)
     free(run_to_end(fixture, (const losses){ { 1, NAN, 1 }, { NAN, 2, 2 } }));
     assert_int_equal(fixture->engine.run.state, RUN_FAILED);
     assert_contains(fixture->engine.run.reason, "diverged in some repeat");
+}
+
+TEST(a_trial_that_diverged_unrepeated_does_not_fail_a_run_without_finalists)
+{
+    AUTO(fixture_free)
+    struct fixture *fixture = fixture_from_file(GRID SEEDS LOSS "confirm: 1\nrequire: loss < 0", 1);
+    free(run_to_end(fixture, (const losses){ { 1 }, { NAN }, { 3 }, { 4 } }));
+    assert_int_equal(fixture->engine.run.state, RUN_SUCCEEDED);
+}
+
+/* Each task takes a minute, except that the first four may be bad and short, so that the later ones
+ * do not end together. */
+static void run_in_parallel(struct fixture *fixture, bool is_staggered)
+{
+    fake_run_until_idle(fixture);
+    for (const struct task *task; (task = first_running(fixture));) {
+        int64_t id = task->row.id;
+        bool is_short = is_staggered && id <= 4;
+        int64_t end_ms = task->row.started_ms + (is_short ? id * MINUTE_MS / 4 : MINUTE_MS);
+        fake_wait(fixture, end_ms - fixture->now_ms);
+        report_and_exit(fixture, id, is_short ? 99 : (double)(id * 7 % 31));
+    }
+}
+
+TEST(confirm_fits_in_the_budget_and_the_search_gets_the_rest)
+{
+    static const char *const budgets[] = { "time: 30m", "gpu_hours: 2" };
+    for (size_t i = 0; i < 2 * ARRAY_LEN(budgets); i++) {
+        AUTO_FREE char *text = xasprintf(
+            "command: a ${args}\nparameters: {x: {min: 0.0, max: 1.0}}\nmethod: random\n" LOSS
+            "repeats: {seed: [0, 1, 2, 3, 4]}\nconfirm: 3\nparallel: 4\nresources: {gpu: 1}\n"
+            "budget: {%s}",
+            budgets[i / 2]);
+        AUTO(fixture_free) struct fixture *fixture = fixture_from_file(text, 1);
+        run_in_parallel(fixture, i % 2);
+        const struct engine *engine = &fixture->engine;
+        assert_int_equal(engine->run.state, RUN_SUCCEEDED);
+        assert_int_equal(trial_table_totals(engine->batch.trials)->complete, 3);
+        if (i / 2 == 0)
+            assert_in_range(engine->run.elapsed_ms, 28 * MINUTE_MS, 30 * MINUTE_MS);
+        else
+            assert_in_range(engine->run.gpu_ms, 112 * MINUTE_MS, 120 * MINUTE_MS);
+    }
 }
 
 TEST(require_goes_by_the_means)
@@ -213,6 +270,8 @@ int main(void)
         cmocka_unit_test(every_method_runs_each_configuration_once_with_each_seed),
         cmocka_unit_test(the_search_learns_from_the_means),
         cmocka_unit_test(a_run_fails_if_every_trial_has_a_repeat_that_diverged),
+        cmocka_unit_test(a_trial_that_diverged_unrepeated_does_not_fail_a_run_without_finalists),
+        cmocka_unit_test(confirm_fits_in_the_budget_and_the_search_gets_the_rest),
         cmocka_unit_test(require_goes_by_the_means),
         cmocka_unit_test(a_retry_completes_a_trial),
         cmocka_unit_test(the_finalists_are_chosen_only_when_every_trial_has_ended),

@@ -1,4 +1,5 @@
 foreach name : [
+  'best_scores',
   'constraint',
   'front',
   'grid',

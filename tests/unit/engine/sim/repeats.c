@@ -55,22 +55,28 @@ void repeats_check_outcome(struct world *world)
     struct tally tally = { 0 };
     fixture_query(world->fixture, QUERY_TASKS_AFTER, PREPARE_TASK, tally_task, &tally);
 
+    bool is_out_of_time = spec->budget.time_ms && engine->run.elapsed_ms >= spec->budget.time_ms;
     double best_mean = NAN;
+    double best_unrepeated = NAN;
     for (const struct tallied_trial *trial = tally.trials; trial < tally.trials + tally.len;
          trial++) {
         best_mean =
             fmax(best_mean, (trial->values[0] + trial->values[1] + trial->values[2]) / SEEDS);
-        if (spec->repeats.confirm)
-            assert_true(trial->made == SEEDS || !is_finalist(&tally, trial, spec->repeats.confirm));
+        bool is_wanted = is_finalist(&tally, trial, spec->repeats.confirm);
+        if (is_wanted && is_out_of_time && trial->made == 1)
+            best_unrepeated = fmax(best_unrepeated, trial->values[0]);
+        else if (spec->repeats.confirm)
+            assert_true(trial->made == SEEDS || !is_wanted);
         else if (spec->stopping.kind != STOPPING_NONE && isnan(trial->values[0]))
             assert_int_equal(trial->made, 1);
         else
             assert_true(trial->made == SEEDS || engine_reached_target(engine));
     }
     struct best_result best = engine_best(engine);
-    assert_true(best.task ? fabs(best.value - best_mean) < 1e-9 : isnan(best_mean));
-    assert_int_equal(engine_reached_target(engine),
-                     spec->metric.has_target && best.value >= spec->metric.target);
+    double expected = isnan(best_mean) ? best_unrepeated : best_mean;
+    assert_true(best.task ? fabs(best.value - expected) < 1e-9 : isnan(expected));
+    assert_int_equal(engine_reached_target(engine), spec->metric.has_target && !isnan(best_mean) &&
+                                                        best.value >= spec->metric.target);
     assert_true(tally.len == spec->run_cap || engine_reached_target(engine) ||
                 engine_exhausted_budget(engine));
     const int64_t *counts = engine->run.counts;
