@@ -8,7 +8,7 @@ from harness import sweep, until
 SCRIPT = """
 state=$DROVER_CHECKPOINT_DIR/state
 note $DROVER_RUN $DROVER_TASK from $(cat "$state" 2>/dev/null || echo scratch)
-echo halfway >"$state"
+test -e "$state" || echo halfway >"$state"
 hold $DROVER_RUN.$DROVER_TASK.$DROVER_ATTEMPT
 echo loss=0.$DROVER_TASK
 echo $DROVER_ATTEMPT >"$DROVER_OUTPUT_DIR/attempt"

@@ -13,7 +13,7 @@ from harness.processes import AGENT
 RESUMING = """
 state=$DROVER_CHECKPOINT_DIR/state
 note $DROVER_ATTEMPT rank $RANK from $(cat "$state" 2>/dev/null || echo scratch)
-[ $RANK != 0 ] || echo halfway >"$state"
+[ $RANK != 0 ] || [ -e "$state" ] || echo halfway >"$state"
 hold $DROVER_ATTEMPT.$RANK
 echo loss=0.$DROVER_ATTEMPT$RANK
 echo "rank $RANK" >"$DROVER_OUTPUT_DIR/from"

@@ -276,7 +276,8 @@ static bool may_be_second_half(const struct task_record *row)
 {
     int64_t before = row->restored - checkpoint_id(checkpoint_attempt(row->restored), 0);
     int64_t after = row->announced.id - checkpoint_id(row->attempts, 0);
-    return after > 0 && after <= before + 1 && before <= after + 1;
+    bool has_saved = after > row->announced.same_save;
+    return has_saved && after <= before + 1 && before <= after + 1;
 }
 
 /* True if the task has printed other figures since its commit, and no task has printed the metric.

@@ -156,6 +156,7 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         /* It reports only at its end. */
         { BY_ANY, "cI ccc3S", "23" },
         { BY_ANY, "ccI 3S", "23" },
+        { BY_ANY, "cI 3oS", "23" },
         /* Or it has two reports, and skipped the first. */
         { BY_NONE, "cI c2S c1c2S", "31 32" },
         { BY_ANY, "ccI cc4S cc2cc4S", "32 34" },
