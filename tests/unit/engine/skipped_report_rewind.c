@@ -105,95 +105,96 @@ static void add_losses(const struct task_record *row, struct buf *out)
     curve_free(&curve);
 }
 
+static const struct {
+    int evidence;
+    const char *script, *losses;
+} kept_reports[] = {
+    { BY_ANY, "1c2c3I 34S", "11 12 23 24" },
+    { BY_ANY, "1c2RI R2R3S", "11 22 23" },
+    { BY_STEP | BY_EPOCH, "1c2cI 2S", "11 22" },
+    /* It saves, and then reports. */
+    { BY_ANY, "c1c2I 3S", "11 12 23" },
+    { BY_ANY, "c1c2I I c3I 4S", "11 12 33 44" },
+    { BY_ANY, "c1c23I 3S", "11 12 23" },
+    { BY_ANY, "w1w2I 3S", "11 12 23" },
+    { BY_ANY, ".c!1.c!23I 3S", "11 12 23" },
+    /* It reports before it trains, and then saves first. */
+    { BY_ANY, "1..c2I 3S", "11 12 23" },
+    /* It evaluates for longer than it trains. */
+    { BY_NONE, "1.c..2.c..3.cI .c..4S", "11 12 13 24" },
+    { BY_NONE, "1.c..2.c..3I .c..4S", "11 12 13 24" },
+    /* Its saves are so slow that it may be such a script, so it keeps a report twice. */
+    { BY_NONE, "1.c..2.cI 2S", "11 12 22" },
+    /* It only writes its settings first. */
+    { BY_ANY, "s1c2c3I 3S", "11 12 23" },
+    { BY_STEP | BY_EPOCH, "s1I 12S", "21 22" },
+    /* It had nothing left to do. */
+    { BY_ANY, "1cc2I S", "11 12" },
+    /* It resumes by itself, with no commit. */
+    { BY_STEP | BY_EPOCH, "123I 34S", "11 12 23 24" },
+    { BY_STEP | BY_EPOCH, "12I r3S", "11 12 23" },
+    { BY_STEP, "12I rS", "11 12" },
+    /* It skips the report of its last save, and is taken back to the save before. */
+    { BY_NONE, "c1c2cI 3I 3c4S", "11 12 33 34" },
+    { BY_STEP | BY_EPOCH, "1c2c3cI 5I 3c4c5S", "11 12 33 34 35" },
+    { BY_STEP | BY_EPOCH, "1w2w3wI w5I 3w4w5S", "11 12 33 34 35" },
+    { BY_STEP | BY_EPOCH, "1c2c3cI 5I 3cI 5I 3c4S", "11 12 53 54" },
+    { BY_STEP | BY_EPOCH, "cI 45I 12S", "31 32" },
+    { BY_STEP | BY_EPOCH, "1c2c3cI 7I 34S", "11 12 33 34" },
+    { BY_STEP | BY_EPOCH, "cI 2I cI 2I 12S", "51 52" },
+    { BY_STEP | BY_EPOCH, "cI c2S c1c2S", "31 32" },
+    { BY_NONE, "cI c2c3S c1c2c3S", "31 32 33" },
+    { BY_STEP | BY_EPOCH, "wI 1I 1S", "31" },
+    { BY_NONE, "wI w2w3I wI w1w2S", "41 42" },
+    { BY_STEP | BY_EPOCH, "cI c2I cI c2I c1c2S", "51 52" },
+    { BY_STEP | BY_EPOCH, "c1c2cI 4I cI cI 5I 3c4c5S", "11 12 63 64 65" },
+    { BY_ANY, "cI S c1S", "31" },
+    { BY_STEP | BY_EPOCH, "c1cI S c2S", "11 32" },
+    { BY_STEP | BY_EPOCH, "cI ccI 3S 123S", "41 42 43" },
+    /* It reports only at its end. */
+    { BY_ANY, "cI ccc3S", "23" },
+    { BY_ANY, "ccI 3S", "23" },
+    { BY_ANY, "cI 3oS", "23" },
+    /* Or it has two reports, and skipped the first. */
+    { BY_NONE, "cI c2S c1c2S", "31 32" },
+    { BY_ANY, "ccI cc4S cc2cc4S", "32 34" },
+    { BY_NONE, "ccrI rS ccrS", "30" },
+    { BY_ANY, "123I 12S", "21 22" },
+    { BY_ANY, "123F S", "" },
+    /* Its working files come back. */
+    { BY_ANY, "1w2I 2S", "11 22" },
+    { BY_ANY, "1w2wI 1N", "21" },
+    { BY_ANY, "1w2wI 1wJ 2S", "21 32" },
+    { BY_ANY, "1w2wI J 3S", "11 12 33" },
+    { BY_ANY, "1w2wI N", "" },
+    { BY_ANY, "1c2cI 1N", "21" },
+    /* Its counter shows that it resumed from some other place. */
+    { BY_STEP | BY_EPOCH, "1w2wI 3N", "11 12 23" },
+    /* Its epochs start again for each fold. */
+    { BY_EPOCH, "1c2c1cI 2S", "11 12 11 22" },
+    /* It read a file that it appended to, which spoils it only if it began anew. */
+    { BY_ANY, "1w2wI 1w2cA 1S", "31" },
+    { BY_STEP | BY_EPOCH, "1w2wI 12U 1S", "31" },
+    { BY_STEP | BY_EPOCH, "1w2wI 3A", "11 12 23" },
+    { BY_ANY, "1w2wI 3U", "11 12 23" },
+    /* A spoiled attempt leaves nothing. */
+    { BY_ANY, "1c2cB S", "" },
+    { BY_ANY, "1c2cI 3c4B 3S", "11 12 33" },
+    { BY_ANY, "1c2c3L 3S", "11 12 23" },
+};
+
 TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
 {
-    static const struct {
-        int evidence;
-        const char *script, *losses;
-    } cases[] = {
-        { BY_ANY, "1c2c3I 34S", "11 12 23 24" },
-        { BY_ANY, "1c2RI R2R3S", "11 22 23" },
-        { BY_STEP | BY_EPOCH, "1c2cI 2S", "11 22" },
-        /* It saves, and then reports. */
-        { BY_ANY, "c1c2I 3S", "11 12 23" },
-        { BY_ANY, "c1c2I I c3I 4S", "11 12 33 44" },
-        { BY_ANY, "c1c23I 3S", "11 12 23" },
-        { BY_ANY, "w1w2I 3S", "11 12 23" },
-        { BY_ANY, ".c!1.c!23I 3S", "11 12 23" },
-        /* It reports before it trains, and then saves first. */
-        { BY_ANY, "1..c2I 3S", "11 12 23" },
-        /* It evaluates for longer than it trains. */
-        { BY_NONE, "1.c..2.c..3.cI .c..4S", "11 12 13 24" },
-        { BY_NONE, "1.c..2.c..3I .c..4S", "11 12 13 24" },
-        /* Its saves are so slow that it may be such a script, so it keeps a report twice. */
-        { BY_NONE, "1.c..2.cI 2S", "11 12 22" },
-        /* It only writes its settings first. */
-        { BY_ANY, "s1c2c3I 3S", "11 12 23" },
-        { BY_STEP | BY_EPOCH, "s1I 12S", "21 22" },
-        /* It had nothing left to do. */
-        { BY_ANY, "1cc2I S", "11 12" },
-        /* It resumes by itself, with no commit. */
-        { BY_STEP | BY_EPOCH, "123I 34S", "11 12 23 24" },
-        { BY_STEP | BY_EPOCH, "12I r3S", "11 12 23" },
-        { BY_STEP, "12I rS", "11 12" },
-        /* It skips the report of its last save, and is taken back to the save before. */
-        { BY_NONE, "c1c2cI 3I 3c4S", "11 12 33 34" },
-        { BY_STEP | BY_EPOCH, "1c2c3cI 5I 3c4c5S", "11 12 33 34 35" },
-        { BY_STEP | BY_EPOCH, "1w2w3wI w5I 3w4w5S", "11 12 33 34 35" },
-        { BY_STEP | BY_EPOCH, "1c2c3cI 5I 3cI 5I 3c4S", "11 12 53 54" },
-        { BY_STEP | BY_EPOCH, "cI 45I 12S", "31 32" },
-        { BY_STEP | BY_EPOCH, "1c2c3cI 7I 34S", "11 12 33 34" },
-        { BY_STEP | BY_EPOCH, "cI 2I cI 2I 12S", "51 52" },
-        { BY_STEP | BY_EPOCH, "cI c2S c1c2S", "31 32" },
-        { BY_NONE, "cI c2c3S c1c2c3S", "31 32 33" },
-        { BY_STEP | BY_EPOCH, "wI 1I 1S", "31" },
-        { BY_NONE, "wI w2w3I wI w1w2S", "41 42" },
-        { BY_STEP | BY_EPOCH, "cI c2I cI c2I c1c2S", "51 52" },
-        { BY_STEP | BY_EPOCH, "c1c2cI 4I cI cI 5I 3c4c5S", "11 12 63 64 65" },
-        { BY_ANY, "cI S c1S", "31" },
-        { BY_STEP | BY_EPOCH, "c1cI S c2S", "11 32" },
-        { BY_STEP | BY_EPOCH, "cI ccI 3S 123S", "41 42 43" },
-        /* It reports only at its end. */
-        { BY_ANY, "cI ccc3S", "23" },
-        { BY_ANY, "ccI 3S", "23" },
-        { BY_ANY, "cI 3oS", "23" },
-        /* Or it has two reports, and skipped the first. */
-        { BY_NONE, "cI c2S c1c2S", "31 32" },
-        { BY_ANY, "ccI cc4S cc2cc4S", "32 34" },
-        { BY_NONE, "ccrI rS ccrS", "30" },
-        { BY_ANY, "123I 12S", "21 22" },
-        { BY_ANY, "123F S", "" },
-        /* Its working files come back. */
-        { BY_ANY, "1w2I 2S", "11 22" },
-        { BY_ANY, "1w2wI 1N", "21" },
-        { BY_ANY, "1w2wI 1wJ 2S", "21 32" },
-        { BY_ANY, "1w2wI J 3S", "11 12 33" },
-        { BY_ANY, "1w2wI N", "" },
-        { BY_ANY, "1c2cI 1N", "21" },
-        /* Its counter shows that it resumed from some other place. */
-        { BY_STEP | BY_EPOCH, "1w2wI 3N", "11 12 23" },
-        /* Its epochs start again for each fold. */
-        { BY_EPOCH, "1c2c1cI 2S", "11 12 11 22" },
-        /* It read a file that it appended to, which spoils it only if it began anew. */
-        { BY_ANY, "1w2wI 1w2cA 1S", "31" },
-        { BY_STEP | BY_EPOCH, "1w2wI 12U 1S", "31" },
-        { BY_STEP | BY_EPOCH, "1w2wI 3A", "11 12 23" },
-        { BY_ANY, "1w2wI 3U", "11 12 23" },
-        /* A spoiled attempt leaves nothing. */
-        { BY_ANY, "1c2cB S", "" },
-        { BY_ANY, "1c2cI 3c4B 3S", "11 12 33" },
-        { BY_ANY, "1c2c3L 3S", "11 12 23" },
-    };
-    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+    for (size_t i = 0; i < ARRAY_LEN(kept_reports); i++) {
         for (int by = BY_STEP; by <= BY_NONE; by *= 2) {
-            if (!(cases[i].evidence & by))
+            if (!(kept_reports[i].evidence & by))
                 continue;
             AUTO(fixture_free)
             struct fixture *fixture = fake_start(1, 1, by == BY_STEP ? STEP : LOSS);
-            act(fixture, cases[i].script, by != BY_NONE);
+            act(fixture, kept_reports[i].script, by != BY_NONE);
             AUTO(buf_free) struct buf got = { 0 };
-            buf_addf(&got, "%s by %d: ", cases[i].script, by);
-            AUTO_FREE char *wanted = xasprintf("%s%s", got.data, cases[i].losses);
+            buf_addf(&got, "%s by %d: ", kept_reports[i].script, by);
+            AUTO_FREE char *wanted = xasprintf("%s%s", got.data, kept_reports[i].losses);
             add_losses(fixture_row(fixture, 1), &got);
             assert_string_equal(got.data, wanted);
         }
