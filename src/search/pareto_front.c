@@ -75,8 +75,9 @@ static void build_tree(struct tree_node *nodes, size_t len, size_t axis, size_t 
         for (size_t i = 0; i < len; i++)
             root->lowest[k] = MIN(root->lowest[k], nodes[i].losses[k]);
     }
-    build_tree(nodes, len / 2, (axis + 1) % width, width);
-    build_tree(root + 1, len - len / 2 - 1, (axis + 1) % width, width);
+    size_t next_axis = axis + 1 < width ? axis + 1 : 0;
+    build_tree(nodes, len / 2, next_axis, width);
+    build_tree(root + 1, len - len / 2 - 1, next_axis, width);
 }
 
 static bool tree_dominates(const struct tree_node *nodes, size_t len, const double *losses,
