@@ -169,6 +169,8 @@ static void add_report(struct series *series, const struct journal *journal,
         new.position = journal_value_of_form(journal, row, VALUE_POSITION);
         new.is_partial = new.position + 1 < kind->total;
     }
+    bool counts_steps = journal_value_of_form(journal, row, VALUE_POSITION) == row->progress.step;
+    new.step_total = counts_steps ? kind->total : NAN;
     read_folds(&new, kind, row->values);
     if (series->is_resuming)
         drop_redone_reports(series, &row->progress, row->values[field]);

@@ -18,6 +18,7 @@ struct report {
     struct script_progress progress;
     double best_so_far; /* printed beside the value, as in "best: 0.3", or NaN */
     double position;    /* how far the pass had got, if the value is a running mean, or NaN */
+    double step_total;  /* as in "step 500/20000", or NaN */
     bool is_partial;    /* it is the running mean of an unfinished pass */
     unsigned counters;  /* the WORD_COUNTER bits of the counters on its own line */
     int wandb_run;      /* the value of FIELD_WANDB_RUN, or 1 */

@@ -34,6 +34,7 @@ struct batch_state {
     struct trial_table *trials;      /* NULL without `repeats` */
     struct leaderboard *leaderboard; /* NULL without several objectives or `require` */
     int64_t next_review_ms;          /* of the paused trials; see engine/pause/paused_trials.h */
+    double steps_per_epoch;          /* in the trial that last showed it, or 0 */
     bool warned_of_missing_step;
     bool warned_of_unparsed;
 };

@@ -166,13 +166,14 @@ void search_sync_replay(const struct engine *engine, const struct task_record *r
     update(engine, row);
 }
 
-void search_sync_on_series_replaced(const struct engine *engine, struct task *task)
+void search_sync_on_series_replaced(struct engine *engine, struct task *task)
 {
     buf_free(&task->row.rungs);
     if (!search_sync_stopper(engine, &task->row))
         return;
     stopper_update(engine->rules.stopper, task->row.id, &(struct curve){ 0 }, false);
     stopper_update(engine->rules.stopper, task->row.id, &task->series.curve, false);
+    stopper_set_extent(engine->rules.stopper, task->row.id, trial_extent_of_history(engine, task));
     if (task->row.state == TASK_PENDING || task->row.state == TASK_RUNNING)
         rung_peers_review(engine, engine->rules.stopper, &task->row);
 }
@@ -196,9 +197,8 @@ static bool is_final_report(const struct task *task, const struct journal_row *r
     const struct series *series = &task->series;
     const struct script_progress *progress = &row->progress;
     size_t len = series->curve.len;
-    double position = journal_value_of_form(&task->journal, row, VALUE_POSITION);
     if (isnan(progress->epoch))
-        return position == progress->step && position == task->journal.kinds[row->kind].kind.total;
+        return progress->step == series->reports[len - 1].step_total;
     bool starts_epoch = len < 2 || series->reports[len - 2].progress.epoch != progress->epoch;
     return starts_epoch &&
            progress->epoch + (series->reports[0].progress.epoch == 0) >= progress->epoch_total;
@@ -222,7 +222,7 @@ void search_sync_on_report(struct engine *engine, struct task *task, const struc
     task_pause_on_report(engine, task, task->series.curve.len > 0 && is_final_report(task, row));
     if (!stopper)
         return;
-    struct trial_extent extent = trial_extent_of(engine->rules.spec, task, row);
+    struct trial_extent extent = trial_extent_of(engine, task);
     rung_peers_on_report(engine, task);
     stopper_update(stopper, task->row.id, &task->series.curve, task->series.is_downsampled);
     stopper_set_extent(stopper, task->row.id, extent);

@@ -20,7 +20,7 @@ void search_sync_update(const struct engine *engine, const struct task *task);
 void search_sync_replay(const struct engine *engine, const struct task_record *row);
 
 /* Call when the task's series has been rebuilt, so that its scores at the rungs are too. */
-void search_sync_on_series_replaced(const struct engine *engine, struct task *task);
+void search_sync_on_series_replaced(struct engine *engine, struct task *task);
 
 /* Call when a running task has reported the metric in `row`. With `may_stop`, this may mark the
  * task for pruning or pausing. */
