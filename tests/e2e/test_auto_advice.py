@@ -9,7 +9,7 @@ SUGGESTION = "`early_terminate: auto`"
 # Task N ends with a loss of N. With LATE, the last task is the worst until it wins at the end.
 TRAINING = """
 for epoch in $(seq 18); do
-    sleep 0.03
+    sleep ${EPOCH_SECONDS:-0.03}
     loss=$DROVER_TASK.$((99 - epoch))
     if [ -n "$LATE" -a $DROVER_TASK = 16 -a $epoch = 18 ]; then loss=0.1; fi
     echo "Epoch $epoch/18 val_loss=$loss"
@@ -36,7 +36,8 @@ def run(project, spec):
 
 
 def test_a_sweep_says_what_it_would_have_saved_and_the_next_plan_repeats_that(project):
-    spec = sweep(16, script=TRAINING)
+    # The epochs must outweigh what a slow machine takes to start and end a trial.
+    spec = sweep(16, script=TRAINING, env={"EPOCH_SECONDS": "0.15"}, parallel=8)
     assert advice_in_plan(project, spec) == []
     found = re.search(rf"Advice: {SUGGESTION} would have saved about (\d+)%", run(project, spec))
     assert 30 <= int(found[1]) < 95

@@ -8,6 +8,16 @@ import urllib.request
 import pytest
 from harness.pausing import check_results, spec_of
 
+# However slow the machine is, the first attempt lasts until it is stopped.
+UNTIL_PROBED = """
+[ $DROVER_ATTEMPT != 1 ] || for epoch in $(seq 999); do
+    echo "Epoch $epoch/999 val_loss=99.$((999 - epoch))"
+    seq $epoch >"$DROVER_CHECKPOINT_DIR/state"
+    sleep 1.8 &
+    wait $!
+done
+"""
+
 
 def follow_until_paused(project, gates, **keys):
     run = project.follow(spec_of(3, held=3, **keys))
@@ -115,8 +125,8 @@ def test_only_a_trial_that_was_resumed_to_its_end_gets_its_repeats(project):
     ],
 )
 def test_a_script_that_cannot_resume_ends_as_if_undisturbed(project, habit, finding):
-    spec = spec_of(1, habit, retries=0)
-    spec["script"] = "[ $DROVER_ATTEMPT = 1 ] || SLOW_EPOCHS=0" + spec["script"]
+    spec = spec_of(1, habit, slow_epochs=0, retries=0)
+    spec["script"] = UNTIL_PROBED + spec["script"]
     run = project.finish(spec)
     assert run.column("state") == ["succeeded"]
     assert run.client.err.count(f"stopped and not paused, because task 1 {finding}") == 1
