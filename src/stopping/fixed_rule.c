@@ -206,11 +206,11 @@ static void save(struct stopper *stopper, int64_t task, struct buf *out)
         codec_real(&codec, &trial->scores[rung]);
 }
 
-static void restore(struct stopper *stopper, int64_t task, const struct buf *saved)
+static void restore(struct stopper *stopper, int64_t task, struct bytes saved)
 {
     struct fixed_rule *rule = (struct fixed_rule *)stopper;
     struct trial_scores *trial = find_or_add_trial(rule, task);
-    struct codec codec = { .in = { saved->data, saved->len } };
+    struct codec codec = { .in = saved };
     set_finished(rule, trial, false);
     drop_scores_from(rule, trial, 0);
     code_trial(&codec, rule, trial);
@@ -312,6 +312,7 @@ static enum verdict judge(struct stopper *stopper, int64_t task, const struct ou
 }
 
 static const struct stopper_ops fixed_rule_ops = {
+    .format = 'f',
     .free = free_rule,
     .update = update,
     .set_state = set_state,

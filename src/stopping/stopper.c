@@ -68,10 +68,12 @@ void stopper_estimate(struct stopper *stopper, const int64_t *tasks, double *sco
 void stopper_save(struct stopper *stopper, int64_t task, struct buf *out)
 {
     buf_set_len(out, 0);
+    buf_addc(out, stopper->ops->format);
     stopper->ops->save(stopper, task, out);
 }
 
 void stopper_restore(struct stopper *stopper, int64_t task, const struct buf *saved)
 {
-    stopper->ops->restore(stopper, task, saved);
+    if (saved->len > 0 && saved->data[0] == stopper->ops->format)
+        stopper->ops->restore(stopper, task, (struct bytes){ saved->data + 1, saved->len - 1 });
 }

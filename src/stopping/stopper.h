@@ -81,7 +81,8 @@ bool stopper_can_estimate(const struct stopper *stopper);
  * infinite for a task that has diverged, and NaN for one that has reached no rung. */
 void stopper_estimate(struct stopper *stopper, const int64_t *tasks, double *scores, size_t len);
 
-/* Save and restore what is known of a task but its state, for a new stopper with the same rule.
- * Saving replaces the contents of `out`. The bytes are part of the stored format. */
+/* Save and restore what is known of a task but its state, for a new stopper. Saving replaces the
+ * contents of `out`. The bytes are part of the stored format. `auto` ignores those of the other
+ * rules, and they ignore its. */
 void stopper_save(struct stopper *stopper, int64_t task, struct buf *out);
 void stopper_restore(struct stopper *stopper, int64_t task, const struct buf *saved);

@@ -5,6 +5,7 @@
 #include "stopping/stopper.h"
 
 struct stopper_ops {
+    char format; /* the first byte of what is saved, which tells the rules apart */
     void (*free)(struct stopper *stopper);
     void (*update)(struct stopper *stopper, int64_t task, const struct curve *curve,
                    bool is_downsampled);
@@ -12,7 +13,7 @@ struct stopper_ops {
     enum verdict (*judge)(struct stopper *stopper, int64_t task, const struct outlook *outlook,
                           struct buf *reason);
     void (*save)(struct stopper *stopper, int64_t task, struct buf *out);
-    void (*restore)(struct stopper *stopper, int64_t task, const struct buf *saved);
+    void (*restore)(struct stopper *stopper, int64_t task, struct bytes saved);
 
     /* The rest are NULL in a rule that never pauses. */
     void (*set_extent)(struct stopper *stopper, int64_t task, struct trial_extent extent);

@@ -67,14 +67,9 @@ static void explain(const struct standings *standings, const struct auto_trial *
         buf_adds(reason, "was not a finite number");
         return;
     }
-    if (promotion_merit(standings, trial, places) == MERIT_COPY) {
-        buf_addf(reason, "had always been the same as task %" PRId64 "'s",
-                 promotion_original(standings, trial)->task);
-        return;
-    }
     buf_addf(reason, "of %g ", metric->maximize ? -point->score : point->score);
     if (places == 0)
-        buf_adds(reason, "had too few others to be compared with");
+        buf_adds(reason, "cannot be ranked until more trials have come as far");
     else if (places == 1)
         buf_addf(reason, "was not the most promising of %zu", count);
     else
@@ -150,7 +145,7 @@ static int64_t choose_give_up(struct stopper *stopper, const struct outlook *out
     if (!trial)
         return 0;
     if (trial == review.next)
-        buf_adds(reason, "it was paused when the budget ran out");
+        buf_adds(reason, "it was still paused when the budget or the target ended the search");
     else
         explain(standings, trial, review.places[trial->rungs - 1], reason);
     return trial->task;
@@ -173,14 +168,15 @@ static void save(struct stopper *stopper, int64_t task, struct buf *out)
     code_trial(&(struct codec){ .out = out }, standings_find_or_add(standings_of(stopper), task));
 }
 
-static void restore(struct stopper *stopper, int64_t task, const struct buf *saved)
+static void restore(struct stopper *stopper, int64_t task, struct bytes saved)
 {
     struct auto_trial *trial = standings_find_or_add(standings_of(stopper), task);
-    code_trial(&(struct codec){ .in = { saved->data, saved->len } }, trial);
+    code_trial(&(struct codec){ .in = saved }, trial);
     standings_update(standings_of(stopper), trial);
 }
 
 static const struct stopper_ops auto_rule_ops = {
+    .format = 'a',
     .free = free_rule,
     .update = update,
     .set_extent = set_extent,

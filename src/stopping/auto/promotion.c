@@ -53,8 +53,8 @@ size_t promotion_places(const struct standings *standings, size_t rung,
     return (size_t)fmin(places, count);
 }
 
-const struct auto_trial *promotion_original(const struct standings *standings,
-                                            const struct auto_trial *trial)
+/* True if an earlier trial had the same curve up to this one's highest rung. */
+static bool is_copy(const struct standings *standings, const struct auto_trial *trial)
 {
     size_t rung = trial->rungs - 1;
     const struct trial_order *order = &standings->rungs[rung];
@@ -64,9 +64,9 @@ const struct auto_trial *promotion_original(const struct standings *standings,
         const struct auto_trial *other = order->entries[i].trial;
         if (standings_length(standings, other) == standings_length(standings, trial) &&
             curve_sketch_agree(&other->sketch, &trial->sketch, mark))
-            return other;
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 /* A rung is seen to mislead only if some trials go on against its advice. */
@@ -98,10 +98,7 @@ enum merit promotion_merit(const struct standings *standings, const struct auto_
 
     /* Among listed values a copy is common and may still part from its original, as when only the
      * epoch of a decay differs. So it shares the original's place. */
-    bool is_copy = promotion_original(standings, trial);
-    if (is_copy && standings->is_continuous && order->len >= FEWEST_TIED)
-        return MERIT_COPY;
-    if (is_copy && !standings->is_continuous)
+    if (!standings->is_continuous && is_copy(standings, trial))
         rank = trial_order_count_better(order, score);
     if (standings->so_far.entries[0].trial == trial)
         rank = 0;
@@ -146,7 +143,7 @@ struct review promotion_review(const struct standings *standings, const struct o
                                : promotion_merit(standings, trial, review.places[trial->rungs - 1]);
         if (merit == MERIT_DESERVING && comes_before(trial, review.next))
             review.next = trial;
-        if (merit == MERIT_HOPELESS || merit == MERIT_COPY)
+        if (merit == MERIT_HOPELESS)
             review.hopeless = trial;
     }
     review.may_resume = review.next && (outlook->work_left_ms > 0 || review.next == last_hope);

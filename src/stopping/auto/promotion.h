@@ -7,7 +7,6 @@ enum merit {
     MERIT_DESERVING,
     MERIT_DOUBTFUL, /* it may yet turn out to be among the best */
     MERIT_HOPELESS,
-    MERIT_COPY, /* its curve is that of an earlier trial, so its parameters change nothing */
 };
 
 /* Returns how many of the best trials at the rung go on. `is_final` says that the others are
@@ -18,10 +17,6 @@ size_t promotion_places(const struct standings *standings, size_t rung,
 /* The trial must have reached a rung, and `places` is that rung's. */
 enum merit promotion_merit(const struct standings *standings, const struct auto_trial *trial,
                            size_t places);
-
-/* Returns the earlier trial that had the same curve up to the trial's highest rung, or NULL. */
-const struct auto_trial *promotion_original(const struct standings *standings,
-                                            const struct auto_trial *trial);
 
 /* If no trial has finished and no more will be created, returns the open one that has come
  * furthest, which must go on whatever its merit. Otherwise returns NULL. */

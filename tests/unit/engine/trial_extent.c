@@ -5,7 +5,9 @@
 #define BY_EPOCH "metric: {name: loss, step: epoch}\n"
 #define BY_REPORT "metric: {name: loss}\n"
 #define AUTO_RULE "early_terminate: auto"
-#define SWEEP "command: train ${args}\nmethod: random\nrun_cap: 1000\nparallel: 1\nparameters: {x: {min: 0.0, max: 1.0}}\n"
+#define SWEEP                                                                                      \
+    "command: train ${args}\nmethod: random\nrun_cap: 1000\nparallel: 1\nparameters: {x: {min: "   \
+    "0.0, max: 1.0}}\n"
 
 /* Returns how many lines a trial that is behind prints before it is stopped. The one ahead of it
  * has printed as many, and has not finished. */

@@ -204,17 +204,38 @@ TEST(a_step_with_many_reports_is_judged_once_the_next_begins)
     assert_contains(sweep.reason.data, "at epoch 2, its loss of 4 ");
 }
 
-TEST(a_copy_of_the_best_curve_stops_only_where_a_parameter_is_continuous)
+TEST(a_copy_of_the_best_curve_goes_on)
 {
     const char *const files[] = { CONTINUOUS AUTO_RULE, LISTED AUTO_RULE };
     for (size_t i = 0; i < ARRAY_LEN(files); i++) {
         SWEEP(files[i], stopping);
-        for (int64_t task = 9; task < 14; task++)
+        for (int64_t task = 1; task < 10; task++)
             train(&sweep, task, (double)task, EPOCHS);
-        assert_int_equal(train(&sweep, 14, 9, EPOCHS), i == 0 ? 2 : EPOCHS);
-        if (i == 0)
-            assert_contains(sweep.reason.data, "had always been the same as task 9's");
+        assert_true(train(&sweep, 10, 1, EPOCHS) > 2);
     }
+}
+
+TEST(among_listed_values_a_copy_shares_the_place_of_its_original)
+{
+    SWEEP(LISTED AUTO_RULE, stopping);
+    for (int64_t task = 9; task < 14; task++)
+        train(&sweep, task, (double)task, EPOCHS);
+    assert_int_equal(train(&sweep, 14, 9, EPOCHS), EPOCHS);
+}
+
+TEST(what_another_rule_saved_is_ignored)
+{
+    SWEEP(CONTINUOUS "metric: {name: loss}\nearly_terminate: {type: hyperband, min_iter: 1}",
+          stopping);
+    AUTO(sweep_free) struct sweep updated = sweep_make(CONTINUOUS AUTO_RULE, stopping);
+    AUTO(buf_free) struct buf saved = { 0 };
+    train(&sweep, 1, 1, EPOCHS);
+    stopper_save(sweep.stopper, 1, &saved);
+    stopper_restore(updated.stopper, 1, &saved);
+    stopper_update(updated.stopper, 1, &(struct curve){ 0 }, false);
+    stopper_update(updated.stopper, 1, &sweep.curves[1], false);
+    updated.length = NAN;
+    assert_int_equal(train(&updated, 2, 2, EPOCHS), 2);
 }
 
 TEST(a_rung_at_which_all_trials_tie_stops_none_once_that_shows)
@@ -354,7 +375,9 @@ int main(void)
         cmocka_unit_test(if_the_best_trial_fails_the_next_is_finished),
         cmocka_unit_test(two_reports_that_are_not_finite_stop_a_trial_for_good),
         cmocka_unit_test(a_step_with_many_reports_is_judged_once_the_next_begins),
-        cmocka_unit_test(a_copy_of_the_best_curve_stops_only_where_a_parameter_is_continuous),
+        cmocka_unit_test(a_copy_of_the_best_curve_goes_on),
+        cmocka_unit_test(among_listed_values_a_copy_shares_the_place_of_its_original),
+        cmocka_unit_test(what_another_rule_saved_is_ignored),
         cmocka_unit_test(a_rung_at_which_all_trials_tie_stops_none_once_that_shows),
         cmocka_unit_test(a_rung_that_has_misled_lets_more_trials_go_on),
         cmocka_unit_test(an_estimate_adds_what_the_best_trials_went_on_to_gain),
