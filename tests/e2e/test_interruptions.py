@@ -98,6 +98,26 @@ def test_a_script_without_a_counter_keeps_each_report_once(project, gates, order
     assert [row["value"] for row in run.do("curves", "--json").json] == [1, 2, 3]
 
 
+def test_a_trial_with_a_curve_in_a_file_and_one_printed_line_keeps_its_work(project, gates):
+    script = """
+        cd $DROVER_CHECKPOINT_DIR
+        n=$(cat last 2>/dev/null || echo 0); note $DROVER_TASK from $n
+        test $n != 0 || echo epoch,acc >metrics.csv
+        while n=$((n + 1)); [ $n -le 3 ]; do
+            echo $n,0.$n >>metrics.csv; echo $n >last
+            test $n != 2 || hold
+        done
+        echo acc=0.3
+    """
+    run = project.start(sweep(2, script, parallel=1, **SCORE))
+    run.wait_for_commit("last", "2")
+    gates.open("1.1")
+    gates.wait("2.1")
+    interrupt(run, "stop")
+    assert gates.notes() == ["1 from 0", "2 from 0", "2 from 2"]
+    assert [row["value"] for row in run.do("curves", "2", "--json").json] == [0.1, 0.2, 0.3]
+
+
 def test_a_script_that_evaluates_for_longer_than_it_trains_loses_no_report(project, gates):
     script = """
         pause() { test $DROVER_ATTEMPT != 1 || sleep $1; }

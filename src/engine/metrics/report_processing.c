@@ -31,12 +31,23 @@ static void update_last_report(struct task *task)
     task->row.last_report_row = len > 0 ? task->series.reports[len - 1].row : 0;
 }
 
+/* One line at a trial's end, as Lightning prints it, says nothing of how far an interrupted trial
+ * got. The curve in its file does, and is followed instead unless the run has rungs. */
+static enum choice_purpose find_purpose(const struct engine *engine)
+{
+    if (engine->rules.spec->stopping.kind != STOPPING_NONE)
+        return FOR_RUNGS;
+    AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, FOR_RUNGS);
+    return choice.is_single ? FOR_SCORE : FOR_RUNGS;
+}
+
 static void build_series(const struct engine *engine, struct task *task)
 {
     if (!engine_scores(engine, &task->row))
         return;
-    struct metric_query query = run_line_choice_query(engine, FOR_RUNGS);
-    AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, FOR_RUNGS);
+    enum choice_purpose purpose = find_purpose(engine);
+    struct metric_query query = run_line_choice_query(engine, purpose);
+    AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, purpose);
     series_build(&task->series, &task->journal, &choice, &query);
     update_last_report(task);
 }
@@ -83,8 +94,9 @@ static bool reconsider(struct engine *engine, struct task *task, bool has_ended_
 {
     if (run_line_choice_consider(engine, task, has_ended_well))
         refresh_the_others(engine, task);
-    struct metric_query query = run_line_choice_query(engine, FOR_RUNGS);
-    AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, FOR_RUNGS);
+    enum choice_purpose purpose = find_purpose(engine);
+    struct metric_query query = run_line_choice_query(engine, purpose);
+    AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, purpose);
     struct chosen_fields *known = &task->series.fields;
     struct chosen_fields fields = { 0 };
     line_choice_apply(&choice, &task->journal, &query, &fields);
