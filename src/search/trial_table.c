@@ -35,8 +35,8 @@ struct trial_table *trial_table_new(const struct spec *spec)
     *table = (struct trial_table){
         spec,
         .numbers = json_object(),
-        .means = { 1, spec->metric.maximize },
-        .finalists = { (size_t)spec->repeats.confirm, spec->metric.maximize },
+        .means = { .limit = 1, .maximize = spec->metric.maximize },
+        .finalists = { .limit = (size_t)spec->repeats.confirm, .maximize = spec->metric.maximize },
     };
     return table;
 }

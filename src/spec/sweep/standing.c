@@ -29,7 +29,7 @@ static void fill_values(const struct expr *require, const json_t *measures, bool
         const json_t *value = json_object_get(measures, require->names[i]);
         bool is_given = keeps_nan ? value != NULL : json_is_number(value);
         out[i] = is_given ? expr_real(json_get_real(measures, require->names[i]))
-                          : (struct expr_value){ EXPR_ABSENT };
+                          : (struct expr_value){ .kind = EXPR_ABSENT };
     }
 }
 
