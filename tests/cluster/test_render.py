@@ -52,6 +52,16 @@ def test_a_rendered_sweep_carries_its_configuration_file(project):
     assert find(project).wait().log(1) == "n = 1\nday = 2024-01-31\n"
 
 
+def test_a_new_coordinator_is_found_ready_long_before_it_gives_up_its_workers(project):
+    use_lab_registry(project)
+    objects = yaml.safe_load_all(render(project, sweep(1, "true")).out)
+    pods = [each["spec"]["template"] for each in objects if each["kind"] == "Deployment"]
+    (pod,) = (pod for pod in pods if pod["metadata"]["labels"]["drover/part"] == "coordinator")
+    probe = pod["spec"]["containers"][0]["readinessProbe"]
+    assert probe["periodSeconds"] <= 5
+    assert probe["periodSeconds"] * probe["failureThreshold"] == 3600
+
+
 def test_a_rendered_sweep_runs_without_the_cli_and_goes_with_its_root(new_namespace, new_project):
     project = new_project(new_namespace(restricted=True, quota={"limits.memory": "8Gi"}))
     use_lab_registry(project)

@@ -11,7 +11,11 @@
 /* A probe must never end a task or hide a coordinator that is merely busy, so it fails only after
  * an hour in which the container could not start a program. */
 #define PROBE_PERIOD_S 30
-#define PROBE_FAILURES 120
+#define PROBE_FAILS_AFTER_S 3600
+
+/* Workers cannot reach a new coordinator until its pod is ready, and it gives them up after half a
+ * minute. The kubelet may wait a whole period before its first probe. */
+#define COORDINATOR_READINESS_PERIOD_S 5
 
 #define LARGEST_AMOUNT 0x1p56 /* eight times as much still fits an int64_t */
 
@@ -112,10 +116,10 @@ static json_t *drover_container(const json_t *pod)
 
 /* The agent is the first word of the command, and the only program that every image has. A plain
  * service has no agent, so its port is tried instead. */
-static json_t *new_probe(const struct pod_plan *plan)
+static json_t *new_probe(const struct pod_plan *plan, int period_s)
 {
-    json_t *probe = json_pack("{si si si}", "periodSeconds", PROBE_PERIOD_S, "timeoutSeconds",
-                              PROBE_PERIOD_S, "failureThreshold", PROBE_FAILURES);
+    json_t *probe = json_pack("{si si si}", "periodSeconds", period_s, "timeoutSeconds",
+                              PROBE_PERIOD_S, "failureThreshold", PROBE_FAILS_AFTER_S / period_s);
     if (plan->worker && plan->user_secret_keys)
         json_object_set_new(probe, "tcpSocket", json_pack("{ss}", "port", POD_SERVING_PORT));
     else
@@ -126,10 +130,11 @@ static json_t *new_probe(const struct pod_plan *plan)
 
 static void add_probes(json_t *container, const struct pod_plan *plan)
 {
-    static const char *const probes[] = { "readinessProbe", "livenessProbe" };
-    for (size_t i = 0; i < ARRAY_LEN(probes); i++)
-        if (!json_object_get(container, probes[i]))
-            json_object_set_new(container, probes[i], new_probe(plan));
+    int readiness_s = plan->worker ? PROBE_PERIOD_S : COORDINATOR_READINESS_PERIOD_S;
+    if (!json_object_get(container, "readinessProbe"))
+        json_object_set_new(container, "readinessProbe", new_probe(plan, readiness_s));
+    if (!json_object_get(container, "livenessProbe"))
+        json_object_set_new(container, "livenessProbe", new_probe(plan, PROBE_PERIOD_S));
 }
 
 static void tell_agent_of_limit(json_t *container)
