@@ -210,6 +210,13 @@ def test_a_leftover_that_trials_would_resume_from_stops_the_run(project, gates):
     assert run.column("value") == [1, 1]
 
 
+def test_the_runner_s_own_read_does_not_make_a_file_a_leftover(project):
+    # `touch` changes a file with no event for a write, as a truncation does while it lasts.
+    project.write("model.json", "by hand\n")
+    run = project.finish(sweep(1, "touch model.json; sleep 0.6; echo new >model.json"))
+    assert run.pull() == {"1/model.json": "new\n"}
+
+
 def test_settings_and_prepared_files_may_be_read_and_rewritten(project):
     project.write("config.yaml", "lr: 0\n")
     script = "sed -i s/0/$DROVER_TASK/ config.yaml model.pt; cat config.yaml model.pt"

@@ -69,6 +69,8 @@ int checkpoint_watch_scan(struct checkpoint_watch *checkpoint, bool *dirty, stru
     AUTO(tree_free) struct tree now = { 0 };
     if (commit_files_list(&checkpoint->source, &now, err) < 0)
         return -1;
+    if (checkpoint->reads)
+        read_watch_note_writes(checkpoint->reads);
     if (!checkpoint_completeness_match(&checkpoint->seen, &now))
         checkpoint->seen_since_ms = clock_steady_ms();
     if (!checkpoint_completeness_match_fully(&checkpoint->seen, &now))

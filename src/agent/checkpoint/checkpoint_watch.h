@@ -16,6 +16,7 @@ enum upload_state {
 
 struct checkpoint_watch {
     struct commit_source source;
+    struct read_watch *reads; /* watches some of the same files; may be NULL */
     struct tree committed; /* the listing of the last commit */
     struct tree seen;      /* the listing from the last scan */
     struct tree uploading; /* the listing that is being uploaded */

@@ -10,9 +10,19 @@
 #define READING (IN_ACCESS | IN_CLOSE_NOWRITE)
 
 struct watched_file {
+    char *path;
+    struct stat original;
     int watch;
     enum first_use use;
 };
+
+static void free_files(struct read_watch *reads)
+{
+    for (size_t i = 0; i < reads->len; i++)
+        free(reads->files[i].path);
+    free(STEAL(reads->files));
+    reads->len = 0;
+}
 
 /* The inotify descriptor stays open, because closing it takes longer than a small task does. */
 void read_watch_clear(struct read_watch *reads)
@@ -20,8 +30,7 @@ void read_watch_clear(struct read_watch *reads)
     for (size_t i = 0; i < reads->len; i++)
         if (reads->files[i].use == FIRST_USE_NONE)
             inotify_rm_watch(reads->fd, reads->files[i].watch);
-    free(STEAL(reads->files));
-    reads->len = 0;
+    free_files(reads);
 }
 
 static size_t watch_for(struct read_watch *reads, const char *path, uint32_t events)
@@ -32,10 +41,10 @@ static size_t watch_for(struct read_watch *reads, const char *path, uint32_t eve
     }
     if (reads->len == 0)
         read_watch_update(reads);
-    struct stat info;
-    bool can_watch = reads->is_open && stat(path, &info) == 0 && S_ISREG(info.st_mode);
-    int watch = can_watch ? inotify_add_watch(reads->fd, path, events | IN_ONESHOT) : -1;
-    struct watched_file file = { watch, watch < 0 ? FIRST_USE_UNKNOWN : FIRST_USE_NONE };
+    struct watched_file file = { .path = xstrdup(path), .watch = -1 };
+    if (reads->is_open && stat(path, &file.original) == 0 && S_ISREG(file.original.st_mode))
+        file.watch = inotify_add_watch(reads->fd, path, events | IN_ONESHOT);
+    file.use = file.watch < 0 ? FIRST_USE_UNKNOWN : FIRST_USE_NONE;
     PUSH(reads->files, reads->len, file);
     return reads->len - 1;
 }
@@ -73,6 +82,30 @@ void read_watch_update(struct read_watch *reads)
     }
 }
 
+static bool was_changed_in_place(const struct watched_file *file)
+{
+    struct stat now;
+    return stat(file->path, &now) == 0 && now.st_ino == file->original.st_ino &&
+           (now.st_size != file->original.st_size ||
+            now.st_mtim.tv_sec != file->original.st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != file->original.st_mtim.tv_nsec);
+}
+
+void read_watch_note_writes(struct read_watch *reads)
+{
+    for (size_t i = 0; i < reads->len; i++) {
+        struct watched_file *file = &reads->files[i];
+        if (file->use != FIRST_USE_NONE || !was_changed_in_place(file))
+            continue;
+        /* The event of any read before the change is in the queue by now. */
+        read_watch_update(reads);
+        if (file->use == FIRST_USE_NONE) {
+            inotify_rm_watch(reads->fd, file->watch);
+            file->use = FIRST_USE_WRITE;
+        }
+    }
+}
+
 enum first_use read_watch_first_use(const struct read_watch *reads, size_t file)
 {
     return file < reads->len ? reads->files[file].use : FIRST_USE_UNKNOWN;
@@ -82,5 +115,5 @@ void read_watch_free(struct read_watch *reads)
 {
     if (reads->is_open)
         close(reads->fd);
-    free(reads->files);
+    free_files(reads);
 }

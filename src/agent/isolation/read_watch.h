@@ -35,6 +35,11 @@ size_t read_watch_add_close_only(struct read_watch *reads, const char *path);
 /* Processes the events since the last call. */
 void read_watch_update(struct read_watch *reads);
 
+/* Takes each file that has changed without an event as written. The kernel shows a change before
+ * it sends the event, and the runner's own read in between would count as the task's first use. So
+ * call this after seeing that a file has changed, and before opening it. */
+void read_watch_note_writes(struct read_watch *reads);
+
 enum first_use read_watch_first_use(const struct read_watch *reads, size_t file);
 
 void read_watch_free(struct read_watch *reads);

@@ -124,6 +124,7 @@ static void consider_file(struct discovered_files *discovered, const struct fold
     if (!file || file->tail || metric_tail_is_unchanged(&file->classified, &info))
         return;
     file->classified = info;
+    read_watch_note_writes(discovered->files->reads);
     file->relevance = file_classifier_relevance(
         full_path, discovered->files->assignment->metric_name, &discovered->files->appends);
     if (file->relevance == RELEVANCE_NONE || !reserve_place(discovered, file->relevance)) {

@@ -178,6 +178,8 @@ void metric_tail_skip_copy(struct metric_tail *tail, const char *original, ino_t
 
 static void read_new_rows(struct metric_tail *tail, enum tail_phase phase, struct line_sink sink)
 {
+    if (tail->old_files && tail->old_files->reads)
+        read_watch_note_writes(tail->old_files->reads);
     struct stat info;
     AUTO_FD int fd = metric_tail_open(tail, &info);
     if (fd < 0)

@@ -94,6 +94,7 @@ static int watch_files(struct attempt_files *files, struct error *err)
         source->private_dir = files->private_dir;
     }
     source->appends = &files->appends;
+    files->checkpoint.reads = files->reads;
     if (checkpoint_watch_start(&files->checkpoint,
                                inputs_folder(&assignment->inputs, INPUT_CHECKPOINT_DIR).number,
                                err) < 0)
