@@ -1,5 +1,7 @@
 #include "coordinator/assignment.h"
 
+#include <inttypes.h>
+
 #include "base/test_override.h"
 #include "engine/attempt.h"
 #include "engine/batch/chain.h"
@@ -46,6 +48,15 @@ static enum metric_reading choose_metric_reading(const struct spec *spec, const 
     return spec->metric.name ? METRIC_READ_FOUND : METRIC_READ_TEXT;
 }
 
+static void add_preload(const struct spec *spec, int64_t revision, struct strlist *env)
+{
+    struct buf entry = { 0 };
+    buf_addf(&entry, PRELOAD_VARIABLE "=%" PRId64, revision);
+    for (size_t i = 0; i < spec->preload.len; i++)
+        buf_addf(&entry, " %s", spec->preload.items[i]);
+    strlist_push(env, buf_steal(&entry));
+}
+
 static int build_launch(const struct loaded_run *run, const struct spec *spec,
                         const struct task_record *task, const struct placement *placement,
                         struct owned_assignment *owned, struct error *err)
@@ -90,6 +101,8 @@ static int build_launch(const struct loaded_run *run, const struct spec *spec,
     if ((!context.prepare || spec->has_prepare) &&
         launch_build(spec, &context, &owned->launch, err) < 0)
         return -1;
+    if (spec->preload.len > 0 && !context.prepare)
+        add_preload(spec, task->attempt_revision, &owned->launch.env);
     if (spec->wandb && !context.prepare) {
         strlist_addf(&owned->launch.env, MODULES_LOG_VARIABLE "=%s", paths.module_log);
         if (!owned->launch.metric_file)

@@ -38,6 +38,7 @@ void engine_free(struct engine *engine)
     free(engine->events);
     free(engine->logs);
     free(engine->departed);
+    strlist_free(&engine->worker_notices);
     batch_state_free(&engine->batch);
     scaling_history_free(&engine->autoscaler.history);
     free(engine->autoscaler.hold_reason);

@@ -83,6 +83,7 @@ struct engine {
     struct gang_backoff gang_backoff;
     struct sharing_state sharing;
     bool warned_of_gpu_error;
+    struct strlist worker_notices; /* those that were shown; they are never saved */
 
     int64_t stop_grace_ms;
     int64_t backlog_cursor; /* the pending tasks up to this id have been loaded */

@@ -1,6 +1,7 @@
 #include "engine/worker_events.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -21,6 +22,8 @@
 
 #define MAX_FAILED_STARTS 5
 #define FIRST_START_PAUSE_MS 100
+#define MAX_NOTICES 64
+#define MAX_NOTICE_BYTES 1024
 #define RESTARTED "its container was restarted, which often means that memory ran out"
 
 static bool is_held(const struct hello *hello, struct attempt_id id)
@@ -150,6 +153,16 @@ static void on_masks(struct engine *engine, const struct worker *worker, const s
     strlist_add_all(own, &masks->list);
 }
 
+static void on_notice(struct engine *engine, const char *text, int64_t now_ms)
+{
+    if (engine->worker_notices.len >= MAX_NOTICES || strlist_has(&engine->worker_notices, text))
+        return;
+    strlist_add(&engine->worker_notices, text);
+    AUTO(buf_free) struct buf line = { 0 };
+    text_add_printable(&line, text, strnlen(text, MAX_NOTICE_BYTES));
+    engine_notice(engine, now_ms, "%s", buf_str(&line));
+}
+
 static void on_leaving(struct engine *engine, struct worker *worker)
 {
     struct task *gang_task = ranks_task(engine, worker);
@@ -200,6 +213,8 @@ void worker_events_message(struct engine *engine, int64_t worker, const struct m
     } else if (message->type == MESSAGE_DELAY) {
         worker_events_worker_waiting(engine, sender, *message->delay ? message->delay : NULL,
                                      false);
+    } else if (message->type == MESSAGE_NOTICE) {
+        on_notice(engine, message->notice, now_ms);
     } else if (message->type == MESSAGE_LEAVING) {
         on_leaving(engine, sender);
     }

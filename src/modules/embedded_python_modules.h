@@ -14,5 +14,9 @@ enum module_set {
  * those modules. */
 #define MODULES_LOG_VARIABLE "_DROVER_LOG"
 
+/* An assignment has this variable if its command is to be forked from a preloading process. It
+ * holds the revision's number, and then the words of `preload`, with spaces between them. */
+#define PRELOAD_VARIABLE "_DROVER_PRELOAD"
+
 /* Appends two items for each module of the set: its file name, and then its source text. */
 void modules_add(enum module_set set, struct strlist *out);

@@ -4,6 +4,7 @@
 #include "spec/keys/kubernetes_names.h"
 #include "spec/keys/limits_and_quota.h"
 #include "spec/keys/pod_override.h"
+#include "spec/keys/preload.h"
 #include "spec/keys/queue.h"
 #include "spec/keys/scaling.h"
 #include "spec/keys/service.h"
@@ -84,6 +85,10 @@ const struct key keys[] = {
     { "outputs", &type_globs,
       "keep only these of the files written in the private copy; implies `isolate`",
       FIELD(outputs) },
+    { "preload", &type_preload,
+      "each worker imports Python's libraries once, and forks attempts from that; see [Start "
+      "trials faster](../guides/preload.md)",
+      FIELD(preload) },
     { "checkpoint", &type_section, .help = "how checkpoints are judged" },
     { "checkpoint.complete", &type_glob,
       "the file that a save writes last, such as `checkpoint-*/trainer_state.json`",

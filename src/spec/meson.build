@@ -46,6 +46,7 @@ spec_library = static_library(
   'keys/kubernetes_names.c',
   'keys/limits_and_quota.c',
   'keys/pod_override.c',
+  'keys/preload.c',
   'keys/queue.c',
   'keys/scaling.c',
   'keys/service.c',

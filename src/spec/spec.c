@@ -170,6 +170,7 @@ void spec_free(struct spec *spec)
     strlist_free(&spec->items.list);
     strlist_free(&spec->outputs);
     strlist_free(&spec->secrets);
+    strlist_free(&spec->preload);
     strlist_free(&spec->resources.gpu_types);
     strlist_free(&spec->resources.limits);
     strlist_free(&spec->cluster.pull_secrets);

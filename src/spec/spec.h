@@ -268,6 +268,7 @@ struct spec {
     struct strlist outputs;          /* relative globs that stay inside the folder */
     const char *checkpoint_complete; /* the same kind of glob, or NULL */
     struct strlist secrets;          /* variable names */
+    struct strlist preload;          /* "auto", or the names of modules; empty if it is off */
     int64_t parallel;                /* 0 if unset */
     int64_t nodes; /* workers per task; 0 if unset, which means one and no rank variables */
     enum spec_launcher launcher;

@@ -300,6 +300,9 @@ static void code_fields(struct codec *codec, struct message *message)
     case MESSAGE_MASKS:
         code_masks(codec, &message->masks);
         break;
+    case MESSAGE_NOTICE:
+        codec_text(codec, &message->notice);
+        break;
     case MESSAGE_LEAVING:
     case MESSAGE_HEARTBEAT:
     case MESSAGE_RETIRE:

@@ -242,8 +242,9 @@ enum message_type {
     MESSAGE_READINESS,
     MESSAGE_COMMIT,
     MESSAGE_MASKS,
+    MESSAGE_NOTICE, /* agent to coordinator: text for the user, which a run shows only once */
 };
-#define MESSAGE_TYPE_COUNT (MESSAGE_MASKS + 1)
+#define MESSAGE_TYPE_COUNT (MESSAGE_NOTICE + 1)
 
 struct message {
     enum message_type type;
@@ -265,6 +266,7 @@ struct message {
         struct readiness readiness;
         struct commit_notice commit;
         struct masks masks;
+        const char *notice;
     };
 };
 

@@ -59,6 +59,7 @@ int service_reject_unusable_keys(struct spec *spec, struct error *err)
         { "checkpoint", "a replica keeps no checkpoint; write to one of `volumes`" },
         { "resume_args", "a replica keeps no checkpoint to resume from; remove it" },
         { "timeout", "a service runs until `drover stop`; remove it" },
+        { "preload", "a replica starts only once, so it would save nothing; remove it" },
         { "chain", "a service has no items to chain; remove it" },
         { "metric", "a service has no trials to rank; remove it" },
         { "metrics", "a service has no trials to rank; remove it" },

@@ -55,6 +55,7 @@ static const struct message samples[MESSAGE_TYPE_COUNT] = {
     { MESSAGE_READINESS, .readiness = { { 1, 2 }, 8080, true, "why" } },
     { MESSAGE_COMMIT, .commit = { { 1, 2 }, 3, true, true, true, true, 4, 5, APPENDED_REPEATS } },
     { MESSAGE_MASKS, .masks = { { 1, 2 }, { (char *[]){ "=12345678", NULL }, 1 } } },
+    { MESSAGE_NOTICE, .notice = "starts cold" },
 };
 
 static void assert_encodes_alike(const struct message *a, const struct message *b)
