@@ -15,6 +15,7 @@ import folder_part
 import image_part
 import metric_part
 import parts
+import preload_part
 import queue_part
 import scaling_part
 from workload import BUILD, SCRATCH, BenchError
@@ -32,6 +33,7 @@ PARTS = {
     "scaling": scaling_part.scaling,
     "balancer": balancer_part.balancer,
     "image": image_part.image,
+    "preload": preload_part.preload,
     "agents": cluster_parts.agents,
     "cluster": cluster_parts.cluster,
     "encryption": encryption_part.encryption,
@@ -72,6 +74,18 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--baseline", type=Path, metavar="PROGRAM", help="for encryption: a drover without it"
     )
+    parser.add_argument("--preload-trials", type=int, default=30, help="for preload (default: 30)")
+    for option, choices in [
+        ("--framework", preload_part.FRAMEWORKS),
+        ("--contender", preload_part.CONTENDERS),
+    ]:
+        parser.add_argument(
+            option,
+            action="append",
+            choices=choices,
+            default=[],
+            help="for preload; may be repeated (default: all)",
+        )
     parser.add_argument("--no-optuna", action="store_true", help="leave out the slowest peer")
     arguments = parser.parse_args()
     for name in arguments.parts:
@@ -107,6 +121,9 @@ def main() -> None:
         arguments.checkpoint_mb,
         arguments.metric_trials,
         arguments.baseline and arguments.baseline.resolve(),
+        arguments.preload_trials,
+        arguments.framework,
+        arguments.contender,
     )
     figures = [figure for name in arguments.parts or PARTS for figure in PARTS[name](settings)]
     print("| Measure | Result | Target | Verdict |")

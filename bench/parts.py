@@ -30,6 +30,9 @@ class Settings:
     checkpoint_mb: int
     metric_trials: int
     baseline: Path | None
+    preload_trials: int
+    frameworks: Sequence[str]  # empty for all
+    contenders: Sequence[str]  # empty for all
 
 
 @dataclass(frozen=True)

@@ -29,21 +29,25 @@ def optuna(storage: str, workload: Workload) -> Outcome:
         return time_process([OPTUNA_PYTHON, script, *settings, *workload.command])
 
 
-@functools.cache
-def install_optuna() -> bool:
-    """Makes Optuna's environment unless it is there. False, with a warning, if it cannot."""
-    if OPTUNA_PYTHON.exists():
+def install(title: str, folder: Path, packages: list[str]) -> bool:
+    """Makes an environment unless it is there. False, with a warning, if it cannot."""
+    if (folder / "bin" / "python").exists():
         return True
     if not shutil.which("micromamba"):
-        note("OPTUNA IS SKIPPED: installing it needs micromamba on PATH")
+        note(f"SKIPPED: installing {title} needs micromamba on PATH")
         return False
-    note(f"installing Optuna from conda-forge into {OPTUNA_ENV}")
-    create = ["micromamba", "create", "-qy", "-p", str(OPTUNA_ENV), "-c", "conda-forge"]
-    if subprocess.run([*create, *OPTUNA_PACKAGES], stdout=sys.stderr, check=False).returncode != 0:
-        shutil.rmtree(OPTUNA_ENV, ignore_errors=True)
-        note("OPTUNA IS SKIPPED: micromamba could not install it")
+    note(f"installing {title} from conda-forge into {folder}")
+    create = ["micromamba", "create", "-qy", "-p", str(folder), "-c", "conda-forge"]
+    if subprocess.run([*create, *packages], stdout=sys.stderr, check=False).returncode != 0:
+        shutil.rmtree(folder, ignore_errors=True)
+        note(f"SKIPPED: micromamba could not install {title}")
         return False
     return True
+
+
+@functools.cache
+def install_optuna() -> bool:
+    return install("Optuna", OPTUNA_ENV, OPTUNA_PACKAGES)
 
 
 def become_optuna_python() -> bool:

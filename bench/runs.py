@@ -28,7 +28,7 @@ def sweep_file(workload: Workload) -> str:
         "metric": {"name": "loss"},
         "parameters": {"x": {"distribution": "uniform", "min": 0.0, "max": 1.0}},
     }
-    return json.dumps(sweep)
+    return json.dumps({**sweep, **workload.keys})
 
 
 def supply_items(workload: Workload, folder: Path) -> dict[str, str]:
@@ -54,6 +54,8 @@ def queue_file(workload: Workload, folder: Path) -> str:
 
 def fill_project(workload: Workload, folder: Path) -> None:
     """The files are flushed, so that writing them is not timed as part of the run."""
+    for name, text in workload.files.items():
+        (folder / name).write_text(text)
     for number in range(workload.source_files):
         path = folder / f"package{number // 200}/part{number // 20}/module{number}.py"
         path.parent.mkdir(parents=True, exist_ok=True)

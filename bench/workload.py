@@ -3,8 +3,8 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
@@ -40,6 +40,8 @@ class Workload:
     redis_port: int = 0  # as a queue, from the list that a Redis on this port has
     source_files: int = 0  # so many files of code lie in the project's folder
     data_mib: int = 0  # and a data file of this size
+    files: Mapping[str, str] = field(default_factory=dict)  # and these, with their text
+    keys: Mapping[str, object] = field(default_factory=dict)  # replace those of a sweep's file
 
 
 @dataclass(frozen=True)
