@@ -26,7 +26,8 @@ def accuracies(lr: float, epochs: int) -> Iterator[float]:
     val_images, val_dots = make_images(1024, "cpu")
     model = new_model(16)
     optimizer = torch.optim.Adam(model.parameters(), lr=lr)
-    for _ in range(epochs):
+    for epoch in range(1, epochs + 1):
+        torch.manual_seed(epoch)
         model.train()
         for batch in torch.randperm(len(images)).split(32):
             optimizer.zero_grad()

@@ -69,6 +69,7 @@ def main() -> None:
         report(epochs_done)
 
     for epoch in range(epochs_done + 1, arguments.epochs + 1):
+        torch.manual_seed(epoch)  # so that a resumed trial draws the same batches
         model.train()
         for batch in torch.randperm(len(images), device=device).split(32):
             optimizer.zero_grad()
