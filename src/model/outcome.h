@@ -55,4 +55,8 @@ struct ending {
     const char *commit_failure;  /* why the commit at exit failed */
     bool started_over;           /* it read none of the restored files, and made its own */
     enum appended read_appended; /* APPENDED_NONE unless it also read the file it appended to */
+
+    /* See agent/runner/startup_timer.h. */
+    int64_t startup_ms;        /* spent on starting Python and importing libraries; 0 if unknown */
+    bool startup_is_avoidable; /* under `preload: auto` it would have been forked at once */
 };

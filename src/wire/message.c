@@ -154,7 +154,15 @@ static void code_ending(struct codec *codec, struct ending *ending)
     codec_bool(codec, &ending->committed_at_exit);
     codec_bool(codec, &ending->has_output);
     codec_text(codec, &ending->commit_failure);
-    code_flag_and_appended(codec, &ending->started_over, &ending->read_appended);
+    if (codec->out ? ending->startup_ms == 0 : codec->in.len <= 2) {
+        code_flag_and_appended(codec, &ending->started_over, &ending->read_appended);
+        return;
+    }
+    codec_bool(codec, &ending->started_over);
+    ending->read_appended = codec_choice(codec, ending->read_appended, APPENDED_COUNT);
+    code_count(codec, &ending->startup_ms);
+    codec_bool(codec, &ending->startup_is_avoidable);
+    codec->failed = codec->failed || ending->startup_ms == 0;
 }
 
 static void code_ack(struct codec *codec, struct ack *ack)

@@ -109,6 +109,25 @@ TEST(each_message_has_the_size_of_this_version)
     }
 }
 
+TEST(an_ending_keeps_each_of_its_optional_fields)
+{
+    for (int set = 0; set < 8; set++) {
+        struct message sent = { .type = MESSAGE_ENDING };
+        sent.ending.started_over = set & 1;
+        sent.ending.read_appended = set & 2 ? APPENDED_REPEATS : APPENDED_NONE;
+        sent.ending.startup_ms = set & 4;
+        sent.ending.startup_is_avoidable = set & 4;
+        AUTO(buf_free) struct buf frame = { 0 };
+        AUTO(message_free) struct message got = { 0 };
+        message_encode(&sent, &frame);
+        assert_ok(message_decode((struct bytes){ frame.data, frame.len }, &got, &err));
+        assert_int_equal(got.ending.started_over, sent.ending.started_over);
+        assert_int_equal(got.ending.read_appended, sent.ending.read_appended);
+        assert_int_equal(got.ending.startup_ms, sent.ending.startup_ms);
+        assert_int_equal(got.ending.startup_is_avoidable, sent.ending.startup_is_avoidable);
+    }
+}
+
 TEST(a_frame_that_is_cut_or_padded_is_malformed)
 {
     for (size_t i = 0; i < ARRAY_LEN(samples); i++) {
@@ -212,6 +231,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_message_arrives_whole_a_byte_at_a_time),
         cmocka_unit_test(each_message_has_the_size_of_this_version),
+        cmocka_unit_test(an_ending_keeps_each_of_its_optional_fields),
         cmocka_unit_test(a_frame_that_is_cut_or_padded_is_malformed),
         cmocka_unit_test(values_out_of_range_are_malformed),
         cmocka_unit_test(an_opening_message_of_another_version_is_refused_as_such),
