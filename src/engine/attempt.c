@@ -4,6 +4,7 @@
 #include "engine/gang/ranks.h"
 #include "engine/log_capture.h"
 #include "engine/metrics/report_processing.h"
+#include "engine/packing/auto_packing.h"
 #include "engine/workload_ops.h"
 #include "spec/sweep/standing.h"
 
@@ -28,6 +29,7 @@ void attempt_begin(struct engine *engine, struct task *task, struct worker *work
     task->peak_colocated = 1;
     report_processing_begin(engine, task, &start);
     log_capture_begin(task);
+    auto_packing_on_beginning(engine, task, now_ms);
     engine_set_task_state(engine, task, TASK_RUNNING);
     engine->run.state = RUN_RUNNING;
     if (gang_includes(engine, worker))
@@ -64,6 +66,7 @@ void attempt_conclude(struct engine *engine, struct task *task, enum task_state 
     buf_free(&row->stderr_tail);
     row->pruning = row->rewinding = false;
     row->spent_ms += now_ms - row->started_ms;
+    auto_packing_on_ending(engine, task, state, now_ms);
     engine_set_task_state(engine, task, state);
     xstrset(&row->reason, reason);
     if (!task_is_prepare(row))

@@ -6,6 +6,7 @@
 
 #include "engine/batch/leaderboard.h"
 #include "engine/batch/search_budget.h"
+#include "engine/packing/packing_state.h"
 #include "engine/workload_ops.h"
 #include "search/trial_table.h"
 #include "spec/sweep/sweep_controls.h"
@@ -40,6 +41,7 @@ void engine_free(struct engine *engine)
     free(engine->departed);
     strlist_free(&engine->worker_notices);
     batch_state_free(&engine->batch);
+    packing_free(engine->packing);
     scaling_history_free(&engine->autoscaler.history);
     free(engine->autoscaler.hold_reason);
     free(engine->gang_backoff.cause);

@@ -37,10 +37,11 @@ struct engine_rules {
     int64_t max_workers;     /* a gang counts as one */
     int64_t slots;           /* in a new worker whose tasks share no GPU */
     int64_t memory_bytes;    /* that a worker can have if the file sets none; 0 if unknown */
+    int64_t millicpus;       /* a worker's share of its machine; 0 if unknown */
     bool makes_replicas;     /* the backend starts and replaces a service's workers itself */
     int64_t silence_ms;      /* after which a worker counts as lost */
     int64_t gpu_idle_ms;     /* after which an idle GPU gets a warning */
-    int64_t measure_ms;      /* for which a first task's GPU memory must have stopped growing */
+    int64_t measure_ms;      /* for which `gpu: auto` watches a GPU before it trusts the readings */
     int64_t rollout_ms;      /* in which a new revision's next replica must get ready */
     int64_t
         gang_start_timeout_ms; /* in which a gang's last worker must start, once its first has */
@@ -52,14 +53,6 @@ struct gang_backoff {
     int64_t resume_ms;
     int64_t complete; /* how many complete gangs the run had then; it may still replace those */
     char *cause;      /* of the last release */
-};
-
-/* What `gpu: auto` has seen of tasks that had a GPU to themselves. */
-struct gpu_measurement {
-    int64_t samples;
-    int64_t grown_ms; /* when the peak of GPU memory last rose */
-    bool finished;    /* some task has finished */
-    struct usage peak;
 };
 
 struct autoscaler {
@@ -78,7 +71,10 @@ struct engine {
     struct action_list actions;
 
     struct batch_state batch;
-    struct gpu_measurement gpu_measurement;
+    struct packing *packing; /* NULL without `gpu: auto`; see engine/packing/auto_packing.h */
+    struct {
+        bool finished;
+    } gpu_measurement;
     struct autoscaler autoscaler;
     struct gang_backoff gang_backoff;
     struct sharing_state sharing;

@@ -13,8 +13,8 @@
 #include "engine/log_capture.h"
 #include "engine/metrics/report_processing.h"
 #include "engine/metrics/stale_append_check.h"
+#include "engine/packing/auto_packing.h"
 #include "engine/pause/task_pause.h"
-#include "engine/resources/gpu_packing.h"
 #include "engine/resources/worker_usage.h"
 #include "engine/service/replica_tasks.h"
 #include "engine/wait_reason.h"
@@ -126,6 +126,8 @@ static void on_output(struct engine *engine, const struct worker *worker,
         rank_logs_output(engine, task, worker->rank, output);
     else if (task)
         log_capture_output(engine, task, output);
+    if (task)
+        auto_packing_on_output(engine, task, worker->last_message_ms);
 }
 
 static void on_commit(struct engine *engine, int64_t worker, const struct commit_notice *notice,
@@ -206,7 +208,7 @@ void worker_events_message(struct engine *engine, int64_t worker, const struct m
         on_commit(engine, worker, &message->commit, now_ms);
     } else if (message->type == MESSAGE_SAMPLE) {
         worker_usage_on_sample(engine, sender, &message->sample, now_ms);
-        gpu_packing_measure(engine, sender, now_ms);
+        auto_packing_on_sample(engine, sender, now_ms);
     } else if (message->type == MESSAGE_READINESS) {
         if (engine_current_task(engine, worker, message->readiness.id))
             replica_tasks_on_readiness(engine, sender, &message->readiness, now_ms);

@@ -89,14 +89,6 @@ def test_a_quarter_each_puts_four_tasks_on_the_gpu(project, gates):
     assert [worker["tasks"] for worker in run.status()["workers"]] == [4]
 
 
-def test_auto_measures_the_first_trial_and_packs_as_many_as_fit(project):
-    project.env["E2E_GPU_MIB"] = "300"
-    project.override(measure_ms=1000)
-    run = project.follow(busy(5, resources={"gpu": "auto"}))
-    run.client.expect("so a GPU takes 2 tasks")
-    assert run.until(lambda status: status["tasks"]["running"] == 2)["tasks_per_gpu"] == 2
-
-
 def test_a_task_that_runs_out_of_gpu_memory_while_packed_is_tried_alone_for_free(project, gates):
     script = """
         hold

@@ -26,7 +26,6 @@ static int adopt_revision(struct loaded_run *run, struct start_request *start, i
     run->revision = STEAL(start->revision);
     struct engine *engine = &run->engine;
     bool has_rolling_updates = workload_of(run->revision->spec->kind)->has_rolling_updates;
-    engine->gpu_measurement = (struct gpu_measurement){ 0 };
     report_processing_close_readers(engine);
     if (!start->keeps_replicas)
         rollout_begin(engine, now_ms);

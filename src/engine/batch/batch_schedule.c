@@ -11,6 +11,7 @@
 #include "engine/batch/trials.h"
 #include "engine/gang/gang.h"
 #include "engine/gang/ranks.h"
+#include "engine/packing/auto_packing.h"
 #include "engine/pause/paused_trials.h"
 #include "engine/pause/task_pause.h"
 #include "engine/resources/gpu_packing.h"
@@ -97,11 +98,16 @@ static struct worker *choose_worker(const struct engine *engine, const struct ta
     return fallback;
 }
 
-static void start_task(struct engine *engine, struct task *task, struct worker *worker,
-                       int64_t now_ms)
+static bool try_to_start(struct engine *engine, struct task *task, int64_t now_ms)
 {
+    struct worker *worker = choose_worker(engine, task, now_ms);
+    if (!worker) {
+        gpu_packing_reserve(engine, task);
+        return false;
+    }
     attempt_begin(engine, task, worker, now_ms);
     search_sync_update(engine, task);
+    return true;
 }
 
 static int64_t assign_tasks(struct engine *engine, int64_t now_ms)
@@ -113,6 +119,7 @@ static int64_t assign_tasks(struct engine *engine, int64_t now_ms)
             wake_ms = MIN(wake_ms, engine->workers[i]->health.paused_until_ms);
     }
 
+    auto_packing_open(engine, now_ms);
     int64_t room = count_free_capacity(engine);
     for (size_t i = 0; i < engine->task_count && room > 0; i++) {
         struct task *task = engine->tasks[i];
@@ -122,20 +129,14 @@ static int64_t assign_tasks(struct engine *engine, int64_t now_ms)
             wake_ms = MIN(wake_ms, task->row.not_before_ms);
             continue;
         }
-        struct worker *worker = choose_worker(engine, task, now_ms);
-        if (worker) {
-            start_task(engine, task, worker, now_ms);
-            room--;
-        } else if (task->row.max_colocated) {
-            gpu_packing_reserve(engine, task);
-        }
+        room -= try_to_start(engine, task, now_ms);
     }
     for (; room > 0 && may_create_task(engine); room--) {
-        struct worker *worker = choose_worker(engine, NULL, now_ms);
-        struct task *task = worker ? create_task(engine) : NULL;
+        struct task *task = choose_worker(engine, NULL, now_ms) ? create_task(engine) : NULL;
         if (!task)
             break;
-        start_task(engine, task, worker, now_ms);
+        if (!try_to_start(engine, task, now_ms))
+            search_sync_update(engine, task);
     }
     return wake_ms;
 }

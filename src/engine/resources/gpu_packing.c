@@ -3,15 +3,9 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "base/text.h"
 #include "engine/log_capture.h"
+#include "engine/packing/auto_packing.h"
 #include "engine/worker_pool_sizing.h"
-
-#define MIN_SAMPLES 3
-#define FILL_PERCENT 90
-
-/* A CUDA context alone takes more, so a task below this has not used its GPU yet. */
-#define GPU_IN_USE_BYTES (64 * MIB)
 
 int64_t gpu_packing_slots(const struct engine *engine, const struct worker *worker)
 {
@@ -41,7 +35,8 @@ bool gpu_packing_admits(const struct engine *engine, const struct worker *worker
 {
     int64_t memory_bytes = task ? gpu_packing_memory_needed(engine, task) : 0;
     if (worker->reserved ||
-        (task && task->row.max_colocated && worker->busy >= task->row.max_colocated))
+        (task && task->row.max_colocated && worker->busy >= task->row.max_colocated) ||
+        (task && !auto_packing_fits(engine, worker, task)))
         return false;
     return memory_bytes ? worker->row.memory_bytes >= memory_bytes
                         : worker_pool_free_slots(engine, worker) > worker->claims;
@@ -49,6 +44,8 @@ bool gpu_packing_admits(const struct engine *engine, const struct worker *worker
 
 void gpu_packing_reserve(struct engine *engine, const struct task *task)
 {
+    if (!task->row.max_colocated && !engine->rules.spec->resources.gpu_auto)
+        return;
     struct worker *emptiest = NULL;
     for (size_t i = 0; i < engine->worker_count; i++) {
         struct worker *worker = engine->workers[i];
@@ -81,24 +78,15 @@ static bool ran_out_of_gpu_memory(const struct task *task, const struct ending *
     return failed && log_capture_tail_contains(&task->row.stderr_tail, phrases, ARRAY_LEN(phrases));
 }
 
-static void reduce_packing(struct engine *engine, struct task *task, int64_t now_ms,
-                           struct buf *reason)
+static void reduce_neighbours(struct task *task, struct buf *reason)
 {
     int64_t colocated = task->peak_colocated;
-    bool is_known_to_be_large = task->row.max_colocated > 0;
     task->row.max_colocated = colocated / 2;
     buf_addf(reason, " among %" PRId64 " tasks, and is tried again ", colocated);
     if (task->row.max_colocated == 1)
         buf_adds(reason, "alone");
     else
         buf_addf(reason, "among %" PRId64, task->row.max_colocated);
-
-    /* A task that is already known to be large says nothing about the others. */
-    if (engine->run.tasks_per_gpu < colocated || is_known_to_be_large)
-        return;
-    engine->run.tasks_per_gpu = colocated - 1;
-    engine_notice(engine, now_ms, "memory ran out, so a GPU now takes %" PRId64 " task%s",
-                  colocated - 1, text_plural(colocated - 1));
 }
 
 bool gpu_packing_on_out_of_memory(struct engine *engine, struct task *task,
@@ -106,73 +94,21 @@ bool gpu_packing_on_out_of_memory(struct engine *engine, struct task *task,
 {
     const struct worker *worker = engine_worker(engine, task->row.worker);
     bool killed = ending->outcome == OUTCOME_NO_MEMORY;
+    bool on_gpu = shares_gpus(engine) && ran_out_of_gpu_memory(task, ending);
+    if (killed || on_gpu)
+        auto_packing_on_out_of_memory(engine, task, on_gpu, now_ms);
     if (killed && worker && worker->row.memory_bytes < max_worker_memory(engine)) {
         task->row.memory_bytes = MIN(2 * worker->row.memory_bytes, max_worker_memory(engine));
         buf_adds(reason, "ran out of memory (OOM) at ");
         number_add_bytes(reason, worker->row.memory_bytes);
         buf_adds(reason, ", and is tried again with ");
         number_add_bytes(reason, task->row.memory_bytes);
-    } else if (shares_gpus(engine) && task->peak_colocated > 1 &&
-               (killed || ran_out_of_gpu_memory(task, ending))) {
+    } else if (shares_gpus(engine) && task->peak_colocated > 1 && (killed || on_gpu)) {
         buf_adds(reason, killed ? "ran out of memory (OOM)" : "ran out of GPU memory");
-        reduce_packing(engine, task, now_ms, reason);
+        reduce_neighbours(task, reason);
     } else {
         return false;
     }
     buf_adds(reason, "; this is not charged");
     return true;
-}
-
-static int64_t count_fitting(int64_t total_bytes, int64_t each_bytes)
-{
-    return total_bytes > 0 && each_bytes > 0 ? total_bytes / 100 * FILL_PERCENT / each_bytes
-                                             : SPEC_MAX_TASKS_PER_GPU;
-}
-
-static void decide_packing(struct engine *engine, const struct worker *worker, int64_t now_ms)
-{
-    const struct usage *peak = &engine->gpu_measurement.peak;
-    if (peak->gpu_memory_total_bytes == 0) {
-        engine->run.tasks_per_gpu = 1;
-        engine_notice(engine, now_ms,
-                      "GPU memory cannot be read, so each task gets a whole GPU; a fraction such "
-                      "as resources.gpu=0.5 needs no reading");
-        return;
-    }
-    int64_t memory_bytes =
-        worker->row.memory_bytes ? worker->row.memory_bytes : engine->rules.memory_bytes;
-    int64_t by_gpu = count_fitting(peak->gpu_memory_total_bytes, peak->gpu_memory_bytes);
-    int64_t by_memory = count_fitting(memory_bytes, peak->memory_bytes);
-    int64_t packing = MAX(MIN(MIN(by_gpu, by_memory), SPEC_MAX_TASKS_PER_GPU), 1);
-    bool short_of_memory = by_memory < MIN(by_gpu, SPEC_MAX_TASKS_PER_GPU);
-
-    AUTO(buf_free) struct buf need = { 0 };
-    number_add_bytes(&need, short_of_memory ? peak->memory_bytes : peak->gpu_memory_bytes);
-    buf_adds(&need, short_of_memory ? " of its worker's " : " of its GPU's ");
-    number_add_bytes(&need, short_of_memory ? memory_bytes : peak->gpu_memory_total_bytes);
-    engine->run.tasks_per_gpu = packing;
-    engine_notice(engine, now_ms, "a task needs %s, so a GPU takes %" PRId64 " task%s", need.data,
-                  packing, text_plural(packing));
-}
-
-void gpu_packing_measure(struct engine *engine, const struct worker *worker, int64_t now_ms)
-{
-    struct gpu_measurement *seen = &engine->gpu_measurement;
-    const struct usage *usage = &worker->usage;
-    if (!engine->rules.spec->resources.gpu_auto || engine->run.tasks_per_gpu ||
-        worker->row.for_prepare || worker->busy != 1)
-        return;
-    if (seen->samples++ == 0 || usage->gpu_memory_bytes > seen->peak.gpu_memory_bytes / 100 * 102)
-        seen->grown_ms = now_ms;
-    if (usage->gpu_memory_bytes != USAGE_UNKNOWN && usage->gpu_memory_total_bytes > 0) {
-        seen->peak.gpu_memory_bytes = MAX(seen->peak.gpu_memory_bytes, usage->gpu_memory_bytes);
-        seen->peak.gpu_memory_total_bytes = usage->gpu_memory_total_bytes;
-    }
-    seen->peak.memory_bytes = MAX(seen->peak.memory_bytes, usage->memory_bytes);
-
-    bool is_loading =
-        seen->peak.gpu_memory_total_bytes > 0 && seen->peak.gpu_memory_bytes < GPU_IN_USE_BYTES;
-    bool is_steady = !is_loading && now_ms - seen->grown_ms >= engine->rules.measure_ms;
-    if (seen->samples >= MIN_SAMPLES && (seen->finished || is_steady))
-        decide_packing(engine, worker, now_ms);
 }

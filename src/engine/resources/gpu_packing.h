@@ -1,5 +1,5 @@
-/* Decides how many tasks share a GPU, and gives a task that runs out of memory a larger worker or
- * fewer neighbours. */
+/* Says which tasks may share a GPU, and gives a task that runs out of memory a larger worker or
+ * fewer neighbours. engine/packing/auto_packing.h finds the number for `gpu: auto`. */
 #pragma once
 
 #include "engine/state.h"
@@ -11,7 +11,7 @@ int64_t gpu_packing_slots(const struct engine *engine, const struct worker *work
 bool gpu_packing_admits(const struct engine *engine, const struct worker *worker,
                         const struct task *task);
 
-/* Keeps other tasks off the emptiest worker, for a task that no worker is empty enough for. */
+/* Keeps other tasks off the emptiest worker, if the task may be waiting for fewer neighbours. */
 void gpu_packing_reserve(struct engine *engine, const struct task *task);
 
 /* Returns the memory that the task's worker needs if that is more than the file asks for, or 0. */
@@ -21,6 +21,3 @@ int64_t gpu_packing_memory_needed(const struct engine *engine, const struct task
  * reason and returns true. */
 bool gpu_packing_on_out_of_memory(struct engine *engine, struct task *task,
                                   const struct ending *ending, int64_t now_ms, struct buf *reason);
-
-/* Call after each sample from a worker, so that `gpu: auto` can measure what a task needs. */
-void gpu_packing_measure(struct engine *engine, const struct worker *worker, int64_t now_ms);

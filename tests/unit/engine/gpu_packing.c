@@ -111,35 +111,15 @@ TEST(another_failure_while_packed_is_charged)
     assert_int_equal(fixture_row(fixture, 1)->failures, 1);
 }
 
-TEST(auto_packs_once_memory_has_stopped_growing_and_remembers_that)
+TEST(auto_packs_only_once_the_first_task_s_memory_has_stopped_growing)
 {
     AUTO(fixture_free) struct fixture *fixture = fake_start(99, 1, AUTO_GPU);
     send_gpu_memory(fixture, MIB, 100);
     send_gpu_memory(fixture, GIB, 50);
     send_gpu_memory(fixture, 2 * GIB, 50);
-    assert_int_equal(count_on_first_worker(fixture), 1);
+    assert_int_equal(fixture->engine.run.counts[TASK_RUNNING], 1);
     send_gpu_memory(fixture, 2 * GIB, 15);
-    assert_int_equal(fixture->engine.run.tasks_per_gpu, 4);
-    assert_true(fake_has_event(fixture, "so a GPU takes 4 tasks"));
-    fixture_restart(fixture);
-    assert_int_equal(engine_tasks_per_gpu(&fixture->engine), 4);
-}
-
-TEST(auto_packs_one_fewer_for_each_task_that_ran_out)
-{
-    AUTO(fixture_free)
-    struct fixture *fixture = fake_start(99, 1, "parallel: 4\nresources: {gpu: auto}");
-    send_gpu_memory(fixture, 2 * GIB, 65);
-    for (int64_t task = 2; task <= 4; task++)
-        fake_exit(fixture, task, 0);
-    assert_int_equal(count_on_first_worker(fixture), 4);
-    assert_int_equal(fixture->engine.worker_count, 1);
-    run_out_of_gpu_memory(fixture, 1);
-    assert_int_equal(fixture->engine.run.tasks_per_gpu, 3);
-    for (int64_t task = 5; task <= 6; task++)
-        fake_exit(fixture, task, 0);
-    run_out_of_gpu_memory(fixture, 1);
-    assert_int_equal(fixture->engine.run.tasks_per_gpu, 3);
+    assert_int_equal(count_on_first_worker(fixture), 2);
 }
 
 TEST(auto_does_not_pack_what_it_cannot_measure)
@@ -159,8 +139,7 @@ int main(void)
         cmocka_unit_test(a_task_that_is_killed_with_its_worker_grows_up_to_max_memory),
         cmocka_unit_test(new_tasks_do_not_starve_one_that_needs_fewer_neighbours),
         cmocka_unit_test(another_failure_while_packed_is_charged),
-        cmocka_unit_test(auto_packs_once_memory_has_stopped_growing_and_remembers_that),
-        cmocka_unit_test(auto_packs_one_fewer_for_each_task_that_ran_out),
+        cmocka_unit_test(auto_packs_only_once_the_first_task_s_memory_has_stopped_growing),
         cmocka_unit_test(auto_does_not_pack_what_it_cannot_measure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

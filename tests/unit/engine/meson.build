@@ -29,6 +29,7 @@ foreach name : [
   'gpu_packing',
   'log_capture',
   'measures',
+  'packing_models',
   'quota_sharing',
   'redis_items',
   'skipped_report_rewind',
