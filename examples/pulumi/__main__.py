@@ -8,7 +8,7 @@ from pulumi_kubernetes.yaml.v2 import ConfigFile
 
 profile = pulumi.Config().require("profile")
 manifests = Path("manifests.yaml")
-render = ["drover", "render", "../digits/sweep.yaml", "--on", profile]
+render = ["drover", "render", "../digits/sweep.yaml", "--on", profile, "--project", "digits"]
 manifests.write_bytes(subprocess.check_output(render))
 
 # A coordinator at rest has no pod, for which Pulumi would wait.

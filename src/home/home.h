@@ -9,8 +9,9 @@
 #include "base/strlist.h"
 
 #define HOME_RUNS "runs"
-#define HOME_PULLS "pulls"     /* see client/pull/pull_record.h */
-#define HOME_REMOVED "removed" /* a file for each stem, with the highest number removed */
+#define HOME_PULLS "pulls"       /* see client/pull/pull_record.h */
+#define HOME_RENDERED "rendered" /* see client/submit/project_facts.h */
+#define HOME_REMOVED "removed"   /* a file for each stem, with the highest number removed */
 
 /* Gives the absolute path of an entry of the home folder, which may not exist yet. The caller frees
  * it.

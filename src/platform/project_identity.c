@@ -3,9 +3,11 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/sha256.h"
 #include "base/text.h"
 
 #define MAX_REMEMBERED 64 /* facts of each kind */
+#define KEY_DIGITS 16
 
 /* Returns what follows the scheme, the user and the host, of a URL or of HOST:PATH. A password that
  * was not escaped may hold any character, so all before the last '@' counts as the user. */
@@ -37,55 +39,44 @@ char *project_identity_remote(const char *url)
     return xasprintf("%s%s%s", parent, *parent ? "/" : "", name);
 }
 
-static size_t count_shared(const json_t *a, const json_t *b, const char *key)
+static const char *first_of(const json_t *identity, const char *key)
+{
+    return json_string_value(json_array_get(json_object_get(identity, key), 0));
+}
+
+static bool both_have(const json_t *a, const json_t *b, const char *key)
+{
+    return first_of(a, key) && first_of(b, key);
+}
+
+static bool share(const json_t *a, const json_t *b, const char *key)
 {
     AUTO(strlist_free) struct strlist ours = { 0 };
     AUTO(strlist_free) struct strlist theirs = { 0 };
     json_get_texts(a, key, &ours);
     json_get_texts(b, key, &theirs);
-    size_t count = 0;
     for (size_t i = 0; i < ours.len; i++)
-        count += strlist_has(&theirs, ours.items[i]);
-    return count;
-}
-
-static size_t shorter_len(const json_t *a, const json_t *b, const char *key)
-{
-    return MIN(json_array_size(json_object_get(a, key)), json_array_size(json_object_get(b, key)));
-}
-
-/* A third is more than the licence and the settings that unrelated projects have in common. */
-static bool have_same_files(const json_t *a, const json_t *b)
-{
-    size_t shared = count_shared(a, b, PROJECT_FILES);
-    return shared > 0 && 3 * shared >= shorter_len(a, b, PROJECT_FILES);
-}
-
-static bool is_one_project(const json_t *a, const json_t *b)
-{
-    if (count_shared(a, b, PROJECT_REMOTES) > 0 || count_shared(a, b, PROJECT_FIRST_COMMITS) > 0)
-        return true;
-    if (shorter_len(a, b, PROJECT_FIRST_COMMITS) > 0)
-        return false;
-    bool have_same_name = count_shared(a, b, PROJECT_NAMES) > 0;
-    if (shorter_len(a, b, PROJECT_REMOTES) > 0)
-        return have_same_name && have_same_files(a, b); /* a shallow clone of a fork */
-    return have_same_name || have_same_files(a, b);
+        if (strlist_has(&theirs, ours.items[i]))
+            return true;
+    return false;
 }
 
 bool project_identity_matches(const json_t *a, const json_t *b)
 {
     if (!a || !b)
         return true;
-    return is_one_project(a, b) &&
-           (shorter_len(a, b, PROJECT_PATHS) == 0 || count_shared(a, b, PROJECT_PATHS) > 0);
+    if (both_have(a, b, PROJECT_NAMES))
+        return share(a, b, PROJECT_NAMES);
+    if (share(a, b, PROJECT_REMOTES) || share(a, b, PROJECT_FIRST_COMMITS))
+        return share(a, b, PROJECT_PATHS) || share(a, b, PROJECT_LOCAL_IDS);
+    /* Different repositories may be checked out in one place in turn. */
+    return !both_have(a, b, PROJECT_REMOTES) && share(a, b, PROJECT_LOCAL_IDS);
 }
 
-/* The sample of files is left as it is, since it is measured against its own size. */
 void project_identity_add_earlier(json_t *identity, const json_t *earlier)
 {
-    static const char *const keys[] = { PROJECT_REMOTES, PROJECT_FIRST_COMMITS, PROJECT_PATHS,
-                                        PROJECT_NAMES };
+    static const char *const keys[] = { PROJECT_NAMES, PROJECT_REMOTES, PROJECT_FIRST_COMMITS,
+                                        PROJECT_PATHS, PROJECT_LOCAL_IDS };
     for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
         AUTO(strlist_free) struct strlist facts = { 0 };
         AUTO(strlist_free) struct strlist old = { 0 };
@@ -94,24 +85,35 @@ void project_identity_add_earlier(json_t *identity, const json_t *earlier)
         for (size_t j = 0; j < old.len && facts.len < MAX_REMEMBERED; j++)
             if (!strlist_has(&facts, old.items[j]))
                 strlist_add(&facts, old.items[j]);
-        json_object_set_new(identity, keys[i], json_texts(&facts));
+        if (facts.len > 0)
+            json_object_set_new(identity, keys[i], json_texts(&facts));
     }
 }
 
-static const char *first_of(const json_t *identity, const char *key)
+/* Says which file this is by the fact that the most checkouts have. The caller frees it. Stored
+ * keys are made from these words, so they must not change. */
+static char *origin_of(const json_t *identity)
 {
-    return json_string_value(json_array_get(json_object_get(identity, key), 0));
+    const char *name = first_of(identity, PROJECT_NAMES);
+    const char *remote = first_of(identity, PROJECT_REMOTES);
+    const char *path = first_of(identity, PROJECT_PATHS);
+    const char *id = first_of(identity, PROJECT_LOCAL_IDS);
+    if (name)
+        return xasprintf("the project %s", name);
+    if (remote && path)
+        return xasprintf("%s in %s", path, remote);
+    return xstrdup(id ? id : "an unknown file");
+}
+
+char *project_identity_key(const json_t *identity)
+{
+    AUTO_FREE char *origin = origin_of(identity);
+    struct digest digest = sha256_of(origin, strlen(origin));
+    return xstrndup(digest_hex(&digest), KEY_DIGITS);
 }
 
 void project_identity_describe(const json_t *identity, struct buf *out)
 {
-    const char *path = first_of(identity, PROJECT_PATHS);
-    const char *remote = first_of(identity, PROJECT_REMOTES);
-    const char *name = first_of(identity, PROJECT_NAMES);
-    AUTO_FREE char *text =
-        xasprintf("%s in %s%s", path ? path : "a file", remote ? "" : "a folder named ",
-                  remote ? remote
-                  : name ? name
-                         : "/");
-    text_add_printable(out, text, strlen(text));
+    AUTO_FREE char *origin = origin_of(identity);
+    text_add_printable(out, origin, strlen(origin));
 }

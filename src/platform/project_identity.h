@@ -3,17 +3,18 @@
  *
  * No one fact is the same in every checkout: a fork has another remote, a shallow clone lacks the
  * first commit, and an archive has no repository. So an identity holds all that is known, and two
- * are compared by the best facts that both have. Clusters store it, so its keys must not change. */
+ * match only if they have such a fact in common. Similar names or files prove nothing, so they are
+ * not recorded. Clusters store an identity, so its keys must not change. */
 #pragma once
 
 #include "base/json.h"
 
 /* Each member is an array of strings, which may be empty or missing. */
+#define PROJECT_NAMES "names"     /* as the user gave them with --project */
 #define PROJECT_REMOTES "remotes" /* as project_identity_remote() gives them */
 #define PROJECT_FIRST_COMMITS "first_commits"
-#define PROJECT_PATHS "paths" /* of the file in its repository, the present one first */
-#define PROJECT_NAMES "names" /* of the repository and of the run's folder */
-#define PROJECT_FILES "files" /* digests of a sample of the files */
+#define PROJECT_PATHS "paths"         /* of the file in its repository, the present one first */
+#define PROJECT_LOCAL_IDS "local_ids" /* each stands for one file of one user and machine */
 
 /* Returns the last two parts of a git URL, as in "team/repo", which the caller frees. They are the
  * same over SSH and HTTPS, and hold no credential. */
@@ -25,6 +26,11 @@ bool project_identity_matches(const json_t *a, const json_t *b);
 /* Adds the facts of an earlier checkout of the same project, which may be NULL. A checkout that
  * knows little, such as a shallow clone, then does not make a run forget the others. */
 void project_identity_add_earlier(json_t *identity, const json_t *earlier);
+
+/* Returns a few hexadecimal digits, which the caller frees, for where a whole identity cannot be
+ * compared. They come from the name, or else the first remote and the path, or else the local id.
+ * Identities with the same key match, but not all that match have the same key. */
+NEVER_NULL char *project_identity_key(const json_t *identity);
 
 /* Appends a phrase such as "configs/sweep.yaml in team/repo". */
 void project_identity_describe(const json_t *identity, struct buf *out);

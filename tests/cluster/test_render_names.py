@@ -1,7 +1,6 @@
 """Who may update a rendered run, and what keeps its name."""
 
 import json
-import shutil
 import subprocess
 
 import pytest
@@ -32,9 +31,18 @@ def render(project, spec, *args, file="trial.yaml", **options):
     return project.drover("render", file, "--json", *ON, *args, **options)
 
 
-def apply(project, manifests, *flags):
+def without_namespace(manifests):
     items = [item for item in manifests.json["items"] if item["kind"] != "Namespace"]
-    project.namespace.user.text("apply", *flags, "-f", "-", body=manifests.json | {"items": items})
+    return manifests.json | {"items": items}
+
+
+def apply(project, manifests, *flags):
+    project.namespace.user.text("apply", *flags, "-f", "-", body=without_namespace(manifests))
+
+
+def refusal_of(project, manifests, *flags):
+    body = without_namespace(manifests)
+    return project.namespace.user.attempt("apply", *flags, "-f", "-", body=body).stderr
 
 
 def find(project, name="trial"):
@@ -96,11 +104,11 @@ def test_another_projects_manifests_leave_a_run_unharmed(project, teammate, gate
     apply(project, own, *flags)
     gates.wait("1.1")
     run = find(project)
-    assert "rendered from a file in a folder named project" in (render(teammate, other, code=2).err)
+    assert "rendered from trial.yaml in the folder project@" in render(teammate, other, code=2).err
 
     apply(teammate, foreign, *flags)
     refusal = run.until(lambda status: status["manifests_refusal"])["manifests_refusal"]
-    assert "they are of a file in a folder named other" in refusal
+    assert "they are of trial.yaml in the folder other@" in refusal
     assert "--take-over" in " ".join(run.do("status").out.split())
     gates.open("all")
     assert run.wait().outcomes() == [("succeeded", 1)] * 2
@@ -110,6 +118,25 @@ def test_another_projects_manifests_leave_a_run_unharmed(project, teammate, gate
 
     apply(project, own, *flags)
     assert run.until(lambda status: not status["manifests_refusal"])["revision"] == 1
+
+
+def test_without_git_only_a_project_name_lets_a_copy_update_a_run(project, teammate):
+    """The two folders have the same name and the same files."""
+    use_lab_registry(teammate)
+    assert teammate.folder.name == project.folder.name
+    for member in (project, teammate):
+        member.write("train.py", "pass\n")
+    apply(project, render(project, scored(1)))
+    run = find(project).wait()
+    assert "the same --project NAME" in render(teammate, scored(1), code=2).err
+    apply(teammate, render(teammate, scored(2), env=OFFLINE))
+    assert run.until(lambda status: status["manifests_refusal"])["revision"] == 1
+
+    apply(project, render(project, scored(2), "--project", "digits"))
+    run.until(lambda status: status["revision"] == 2)
+    assert "the project digits" in render(teammate, scored(3), "--project", "words", code=2).err
+    apply(teammate, render(teammate, scored(3), "--project", "digits", env=OFFLINE))
+    assert run.until(lambda status: status["revision"] == 3)["manifests_refusal"] is None
 
 
 def test_a_run_keeps_its_coordinator_though_another_projects_pod_cannot_start(project, gates):
@@ -142,20 +169,21 @@ def test_another_file_of_the_repository_gets_a_name_only_by_taking_it_over(proje
         return render(project, scored(count), *args, file=f"{file}/trial.yaml", **options)
 
     git(project, "init")
+    git(project, "commit", "--allow-empty", "-m", "0")
     apply(project, version(1, "a"))
     run = find(project).wait()
-    assert "rendered from a/trial.yaml in" in version(2, "b", code=2).err
+    assert "from trial.yaml in the folder a@" in version(2, "b", code=2).err
 
     project.namespace.user.text("scale", "deployment", "--all", "--replicas=0")  # as when idle
     until(lambda: not run.pods(), "the coordinator to go")
     apply(project, version(2, "b", env=OFFLINE))
-    assert "were not taken: they are of b/trial.yaml" in project.drover("ls", *ON).err
-    assert "they are of b/trial.yaml" in run.status()["manifests_refusal"]
+    assert "not taken: they are of trial.yaml in the folder b@" in project.drover("ls", *ON).err
+    assert "of trial.yaml in the folder b@" in run.status()["manifests_refusal"]
 
     apply(project, version(2, "b", "--take-over", env={"DROVER_OWNER": "bob"}))
     run.until(lambda status: status["revision"] == 2)
     assert listing(project, "owner") == {"trial": ("bob",)}
-    assert "rendered from b/trial.yaml in" in version(1, "a", code=2).err
+    assert "from trial.yaml in the folder b@" in version(1, "a", code=2).err
 
     for words in (("add", "b"), ("commit", "-m", "1"), ("mv", "b", "c"), ("commit", "-m", "2")):
         git(project, *words)
@@ -204,27 +232,98 @@ def test_manifests_do_not_take_over_a_service_from_the_command_line(project):
     run.until(lambda status: status["service"]["ready"] == 1)
 
 
-def test_a_plain_service_is_not_rendered_over_another_projects(project):
+def test_a_plain_service_is_not_rendered_over_objects_that_drover_did_not_make(project):
     user = project.namespace.user
-    user.text("create", "service", "clusterip", "embed", "--tcp=80")
+    project.configure(namespace=project.namespace.name)
+    by_name = {"app.kubernetes.io/name": "embed"}
+    service = manifest(
+        "v1", "Service", "embed", spec={"selector": by_name, "ports": [{"port": 80}]}
+    )
+    service["metadata"]["labels"] = by_name
+    user.create(service)
     assert "belongs to another Service" in render(project, SITE, code=2).err
-    user.text("delete", "service/embed")
+    render(project, SITE, "--take-over")
 
-    user.text("create", "deployment", "embed", "--image=none", "--replicas=0")
-    deployment = render(project, SITE, env=OFFLINE).json["items"][1]
-    del deployment["metadata"]["namespace"]
-    assert "field is immutable" in user.attempt("apply", "-f", "-", body=deployment).stderr
-    user.text("delete", "deployment/embed")
+    pod = {
+        "metadata": {"labels": by_name},
+        "spec": {"containers": [{"name": "main", "image": "x"}]},
+    }
+    spec = {"replicas": 0, "selector": {"matchLabels": by_name}, "template": pod}
+    user.create(manifest("apps/v1", "Deployment", "embed", spec=spec))
+    assert "belongs to another Deployment" in render(project, SITE, "--take-over", code=2).err
+    assert "field is immutable" in refusal_of(project, render(project, SITE, env=OFFLINE))
+    user.text("delete", "deployment,service", "embed")
 
-    apply(project, render(project, SITE))
-    first = project.folder
-    project.folder = shutil.copytree(first, first.with_name("copy"))
-    render(project, SITE)
-    project.folder = first.with_name("other")
-    other = SITE | {"parallel": 2}
-    assert "in a folder named project" in render(project, other, code=2).err
-    apply(project, render(project, other, "--take-over"))
-    render(project, other)
+
+def serving_pods(project):
+    slices = project.namespace.user.items("endpointslices", "kubernetes.io/service-name=embed")
+    ends = [end for each in slices for end in each["endpoints"] or []]
+    return {end["targetRef"]["name"] for end in ends if end["conditions"]["ready"]}
+
+
+@pytest.mark.parametrize("flags", [(), ("--server-side",)], ids=["client", "server"])
+def test_only_its_own_project_replaces_the_replicas_of_a_plain_service(project, teammate, flags):
+    def site(word):
+        return SITE | {"env": {"WORD": word}, "workdir": "/"}
+
+    def word():
+        (container,) = user("get", "deployment/embed")["spec"]["template"]["spec"]["containers"]
+        return next(each["value"] for each in container["env"] if each["name"] == "WORD")
+
+    user = project.namespace.user
+    use_lab_registry(teammate)
+    teammate.configure(namespace=project.namespace.name)
+    project.write("trial.yaml", site("first"))
+    for words in (("init",), ("add", "."), ("commit", "-m", "first")):
+        git(project, *words)
+    git(project, "remote", "add", "origin", "git@example.org:team/repo.git")
+    apply(project, render(project, site("first")), *flags)
+    replicas = until(lambda: serving_pods(project), "a replica")
+
+    assert "from trial.yaml in team/repo" in render(teammate, site("other"), code=2).err
+    assert "delete that Deployment" in render(teammate, site("other"), "--take-over", code=2).err
+    foreign = render(teammate, site("other"), env=OFFLINE)
+    assert "field is immutable" in refusal_of(teammate, foreign, *flags)
+    assert user("get", "service/embed")["spec"]["selector"] == {"app.kubernetes.io/name": "embed"}
+    assert (word(), serving_pods(project)) == ("first", replicas)
+    render(project, site("first"))
+
+    for name, remote, depth, env in (
+        ("ci", "team/repo", ["--depth=1"], OFFLINE),
+        ("fork", "bob/fork", [], {}),
+    ):
+        git(teammate, "clone", *depth, f"file://{project.folder}", f"../{name}")
+        teammate.folder = teammate.folder.with_name(name)
+        git(teammate, "remote", "set-url", "origin", f"https://example.org/{remote}")
+        apply(teammate, render(teammate, site(name), env=env), *flags)
+        assert word() == name
+        apply(project, render(project, site("first")), *flags)
+    user.text("delete", "deployment,service", "embed")
+
+
+def test_a_plain_service_of_release_0_1_0_gets_its_selector_with_no_outage(project):
+    user = project.namespace.user
+    project.configure(namespace=project.namespace.name)
+    project.binary = REPOSITORY / "build/releases/0.1.0/build/drover"
+    site = SITE | {"workdir": "/"}
+    old = render(project, site)
+    project.binary = BINARY
+    apply(project, old)
+    assert "field is immutable" in refusal_of(project, render(project, site, env=OFFLINE))
+    apply(project, render(project, site | {"env": {"WORD": "new"}}))
+    user.text("rollout", "status", "deployment/embed", "--timeout=100s")
+    until(lambda: len(user.items("pods")) == 1, "the replica of 0.1.0 to go")
+    before = until(lambda: serving_pods(project), "a replica")
+
+    sets = user.text("get", "replicasets", "-l", "app.kubernetes.io/name=embed", "-o", "name")
+    user.text("delete", "deployment", "embed", "--cascade=orphan")
+    apply(project, render(project, site, "--take-over"))
+    user.text("rollout", "status", "deployment/embed", "--timeout=100s")
+    until(lambda: serving_pods(project) > before, "the old and the new replica to serve")
+    user.text("delete", *sets.split())
+    until(lambda: not serving_pods(project) & before, "the old replica to go")
+    assert serving_pods(project)
+    apply(project, render(project, site, env=OFFLINE))
     user.text("delete", "deployment,service", "embed")
 
 

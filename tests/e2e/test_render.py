@@ -1,6 +1,8 @@
 """What `drover render` prints. cluster/test_render.py applies it."""
 
 import glob
+import json
+import shutil
 import subprocess
 
 import pytest
@@ -36,6 +38,53 @@ def test_a_plain_service_needs_no_registry_and_no_kubeconfig(project):
     source = {"secretKeyRef": {"name": "web-secrets", "key": "TOKEN"}}
     assert {"name": "TOKEN", "valueFrom": source} in container["env"]
     assert service["selector"].items() <= deployment["template"]["metadata"]["labels"].items()
+
+
+def origin(project, *args, spec=SERVICE):
+    """The Deployment's selector, and its record of the project."""
+    deployment = render(project, spec, "--on", "kube", "--json", *args).json["items"][1]
+    record = json.loads(deployment["metadata"]["annotations"]["drover/project"])
+    return deployment["spec"]["selector"], record
+
+
+def git(project, *words):
+    subprocess.run(["git", *words], cwd=project.folder, check=True, capture_output=True)
+
+
+def test_without_git_a_project_is_one_file_in_one_place_or_has_a_name(project):
+    first = origin(project)
+    assert origin(project, spec=SERVICE | {"parallel": 2}) == first
+    project.env["DROVER_HOME"] = str(project.root / "another-machine")
+    elsewhere = origin(project)
+    named = origin(project, "--project", "shop")
+    assert origin(project) == named
+    project.folder = shutil.copytree(project.folder, project.root / "copy" / project.folder.name)
+    copy = origin(project)
+    for a, b in ((first, elsewhere), (first, copy), (elsewhere, copy)):
+        assert a[0] != b[0]
+        assert a[1]["local_ids"] != b[1]["local_ids"]
+    assert origin(project, "--project", "shop")[0] == named[0]
+
+
+def test_a_file_is_still_known_when_its_folder_joins_or_leaves_git(project):
+    selector, record = origin(project)
+    git(project, "init")
+    assert origin(project)[0] == selector
+    git(project, "remote", "add", "origin", "git@example.org:team/repo")
+    in_git = origin(project)
+    assert in_git[1]["local_ids"] == record["local_ids"]
+    shutil.rmtree(project.folder / ".git")
+    assert origin(project) == in_git
+
+
+def test_only_a_file_with_no_remote_and_no_project_name_needs_a_home(project):
+    project.env["DROVER_HOME"] = str(project.write("../not-a-folder", ""))
+    assert "needs --project NAME" in render(project, SERVICE, "--on", "kube", code=1).err
+    assert origin(project, "--project", "shop")[1] == {"names": ["shop"]}
+    git(project, "init")
+    git(project, "remote", "add", "ann", "git@example.org:ann/fork")
+    git(project, "remote", "add", "origin", "git@example.org:team/repo")
+    assert origin(project)[1] == {"remotes": ["team/repo", "ann/fork"], "paths": ["web.yaml"]}
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@
 struct render_options {
     struct run_request_options request;
     const char *name;
+    const char *project;
     bool take_over;
     bool json;
 };
@@ -18,6 +19,8 @@ static const struct option option_table[] = {
              "render for this profile, and push to its `registry`"),
     CLI_TEXT("name", "NAME", render_options, name,
              "name the run; applying this file's manifests again updates it"),
+    CLI_TEXT("project", "NAME", render_options, project,
+             "name the project, so that any copy of it updates the run without git"),
     CLI_FLAG(0, "take-over", render_options, take_over,
              "update the run of this name even if another project rendered it"),
     CLI_OVERRIDES(render_options),
@@ -61,9 +64,11 @@ static int render(const struct command_line *line, struct error *err)
     AUTO_FREE char *name = options->name
                                ? xstrdup(options->name)
                                : home_slug(run_request_title(&options->request, &run_request));
-    if (ops->check_name(name, err) < 0 || image_build_if_wanted(&run_request, err) < 0)
+    AUTO_JSON json_t *project = NULL;
+    if (ops->check_name(name, err) < 0 ||
+        project_facts_gather(&run_request, options->project, &project, err) < 0 ||
+        image_build_if_wanted(&run_request, err) < 0)
         return -1;
-    AUTO_JSON json_t *project = project_facts_gather(&run_request);
     return ops->print(&(struct render_request){ name, &run_request.submission, run_request.spec,
                                                 project, options->take_over, options->json },
                       err);

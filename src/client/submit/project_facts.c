@@ -1,14 +1,18 @@
 #include "client/submit/project_facts.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <string.h>
+#include <sys/random.h>
 
+#include "base/fs.h"
 #include "base/path.h"
 #include "base/sha256.h"
 #include "base/text.h"
+#include "home/home.h"
 #include "platform/project_identity.h"
 
 #define MAX_FACTS 32 /* of each kind */
-#define FILE_DIGITS 8
 
 /* Keeps the first facts, each only once. */
 static void add_fact(json_t *identity, const char *key, const char *fact)
@@ -34,17 +38,15 @@ static void ask_git(const char *top, const char *const *words, char separator, s
     }
 }
 
-static void add_remotes(json_t *identity, const char *top)
+static void add_remotes(json_t *identity, const char *top, const char *pattern)
 {
-    const char *const words[] = { "config", "--local", "--get-regexp", "^remote\\..*\\.url$",
-                                  NULL };
+    const char *const words[] = { "config", "--local", "--get-regexp", pattern, NULL };
     AUTO(strlist_free) struct strlist lines = { 0 };
     ask_git(top, words, '\n', &lines);
     for (size_t i = 0; i < lines.len; i++) {
         const char *space = strchr(lines.items[i], ' ');
         AUTO_FREE char *remote = project_identity_remote(space ? space + 1 : "");
         add_fact(identity, PROJECT_REMOTES, remote);
-        add_fact(identity, PROJECT_NAMES, basename(remote));
     }
 }
 
@@ -75,28 +77,6 @@ static void add_paths(json_t *identity, const char *top, const char *path)
         add_fact(identity, PROJECT_PATHS, fields.items[i]);
 }
 
-static void add_digest(struct strlist *digests, const char *text, size_t len)
-{
-    struct digest digest = sha256_of(text, len);
-    strlist_addf(digests, "%.*s", FILE_DIGITS, digest_hex(&digest));
-}
-
-/* The sample is the lowest digests, so that two copies of a project choose the same files. */
-static void add_files(json_t *identity, const struct run_request *run_request)
-{
-    AUTO(strlist_free) struct strlist digests = { 0 };
-    add_digest(&digests, run_request->submission.text.data, run_request->submission.text.len);
-    const char *path;
-    json_t *contents;
-    json_object_foreach (json_object_get(run_request->provenance, "files"), path, contents) {
-        AUTO_FREE char *file = xasprintf("%s %s", json_string_value(contents), path);
-        add_digest(&digests, file, strlen(file));
-    }
-    strlist_sort(&digests);
-    for (size_t i = 0; i < MIN(digests.len, MAX_FACTS); i++)
-        add_fact(identity, PROJECT_FILES, digests.items[i]);
-}
-
 static char *find_repository(const char *folder)
 {
     AUTO(ignored_files_close) struct ignored_files ignored = { 0 };
@@ -104,23 +84,75 @@ static char *find_repository(const char *folder)
     return ignored_files_is_outside_repository(&ignored) ? NULL : git_find_top(folder);
 }
 
-json_t *project_facts_gather(const struct run_request *run_request)
+/* The first remote decides the identity's key, so it is the one that most clones have. */
+static void add_git_facts(json_t *identity, const struct submission *submission)
 {
-    const struct submission *submission = &run_request->submission;
-    json_t *identity = json_object();
     AUTO_FREE char *top = find_repository(submission->folder);
-    if (top) {
-        add_remotes(identity, top);
-        add_first_commits(identity, top);
-    }
-    if (top && path_within(submission->path, top))
+    if (!top)
+        return;
+    add_remotes(identity, top, "^remote\\.origin\\.url$");
+    add_remotes(identity, top, "^remote\\..*\\.url$");
+    add_first_commits(identity, top);
+    if (path_within(submission->path, top))
         add_paths(identity, top, path_within(submission->path, top));
+    else
+        add_fact(identity, PROJECT_PATHS, "a file"); /* a pipe, or one outside the repository */
+}
 
-    /* Whoever clones a repository chooses the name of its folder. */
-    if (top && !json_object_get(identity, PROJECT_REMOTES))
-        add_fact(identity, PROJECT_NAMES, basename(top));
-    if (!text_equal(top, submission->folder))
-        add_fact(identity, PROJECT_NAMES, basename(submission->folder));
-    add_files(identity, run_request);
-    return identity;
+/* Messages show the id, so it starts with the last parts of the path. */
+static int add_local_id(json_t *identity, const struct submission *submission, struct error *err)
+{
+    uint32_t random;
+    if (getrandom(&random, sizeof(random), 0) != sizeof(random))
+        return error_errno(err, errno, "draw a random number");
+    const char *file = path_within(submission->path, submission->folder);
+    AUTO_FREE char *id = xasprintf("%s in the folder %s@%08" PRIx32, file ? file : "a file",
+                                   basename(submission->folder), random);
+    add_fact(identity, PROJECT_LOCAL_IDS, id);
+    return 0;
+}
+
+static bool is_known_elsewhere(const json_t *identity)
+{
+    return json_object_get(identity, PROJECT_NAMES) || json_object_get(identity, PROJECT_REMOTES);
+}
+
+/* Adds what is known from the file's last rendering, and keeps the result for the next. */
+static int update_from_home(json_t *identity, const struct submission *submission,
+                            struct error *err)
+{
+    const char *place = *submission->path ? submission->path : submission->folder;
+    struct digest digest = sha256_of(place, strlen(place));
+    AUTO_FREE char *folder = NULL;
+    if (home_path(HOME_RENDERED, &folder, err) < 0)
+        return -1;
+    AUTO_FREE char *path = xasprintf("%s/%s", folder, digest_hex(&digest));
+    AUTO_JSON json_t *earlier = json_load_file(path, 0, NULL);
+    json_t *ids = json_object_get(earlier, PROJECT_LOCAL_IDS);
+    if (!is_known_elsewhere(identity))
+        project_identity_add_earlier(identity, earlier);
+    else if (ids)
+        json_object_set(identity, PROJECT_LOCAL_IDS, ids);
+    if (!is_known_elsewhere(identity) && !ids && add_local_id(identity, submission, err) < 0)
+        return -1;
+    if (json_equal(identity, earlier))
+        return 0;
+    AUTO_FREE char *text = json_format(identity);
+    if (fs_make_dirs(folder, 0700, err) < 0)
+        return -1;
+    return fs_replace(path, text, strlen(text), err);
+}
+
+int project_facts_gather(const struct run_request *run_request, const char *name, json_t **out,
+                         struct error *err)
+{
+    AUTO_JSON json_t *identity = json_object();
+    add_fact(identity, PROJECT_NAMES, name ? name : "");
+    add_git_facts(identity, &run_request->submission);
+    if (update_from_home(identity, &run_request->submission, err) < 0 &&
+        !is_known_elsewhere(identity))
+        return error_wrap(err, "a file without a git remote needs --project NAME, or an id that "
+                               "drover can keep in DROVER_HOME");
+    *out = STEAL(identity);
+    return 0;
 }

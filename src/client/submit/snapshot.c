@@ -229,7 +229,7 @@ static int refuse_home(const char *folder, struct error *err)
 static int snapshot_filter_init(struct snapshot_filter *filter, struct error *err)
 {
     const struct spec *spec = filter->spec;
-    static const char *const own[] = { HOME_RUNS, HOME_PULLS, HOME_REMOVED };
+    static const char *const own[] = { HOME_RUNS, HOME_PULLS, HOME_RENDERED, HOME_REMOVED };
     for (size_t i = 0; i < ARRAY_LEN(own); i++) {
         AUTO_FREE char *path = NULL;
         if (home_path(own[i], &path, err) < 0)

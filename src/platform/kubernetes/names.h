@@ -19,6 +19,7 @@
 #define ANNOTATION_OWNER "drover/owner"     /* on every object and pod of a run that has an owner */
 #define ANNOTATION_PROJECT "drover/project" /* on a plain service; see ROOT_PROJECT */
 #define LABEL_APP "app.kubernetes.io/name"  /* selects the replicas of a plain service */
+#define LABEL_PROJECT "drover/project"      /* on those replicas; see project_identity_key() */
 #define PART_ROOT "root"
 #define PART_COORDINATOR "coordinator"
 #define PART_WORKER "worker"

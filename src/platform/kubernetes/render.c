@@ -14,6 +14,7 @@
 #include "platform/kubernetes/provision/service_object.h"
 #include "platform/kubernetes/provision/volume_dir.h"
 #include "platform/kubernetes/render_name_check.h"
+#include "platform/project_identity.h"
 #include "term/terminal.h"
 #include "term/yaml_writer.h"
 
@@ -75,19 +76,19 @@ static int pin_image(const struct spec *spec, char **out, struct error *err)
     return 0;
 }
 
-/* Only the nodes may be able to get the image, so a tag that cannot be looked up is kept. */
-static int render_plain_service(const struct render_request *request,
-                                const struct pod_policy *policy, struct strlist *warnings,
-                                json_t **out, struct error *err)
+static int render_plain_service(const struct render_request *request, const char *project_key,
+                                const struct pod_policy *policy, json_t **out, struct error *err)
 {
     AUTO_FREE char *image = NULL;
     struct error cause;
     if (pin_image(request->spec, &image, &cause) < 0)
-        spec_warn(request->spec, "image", warnings,
-                  "if this tag moves, the replicas may run different images, so name the image by "
-                  "its digest; the tag could not be looked up: %s",
-                  cause.message);
-    return rendered_plain_service(request, image, policy, out, err);
+        return spec_refuse(request->spec, "image", err,
+                           "its tag could not be looked up, so replicas could run different "
+                           "images: %s. Give this machine access to the registry, as with `docker "
+                           "login`, or name the image by its digest. To keep the tag, set the "
+                           "container's `image` or `imagePullPolicy: Never` in `pod`",
+                           cause.message);
+    return rendered_plain_service(request, image, project_key, policy, out, err);
 }
 
 /* The objects must not depend on the file's location. */
@@ -110,7 +111,10 @@ static int render_run(struct render_request request, const char *owner,
                          "%ld KiB, which a manifest "
                          "cannot hold; move a long list of items to a file, with `items.lines`",
                          original->label, MAX_SUBMISSION_BYTES / KIB);
+    /* Only a coordinator that starts records the project, so these restart it too. */
     codec_bool(&(struct codec){ .out = &encoded }, &request.takes_over);
+    if (json_object_get(request.project, PROJECT_NAMES))
+        json_add(&encoded, json_object_get(request.project, PROJECT_NAMES));
     struct digest digest = sha256_of(encoded.data, encoded.len);
     AUTO_FREE char *stamp = xstrndup(digest_hex(&digest), STAMP_DIGITS);
     request.submission = &submission;
@@ -194,12 +198,13 @@ static void print_advice(const struct cluster_run *run, const struct spec *spec,
 
 /* Leaves `out` NULL if there is no kubeconfig, or if the cluster does not answer. */
 static int ask_cluster(const struct render_request *request, struct kube **out, char **owner,
-                       struct error *err)
+                       char **project_key, struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
     if (kubernetes_connect(request->spec, &kube, err) < 0)
         return 0;
-    if (render_name_check(kube, request, err) == 0 && owner_find(kube, owner, err) == 0)
+    if (render_name_check(kube, request, project_key, err) == 0 &&
+        owner_find(kube, owner, err) == 0)
         *out = STEAL(kube);
     else if (err->kind == ERR_CONFLICT)
         return -1;
@@ -214,7 +219,8 @@ static int print(const struct render_request *request, struct error *err)
     const struct spec *spec = request->spec;
     AUTO(kube_close) struct kube *kube = NULL;
     AUTO_FREE char *owner = NULL;
-    if (ask_cluster(request, &kube, &owner, err) < 0)
+    AUTO_FREE char *project_key = project_identity_key(request->project);
+    if (ask_cluster(request, &kube, &owner, &project_key, err) < 0)
         return -1;
     if (!kube)
         owner = owner_from_environment();
@@ -223,7 +229,7 @@ static int print(const struct render_request *request, struct error *err)
         kube ? rendered_policy_learn(kube, spec, &warnings) : rendered_default_policy(spec);
     AUTO_JSON json_t *objects = NULL;
     if (rendered_is_plain(spec)
-            ? render_plain_service(request, &policy, &warnings, &objects, err) < 0
+            ? render_plain_service(request, project_key, &policy, &objects, err) < 0
             : render_run(*request, owner, &policy, &objects, err) < 0)
         return -1;
     AUTO_FREE char *namespace = choose_namespace(spec, request->name);

@@ -29,7 +29,7 @@ def test_only_a_record_of_its_origin_depends_on_who_renders_a_run(project, build
     assert second[0]["data"].pop("owner") == "ci"
     before, after = (json.loads(items[0]["data"].pop("project.json")) for items in (first, second))
     assert (after["remotes"], after["paths"]) == (["team/repo"], ["web.yaml"])
-    assert before["files"] == after["files"]
+    assert [*before] == ["local_ids"]
     assert first == second
 
 
@@ -45,19 +45,22 @@ def test_a_plain_service_runs_the_image_that_its_tag_names_now(project, builder,
     assert image_of(spec) == f"{repository}@{json.loads(facts)['Digest']}"
 
     spec["image"] = f"{repository}:loaded"
-    assert "name the image by its digest" in render(project, spec).err
-    assert image_of(spec) == spec["image"]
+    assert "name the image by its digest" in render(project, spec, code=2).err
     for container in ({"imagePullPolicy": "Never"}, {"image": spec["image"]}):
         assert image_of(spec | {"pod": {"spec": {"containers": [container]}}}) == spec["image"]
 
 
-def test_a_plain_service_is_rendered_while_its_registry_is_out_of_reach(project, builder, registry):
+def test_a_plain_service_needs_a_digest_while_its_registry_is_out_of_reach(
+    project, builder, registry
+):
     builder.configure(registry, "unused")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         image = f"127.0.0.1:{closed.getsockname()[1]}/server:1"
         spec = {"command": "serve", "serve": {"port": 8080}, "workdir": "/app", "image": image}
-        printed = render(project, spec)
-    (container,) = printed.json["items"][1]["spec"]["template"]["spec"]["containers"]
-    assert container["image"] == image
-    assert "the tag could not be looked up" in printed.err
+        refused = render(project, spec, code=2)
+        spec["image"] += "@sha256:" + "0" * 64
+        deployment = render(project, spec).json["items"][1]
+    assert refused.out == ""
+    assert all(words in refused.err for words in ("could not be looked up", "docker login"))
+    assert deployment["spec"]["template"]["spec"]["containers"][0]["image"] == spec["image"]

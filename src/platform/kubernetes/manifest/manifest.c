@@ -303,17 +303,19 @@ json_t *manifest_replica_service(const struct cluster_run *run, const struct spe
                  replica_service_body(&spec->serve, selector_of(run, PART_REPLICA)));
 }
 
-json_t *manifest_plain_service(const struct pod_plan *plan, int64_t count)
+json_t *manifest_plain_service(const struct pod_plan *plan, const char *project_key, int64_t count)
 {
     const char *name = plan->run->name;
-    AUTO_JSON json_t *selector = json_pack("{s:s}", LABEL_APP, name);
-    json_t *labels = json_copy(selector);
+    AUTO_JSON json_t *by_name = json_pack("{s:s}", LABEL_APP, name);
+    AUTO_JSON json_t *selector =
+        json_pack("{s:s, s:s*}", LABEL_APP, name, LABEL_PROJECT, project_key);
+    json_t *labels = json_copy(by_name);
     join_queue(labels, plan->spec);
     return json_pack("[o, o]",
                      unowned(&kube_deployments, name, labels,
                              replicas_body(plan, count, json_copy(selector), selector)),
-                     unowned(&kube_services, name, json_copy(selector),
-                             replica_service_body(&plan->spec->serve, json_copy(selector))));
+                     unowned(&kube_services, name, json_copy(by_name),
+                             replica_service_body(&plan->spec->serve, json_copy(by_name))));
 }
 
 json_t *manifest_volume_helper(const struct pod_plan *plan)

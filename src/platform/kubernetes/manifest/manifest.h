@@ -100,8 +100,11 @@ json_t *manifest_replica_deployment(const struct pod_plan *plan, int64_t count);
 json_t *manifest_replica_service(const struct cluster_run *run, const struct spec *spec);
 
 /* An array of the Deployment and the Service for a service that runs without drover. They have the
- * run's name, but neither its labels nor an owner. */
-json_t *manifest_plain_service(const struct pod_plan *plan, int64_t count);
+ * run's name, but neither its labels nor an owner. The Deployment's selector has `project_key`,
+ * unless that is NULL. A selector cannot change, so Kubernetes refuses another project's
+ * Deployment. It does take that project's Service, which therefore selects the replicas by name
+ * alone. */
+json_t *manifest_plain_service(const struct pod_plan *plan, const char *project_key, int64_t count);
 
 #define VOLUME_HELPER_START_S 1800 /* a large image may have to be pulled */
 

@@ -40,7 +40,8 @@ struct pod_policy rendered_default_policy(const struct spec *spec)
 }
 
 int rendered_plain_service(const struct render_request *request, const char *image,
-                           const struct pod_policy *policy, json_t **out, struct error *err)
+                           const char *project_key, const struct pod_policy *policy, json_t **out,
+                           struct error *err)
 {
     const struct spec *spec = request->spec;
     AUTO_FREE char *id = run_roots_rendered_id(request->name);
@@ -70,11 +71,12 @@ int rendered_plain_service(const struct render_request *request, const char *ima
                              .image = image,
                              .user_secret_keys = &spec->secrets,
                              .env = &env };
-    *out =
-        manifest_plain_service(&plan, spec->max_parallel ? MIN(count, spec->max_parallel) : count);
+    *out = manifest_plain_service(&plan, project_key,
+                                  spec->max_parallel ? MIN(count, spec->max_parallel) : count);
     AUTO_FREE char *project = json_format(request->project);
-    json_object_set_new(json_at(json_array_get(*out, 0), "metadata"), "annotations",
-                        json_pack("{ss}", ANNOTATION_PROJECT, project));
+    for (size_t i = 0; i < json_array_size(*out); i++)
+        json_object_set_new(json_at(json_array_get(*out, i), "metadata"), "annotations",
+                            json_pack("{ss}", ANNOTATION_PROJECT, project));
     return 0;
 }
 

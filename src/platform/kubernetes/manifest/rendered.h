@@ -20,10 +20,11 @@ void rendered_list_secret_keys(const struct spec *spec, struct strlist *keys);
 struct pod_policy rendered_default_policy(const struct spec *spec);
 
 /* Sets `out` to a new array of the Deployment and the Service, for a spec that is
- * rendered_is_plain(). `image` replaces the spec's unless it is NULL. */
+ * rendered_is_plain(). `image` replaces the spec's unless it is NULL. `project_key` is that of
+ * manifest_plain_service(). */
 MUST_CHECK int rendered_plain_service(const struct render_request *request, const char *image,
-                                      const struct pod_policy *policy, json_t **out,
-                                      struct error *err);
+                                      const char *project_key, const struct pod_policy *policy,
+                                      json_t **out, struct error *err);
 
 /* Returns a new array of the objects for any other run, whose image has been built. It starts with
  * the root and submission ConfigMaps, and ends with the coordinator's Deployment. Changing `stamp`
