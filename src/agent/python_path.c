@@ -13,10 +13,15 @@ bool python_wants_wandb(const struct strlist *env)
     return strlist_getenv(env, MODULES_LOG_VARIABLE) != NULL;
 }
 
+bool python_wants_preload(const struct strlist *env)
+{
+    return strlist_getenv(env, PRELOAD_VARIABLE) != NULL;
+}
+
 static bool wants_startup(const struct assignment *assignment)
 {
     return assignment->isolate || python_wants_wandb(&assignment->env) ||
-           strlist_getenv(&assignment->env, "PET_NNODES");
+           python_wants_preload(&assignment->env) || strlist_getenv(&assignment->env, "PET_NNODES");
 }
 
 static int write_once(struct python_folders *folders, enum module_set set, const char *work_dir,
@@ -27,7 +32,8 @@ static int write_once(struct python_folders *folders, enum module_set set, const
     AUTO_FREE char *folder = xasprintf("%s/modules-%d-%d", work_dir, (int)getpid(), (int)set);
     AUTO(strlist_free) struct strlist files = { 0 };
     modules_add(set, &files);
-    if (fs_make_dirs(folder, 0700, err) < 0)
+    AUTO_FREE char *deepest = xasprintf("%s/%s", folder, set == MODULES_PRELOAD ? PRELOAD_PACKAGE : "");
+    if (fs_make_dirs(deepest, 0700, err) < 0)
         return -1;
     for (size_t i = 0; i < files.len; i += 2) {
         AUTO_FREE char *path = xasprintf("%s/%s", folder, files.items[i]);
@@ -45,6 +51,9 @@ int python_write_modules(struct python_folders *folders, const char *work_dir,
         return -1;
     if (python_wants_wandb(&assignment->env) &&
         write_once(folders, MODULES_WANDB, work_dir, err) < 0)
+        return -1;
+    if (python_wants_preload(&assignment->env) &&
+        write_once(folders, MODULES_PRELOAD, work_dir, err) < 0)
         return -1;
     return write_once(folders, MODULES_DROVER, work_dir, err);
 }

@@ -15,6 +15,9 @@ struct python_folders {
 /* True if a task with this environment uses drover's `wandb` module. */
 bool python_wants_wandb(const struct strlist *env);
 
+/* True if a task with this environment is of a run with `preload`. */
+bool python_wants_preload(const struct strlist *env);
+
 /* Writes the modules that the task needs, unless an earlier task already needed them. */
 MUST_CHECK int python_write_modules(struct python_folders *folders, const char *work_dir,
                                     const struct assignment *assignment, struct error *err);

@@ -19,6 +19,7 @@ base_libc_sources = files(
   'shell_script_argv.c',
   'socket.c',
   'strlist.c',
+  'test_override.c',
   'text.c',
   'wildcard.c',
 )
@@ -31,7 +32,6 @@ base_library = static_library(
   'self_exe.c',
   'sha256.c',
   'spawn.c',
-  'test_override.c',
   'thread.c',
   'thread_pool.c',
   dependencies: [headers, jansson, libcrypto, libevent, threads],

@@ -17,6 +17,17 @@ EMBED_TEXT(module_sweep, MODULES_DIR "/_drover_sweep.py");
 EMBED_TEXT(module_lightning, MODULES_DIR "/_drover_lightning.py");
 EMBED_TEXT(module_site, MODULES_DIR "/sitecustomize.py");
 
+/* clang-format off */
+#define PRELOAD_MODULES(X) \
+    X(__init__) X(attempt) X(cached) X(context) X(hazards) X(library) X(loader) \
+    X(native) X(plan) X(processes) X(record) X(recorder) X(request) X(reveal) X(server) X(spies) X(watch)
+/* clang-format on */
+#define PRELOAD_FILE(name) PRELOAD_PACKAGE "/" #name ".py"
+#define EMBED_PRELOAD(name) EMBED_TEXT(preload_##name, MODULES_DIR "/" PRELOAD_FILE(name));
+#define PRELOAD_ROW(name) { MODULES_PRELOAD, PRELOAD_FILE(name), preload_##name },
+
+PRELOAD_MODULES(EMBED_PRELOAD)
+
 static const struct {
     enum module_set set;
     const char *name;
@@ -35,6 +46,7 @@ static const struct {
     { MODULES_WANDB, "_drover_sweep.py", module_sweep },
     { MODULES_STARTUP, "_drover_lightning.py", module_lightning },
     { MODULES_STARTUP, "sitecustomize.py", module_site },
+    PRELOAD_MODULES(PRELOAD_ROW)
 };
 
 void modules_add(enum module_set set, struct strlist *out)

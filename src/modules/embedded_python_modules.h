@@ -7,8 +7,11 @@ enum module_set {
     MODULES_DROVER,  /* `import drover` and Ray's launcher, for every task */
     MODULES_WANDB,   /* connects a script's `wandb.config` and `wandb.log` to drover */
     MODULES_STARTUP, /* import hooks for the private directory and for `wandb` metadata */
+    MODULES_PRELOAD, /* the package PRELOAD_PACKAGE, which is never on a task's path */
     MODULE_SET_COUNT,
 };
+
+#define PRELOAD_PACKAGE "_drover_preload"
 
 /* The path of the JSON Lines file that MODULES_WANDB writes. Only a task with this variable gets
  * those modules. */

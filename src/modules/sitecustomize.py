@@ -1,8 +1,8 @@
 """Import hooks that Python installs at start-up, after the .pth files.
 
 They make a task import the project's code from its private directory, even if PYTHONPATH or an
-editable install names the original. They also provide package metadata for the wandb stub, and
-adapt Lightning to a task with `nodes`.
+editable install names the original. They also provide package metadata for the wandb stub, adapt
+Lightning to a task with `nodes`, and record a first attempt's imports for `preload: auto`.
 """
 
 from __future__ import annotations
@@ -94,6 +94,14 @@ def import_shadowed() -> None:
         sys.modules.setdefault(__name__, own)
 
 
+def record_imports(folder: str) -> None:
+    sys.path.insert(0, folder)
+    from _drover_preload import recorder
+
+    del sys.path[0]
+    recorder.start_cold()
+
+
 if ORIGINAL and PRIVATE:
     install()
 if "_DROVER_LOG" in os.environ:
@@ -103,3 +111,5 @@ if "PET_NNODES" in os.environ:
 
     _drover_lightning.install()
 import_shadowed()
+if "_DROVER_RECORD" in os.environ and sys.version_info >= (3, 8):
+    record_imports(os.environ.pop("_DROVER_RECORD"))

@@ -8,6 +8,7 @@
 #include "agent/container_env_memory.h"
 #include "agent/isolation/editable_install.h"
 #include "agent/isolation/stale_input_check.h"
+#include "agent/preload/preloaded_start.h"
 #include "agent/runner/attempt_setup.h"
 #include "agent/runner/config_file.h"
 #include "agent/runner/leftover_writers.h"
@@ -125,7 +126,7 @@ static void end_process_tree(struct runner *runner)
     if (!runner->stopping)
         runner->kill_at_ms = MIN(runner->kill_at_ms, began_ms + LEFTOVER_GRACE_MS);
     if (clock_steady_ms() < runner->kill_at_ms)
-        reaper_terminate(runner->stopping ? runner->group : 0);
+        reaper_terminate(runner->stopping ? runner->group : 0, runner->context->preloader.group);
     while (!runner->childless && clock_steady_ms() < runner->kill_at_ms)
         runner_wait(runner, runner->kill_at_ms);
     if (runner->stopping && (!runner->childless || clock_steady_ms() - began_ms >= LINGER_MS))
@@ -133,7 +134,7 @@ static void end_process_tree(struct runner *runner)
     if (!runner->childless && runner->stopping)
         runner_freeze(runner);
     if (!runner->childless)
-        reaper_kill(NULL, 0);
+        reaper_kill_outside(runner->context->preloader.group);
 }
 
 static void check_for_oom(struct runner *runner, int64_t kills_before)
@@ -164,6 +165,17 @@ static int64_t count_shared_bytes(const struct runner *runner)
     return runner->files.config->in_container && !is_replica(runner) ? container_shared_bytes() : 0;
 }
 
+/* Leaves `runner->group` 0 if the attempt is stopped while it waits to be forked. */
+static int start_command(struct runner *runner, const struct assignment *assignment,
+                         const char *folder, struct strlist *variables, struct error *err)
+{
+    if (python_wants_preload(&assignment->env))
+        return preloaded_start(runner, assignment, folder, variables, err);
+    runner->childless = false;
+    return task_command_start(assignment, folder, variables, runner->context->fds->streams,
+                              &runner->group, err);
+}
+
 static int run_command(struct runner *runner, const char *folder, struct error *err)
 {
     const struct assignment *assignment = runner->files.assignment;
@@ -184,11 +196,9 @@ static int run_command(struct runner *runner, const char *folder, struct error *
     config_file_fill_in(&runner->files, &env);
     filled.argv = argv;
     filled.env = env;
-    int result = task_command_start(&filled, folder, &variables, runner->context->fds->streams,
-                                    &runner->group, err);
-    if (result == 0) {
+    int result = start_command(runner, &filled, folder, &variables, err);
+    if (result == 0 && runner->group) {
         int64_t began_ms = clock_steady_ms();
-        runner->childless = false;
         announce_serving(runner, true);
         supervise(runner);
         announce_serving(runner, false);
@@ -196,6 +206,7 @@ static int run_command(struct runner *runner, const char *folder, struct error *
         if (clock_steady_ms() - began_ms >= MIN_PIP_INSTALL_MS || assignment_is_prepare(assignment))
             editable_install_redirect(&runner->files);
         check_wandb_run(runner);
+        preloaded_finish(runner);
         check_for_oom(runner, oom_kills);
         check_snapshot(runner);
         /* A successful task may leave data in /dev/shm on purpose. After a failure, replacing
@@ -313,6 +324,7 @@ void runner_serve(const struct agent_config *config, const struct runner_fds *fd
         if (run_attempt(&context, &assigned.message.assign, &gone) < 0)
             break;
     }
+    preloader_free(&context.preloader);
     free(context.checkpoint_pool.path);
     free(context.output_pool.path);
     python_folders_free(&context.python);

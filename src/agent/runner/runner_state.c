@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/runner/reaper.h"
 #include "base/clock.h"
 #include "base/number.h"
 #include "wire/worker_grace.h"
@@ -85,7 +86,8 @@ void runner_reap(struct runner *runner)
                 runner->ending.outcome = WIFEXITED(status) ? OUTCOME_EXITED : OUTCOME_SIGNALLED;
         }
     }
-    runner->childless = pid < 0;
+    pid_t preloader = runner->context->preloader.group;
+    runner->childless = pid < 0 || (preloader && !reaper_has_children_outside(preloader));
 }
 
 /* A grace period of 0 also abandons the files, unless `keep_output` is set. */
@@ -115,24 +117,37 @@ static void handle_message(struct runner *runner)
     }
 }
 
-void runner_wait(struct runner *runner, int64_t deadline_ms)
+/* Returns true if there were signals. */
+static bool wait_and_handle(struct runner *runner, int fd, int64_t deadline_ms)
 {
     struct pollfd fds[] = {
         { runner->abandoned ? -1 : runner->context->fds->control, POLLIN, 0 },
         { runner->context->fds->signals, POLLIN, 0 },
+        { fd, POLLIN, 0 },
     };
     if (poll(fds, ARRAY_LEN(fds), clock_timeout_ms(deadline_ms)) <= 0)
-        return;
+        return false;
     if (fds[0].revents)
         handle_message(runner);
-    if (fds[1].revents) {
-        struct signalfd_siginfo signals[8];
-        ssize_t got = read(fds[1].fd, signals, sizeof(signals));
-        for (ssize_t i = 0; i < got / (ssize_t)sizeof(signals[0]); i++)
-            if (signals[i].ssi_signo != SIGCHLD)
-                runner_stop(runner, OUTCOME_INTERRUPTED, interrupt_grace_ms());
+    if (!fds[1].revents)
+        return false;
+    struct signalfd_siginfo signals[8];
+    ssize_t got = read(fds[1].fd, signals, sizeof(signals));
+    for (ssize_t i = 0; i < got / (ssize_t)sizeof(signals[0]); i++)
+        if (signals[i].ssi_signo != SIGCHLD)
+            runner_stop(runner, OUTCOME_INTERRUPTED, interrupt_grace_ms());
+    return true;
+}
+
+void runner_wait(struct runner *runner, int64_t deadline_ms)
+{
+    if (wait_and_handle(runner, -1, deadline_ms))
         runner_reap(runner);
-    }
+}
+
+void runner_wait_for(struct runner *runner, int fd, int64_t deadline_ms)
+{
+    wait_and_handle(runner, fd, deadline_ms);
 }
 
 int runner_run_subprocess(struct runner *runner, subprocess_fn *function, const bool *give_up,

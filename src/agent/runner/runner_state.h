@@ -4,6 +4,7 @@
 
 #include "agent/checkpoint/partial_save.h"
 #include "agent/isolation/pod_workdir_snapshot.h"
+#include "agent/preload/preloader.h"
 #include "agent/python_path.h"
 #include "agent/runner/runner.h"
 #include "agent/runner/subprocess.h"
@@ -27,6 +28,7 @@ struct runner_context {
     bool links_prepared;
     struct read_watch reads;
     struct ports ports;
+    struct preloader preloader;
 };
 
 /* The state of the current attempt. */
@@ -40,7 +42,7 @@ struct runner {
 
     pid_t group; /* the command's process group; 0 until it starts */
     bool exited; /* the command itself has exited, though its children may remain */
-    bool childless;
+    bool childless; /* but for the preloading process */
     bool was_killed;         /* the command was killed, so it may have left a partial save */
     bool stopping;           /* the outcome is decided, whatever the command does next */
     bool abandoned;          /* the attempt's files are not wanted either */
@@ -75,6 +77,10 @@ void runner_reap(struct runner *runner);
 
 /* Waits for one message or batch of signals and handles it, or returns at the deadline. */
 void runner_wait(struct runner *runner, int64_t deadline_ms);
+
+/* Like runner_wait(), but also returns once `fd` is readable, and does not look for children that
+ * have exited. Call runner_reap() afterwards. */
+void runner_wait_for(struct runner *runner, int fd, int64_t deadline_ms);
 
 /* Runs the function in a subprocess and returns its result. The subprocess is killed if
  * `*give_up` becomes true first. */

@@ -57,21 +57,45 @@ static char **merge_environment(const struct strlist *changes, const struct strl
     return env;
 }
 
+static void add_own_variables(const struct assignment *assignment, const char *folder,
+                              const struct strlist *variables, struct strlist *own)
+{
+    strlist_add_all(own, variables);
+    if (!strlist_getenv(&assignment->env, "PWD"))
+        strlist_addf(own, "PWD=%s", folder);
+    driver_paths_add(DRIVER_MOUNT, &assignment->env, own);
+}
+
+void task_command_add_environment(const struct assignment *assignment, const char *folder,
+                                  const struct strlist *variables, struct strlist *out)
+{
+    AUTO(strlist_free) struct strlist own = { 0 };
+    add_own_variables(assignment, folder, variables, &own);
+    AUTO_FREE char **env = merge_environment(&assignment->env, &own);
+    for (char **entry = env; *entry; entry++)
+        strlist_add(out, *entry);
+}
+
 int task_command_start(const struct assignment *assignment, const char *folder,
                        const struct strlist *variables, const int streams[STREAM_COUNT], pid_t *pid,
                        struct error *err)
 {
     AUTO(strlist_free) struct strlist own = { 0 };
-    strlist_add_all(&own, variables);
-    if (!strlist_getenv(&assignment->env, "PWD"))
-        strlist_addf(&own, "PWD=%s", folder);
-    driver_paths_add(DRIVER_MOUNT, &assignment->env, &own);
+    add_own_variables(assignment, folder, variables, &own);
     AUTO_FREE char **env = merge_environment(&assignment->env, &own);
+    task_streams_reset(streams);
+    return task_spawn(assignment->argv.items, env, streams, pid, err);
+}
 
-    /* The previous task may have left the pipes non-blocking, as Node.js does. */
+void task_streams_reset(const int streams[STREAM_COUNT])
+{
     fcntl(streams[STREAM_STDOUT], F_SETFL, 0);
     fcntl(streams[STREAM_STDERR], F_SETFL, 0);
+}
 
+int task_spawn(char **argv, char **env, const int streams[STREAM_COUNT], pid_t *pid,
+               struct error *err)
+{
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, streams[STREAM_STDOUT], STDOUT_FILENO);
@@ -83,10 +107,10 @@ int task_command_start(const struct assignment *assignment, const char *folder,
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
 
-    const char *program = assignment->argv.items[0];
+    const char *program = argv[0];
     char **own_env = environ;
     environ = env; /* posix_spawnp() searches this process's PATH, so the task's is swapped in. */
-    int cause = posix_spawnp(pid, program, &actions, &attributes, assignment->argv.items, env);
+    int cause = posix_spawnp(pid, program, &actions, &attributes, argv, env);
     environ = own_env;
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/preload/preloader.h"
 #include "base/clock.h"
 #include "base/fs.h"
 
@@ -31,6 +32,7 @@ struct tracked_process {
     int64_t ticks;
     int64_t faults;
     bool is_fork;
+    bool is_preloader; /* each attempt counts the memory that it shares with this process */
     int64_t pages;
 };
 
@@ -61,7 +63,8 @@ static bool read_process(pid_t pid, struct tracked_process *out)
         fields[i] = strtoll(next, &next, 10);
     *out = (struct tracked_process){ pid, (pid_t)fields[STAT_PARENT], fields[STAT_STARTED],
                                      .faults = fields[STAT_MINOR_FAULTS],
-                                     .is_fork = fields[STAT_FLAGS] & FORKED_WITHOUT_EXEC };
+                                     .is_fork = fields[STAT_FLAGS] & FORKED_WITHOUT_EXEC,
+ .is_preloader = strstr(text, "(" PRELOADER_NAME ")") != NULL };
     for (int i = STAT_FIRST_TIME; i <= STAT_LAST_TIME; i++)
         out->ticks += fields[i];
     return fields[STAT_EXIT_SIGNAL] != -1;
@@ -185,7 +188,7 @@ struct proc_usage_reading proc_usage_read(struct proc_usage *usage, const pid_t 
         struct tracked_process *process = &usage->processes[i];
         process->pages = read_anonymous_pages(process->pid);
         ticks += process->ticks;
-        pages += own_pages(usage, process);
+        pages += process->is_preloader ? 0 : own_pages(usage, process);
     }
     return (struct proc_usage_reading){ ticks * SECOND_MS / sysconf(_SC_CLK_TCK),
                                         pages * sysconf(_SC_PAGESIZE) };

@@ -1,0 +1,98 @@
+"""Records the installed modules that an attempt imports, and changes nothing about the imports."""
+
+from __future__ import annotations
+
+import _frozen_importlib as machinery
+import os
+import sys
+
+from . import context, record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Iterator
+    from types import FrameType
+    from typing import Any
+
+COMPUTED_NAME = 0  # in place of a line's number
+
+
+def hook_imports(choose: Callable[[str, Callable[[], Any]], Any]) -> None:
+    """Has `choose` give the spec of each module that is about to be imported. Its second argument
+    finds the usual one. Unlike a finder, it is not asked by importlib.util.find_spec(), and no
+    other finder can get ahead of it."""
+    find = machinery._find_spec  # type: ignore[attr-defined]
+
+    def find_spec(name: str, *args: Any, **options: Any) -> Any:
+        caller = sys._getframe(1).f_code
+        if caller.co_name != "_find_and_load_unlocked" and caller is not usual.__code__:
+            return find(name, *args, **options)
+        return choose(name, lambda: usual(name, args, options))
+
+    def usual(name: str, args: Any, options: Any) -> Any:
+        return find(name, *args, **options)
+
+    machinery._find_spec = find_spec  # type: ignore[attr-defined]
+
+
+def callers() -> Iterator[FrameType]:
+    """Yields the frames of the user's code and of installed libraries, innermost first, and those
+    of importlib.import_module()."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        path = frame.f_code.co_filename
+        is_ours = path.startswith((record.FOLDER, "<string>"))
+        if not is_ours and (frame.f_code.co_name == "import_module" or not context.is_standard(path)):
+            yield frame
+        frame = frame.f_back
+
+
+def package_of(frame: FrameType) -> str:
+    """Returns "" for the user's code."""
+    name = str(frame.f_globals.get("__name__"))
+    is_library = name != "__main__" and context.is_installed(frame.f_code.co_filename)
+    return context.top_level(name) if is_library else ""
+
+
+class Recorder:
+    def __init__(self, known: Collection[str]) -> None:
+        self.known = set(known)
+        self.pid = os.getpid()
+        self.folder = os.getcwd() + os.sep
+
+    def choose(self, name: str, find: Callable[[], Any]) -> Any:
+        spec = find()
+        is_new = spec and name not in self.known and os.getpid() == self.pid
+        if is_new and context.is_installed(context.location(spec)) and not self.is_inner(name):
+            self.known.add(name)
+            record.append(record.IMPORTED, name, context.current(), *self.find_cause())
+        return spec
+
+    def is_inner(self, name: str) -> bool:
+        """True if the module's own package is being imported, and so brings it along."""
+        frames = (frame for frame in callers() if frame.f_code.co_name == "<module>")
+        return package_of(next(frames, sys._getframe())) == context.top_level(name)
+
+    def find_cause(self) -> tuple[str, list[tuple[str, int]]]:
+        called = None
+        lines = []
+        for frame in callers():
+            path = frame.f_code.co_filename
+            if package_of(frame) or context.is_standard(path):
+                called = called if lines else frame
+            else:
+                is_inside = path.startswith(self.folder)
+                lines.append((path[len(self.folder) :] if is_inside else path, frame.f_lineno))
+        if not called or called.f_code.co_name == "<module>":
+            return "", lines
+        return (package_of(called), []) if package_of(called) else ("", [("", COMPUTED_NAME)])
+
+
+def start(known: Collection[str] = ()) -> None:
+    hook_imports(Recorder(known).choose)
+
+
+def start_cold() -> None:
+    record.append("began")
+    context.notice_putenv()
+    start()

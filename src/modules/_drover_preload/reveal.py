@@ -1,0 +1,111 @@
+"""Keeps each preloaded library out of sys.modules until the attempt's script imports it.
+
+That is the moment at which a cold attempt would load it. So the library's context is checked then,
+and what its import did to the process is done then.
+"""
+
+from __future__ import annotations
+
+import _thread
+import contextlib
+import os
+import random
+import signal
+import sys
+import warnings
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from typing import Any
+
+from . import cached, context, record
+from .library import Library
+
+
+def repeat_effects(library: Library) -> None:
+    for name, value in library.variables.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+    sys.path += [folder for folder in library.folders if folder not in sys.path]
+    cached.renew(library.slots)
+    for _ in range(library.draws):
+        random.getrandbits(32)
+    for fd, output in library.output.items():
+        with contextlib.suppress(OSError):
+            while output:
+                output = output[os.write(fd, output) :]
+    for shown in library.warnings:
+        warnings.warn_explicit(shown.message, shown.category, shown.filename, shown.lineno)
+    if library.filters:
+        warnings.filters[:0] = library.filters  # type: ignore[index]
+        warnings._filters_mutated()  # type: ignore[attr-defined]
+
+
+def parent_namespace(name: str) -> dict[str, Any]:
+    parent = sys.modules.get(name.rpartition(".")[0])
+    return vars(parent) if parent else {}
+
+
+class Hidden:
+    """Is the loader of the modules that it hides. Create it once, before the first fork."""
+
+    def __init__(self, libraries: list[Library]) -> None:
+        self.pending = list(libraries)
+        self.modules: dict[str, tuple[Library, Any]] = {}
+        self.detached: set[str] = set()  # from a package that an earlier library brought
+        self.lock = _thread.RLock()  # type: ignore[attr-defined]
+        self.attempt = 0  # its pid
+        for library in reversed(libraries):
+            names = [name for name in library.modules if name in sys.modules]
+            self.modules.update({name: (library, sys.modules.pop(name)) for name in names})
+            for name in names:
+                namespace, child = parent_namespace(name), name.rpartition(".")[2]
+                if child in namespace and namespace[child] is self.modules[name][1]:
+                    del namespace[child]
+                    self.detached.add(name)
+
+    def choose(self, name: str, find: Callable[[], Any]) -> Any:
+        if name not in self.modules:
+            return find()
+        with self.lock:
+            library, module = self.modules.get(name) or (None, sys.modules[name])
+            if library in self.pending:
+                # A library may use any that was imported before it.
+                while self.pending[0] is not library:
+                    self.reveal(self.pending[0], whole=True)
+                self.reveal(library, context.top_level(name) == context.top_level(library.name))
+        return ModuleSpec(name, self, loader_state=module)  # type: ignore[arg-type]
+
+    def create_module(self, _spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, placeholder: Any) -> None:
+        """Python takes whatever is in sys.modules after this as the module."""
+        sys.modules[placeholder.__name__] = placeholder.__spec__.loader_state
+
+    def reveal(self, library: Library, whole: bool) -> None:
+        """A script may import NumPy, set a variable, and only then import PyTorch, which brought
+        NumPy here. So a library's own package stays hidden until it is asked for."""
+        differing = context.differences(library.context, context.current())
+        if reason := library.find_conflict(differing):
+            self.give_up(library, differing, reason)
+        package = context.top_level(library.name)
+        for name in library.modules:
+            if name in self.modules and (whole or context.top_level(name) != package):
+                sys.modules[name] = module = self.modules[name][1]
+                del self.modules[name]
+                if name in self.detached:
+                    parent_namespace(name)[name.rpartition(".")[2]] = module
+        if whole:
+            self.pending.remove(library)
+            repeat_effects(library)
+
+    def give_up(self, library: Library, differing: set[Any], reason: str) -> None:
+        """Ends the attempt in such a way that the runner has it run again, without the library."""
+        for later in self.pending:
+            record.append(record.DIFFERED, later.name, differing)
+        with contextlib.suppress(OSError), open(record.MISMATCH_PATH, "w") as file:
+            file.write(f"it starts again without {library.name} preloaded: {reason}")
+        os.kill(self.attempt, signal.SIGKILL)
+        os.kill(os.getpid(), signal.SIGKILL)

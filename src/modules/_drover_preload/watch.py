@@ -1,0 +1,195 @@
+"""Imports one module in the preloading process, and sees what the import depends on and does."""
+
+from __future__ import annotations
+
+import _frozen_importlib as machinery
+import builtins
+import contextlib
+import io
+import os
+import random
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from . import cached, context, hazards, native, spies
+from .library import Library, explain
+
+if TYPE_CHECKING:
+    from .context import Key
+
+# These draw ids that only label requests or tell objects apart, or what an attempt renews.
+HARMLESS_ENTROPY = ("torch", "rich", "scipy", "multiprocess", "transformers", "huggingface_hub", "diffusers", "multiprocessing", "numpy")
+MOST_DRAWS = 1000
+
+
+def importing() -> set[str]:
+    """Returns the module whose top level is running, and the innermost one that it has called."""
+    names: list[str] = []
+    frame: Any = sys._getframe(1)
+    while frame:
+        is_top = frame.f_code.co_name == "<module>"
+        if is_top or (not names and context.is_installed(frame.f_code.co_filename)):
+            names.append(str(frame.f_globals.get("__name__")))
+        frame = None if is_top else frame.f_back
+    return set(names)
+
+
+class Watch:
+    """`refuse` is called with the reason as soon as the module proves unfit, or with "" if that is
+    only because it needs one of `left_out`."""
+
+    def __init__(
+        self,
+        library: Library,
+        differing: set[Key],
+        left_out: set[str],
+        refuse: Callable[[str], NoReturn],
+    ) -> None:
+        self.library = library
+        self.differing = differing
+        self.left_out = left_out
+        self.refuse = refuse
+        self.loading = [library.name]
+        self.loaded: list[str] = []
+        self.shadow = random.Random()  # follows the generator of `random`
+        self.shadow.setstate(random.getstate())
+        self.asked: dict[str, set[str]] = {}
+        self.generators: dict[int, random.Random] = {}
+        self.search = cached.Search()
+        self.folder = os.getcwd() + os.sep
+
+    def use(self, key: Key) -> None:
+        self.library.used.add(key)
+        if key in self.differing:
+            self.refuse(explain(key))
+
+    def find_spec(self, name: str, *_args: Any) -> None:
+        """As a finder, it sees the names that are looked for in vain too."""
+        if "." not in name:
+            self.use((context.MODULE, name))
+
+    def count_draws(self) -> None:
+        """A script that has seeded `random` must find it as far along as after a real import."""
+        state = random.getstate()
+        while self.shadow.getstate() != state:
+            is_harmless = context.top_level(self.loading[-1]) in HARMLESS_ENTROPY
+            if not is_harmless or self.library.draws == MOST_DRAWS:
+                self.refuse(f"{self.loading[-1]} seeds or draws from random")
+            self.shadow.getrandbits(32)
+            self.library.draws += 1
+
+    def load(self, usual: Callable[[Any], Any], spec: Any) -> Any:
+        path = context.location(spec)
+        is_installed = context.is_installed(path)
+        if spec.name in self.left_out:
+            self.refuse("")
+        if os.path.isabs(path) and not is_installed and not context.is_standard(path):
+            self.refuse(f"it imports {spec.name}, which is yours or drover's")
+        if is_installed and path.endswith(".so"):
+            for kind, name in sorted(self.differing):
+                if kind == context.VARIABLE and native.FAMILIES.match(name):
+                    self.refuse(explain((kind, name)))
+        self.count_draws()
+        self.loading.append(spec.name)
+        try:
+            module = usual(spec)
+            self.count_draws()
+        finally:
+            self.loading.pop()
+        self.loaded.append(spec.name)
+        self.library.modules += [] if context.is_standard(path) else [spec.name]
+        self.baseline.note_loaded(spec.name)
+        return module
+
+    def open(self, usual: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        file = args[0] if args else options.get("file")
+        if isinstance(file, (str, bytes, os.PathLike)):
+            path = os.path.normpath(os.path.join(self.folder, os.fsdecode(file)))
+            is_inside = path.startswith(self.folder) and self.folder != os.sep
+            if is_inside and not context.is_installed(path) and not path.endswith(".py"):
+                self.refuse(f"it opens {path[len(self.folder) :]} in the task's folder")
+        return usual(*args, **options)
+
+    def asking(self, what: str, convert: Callable[[Any], Any] = lambda value: value) -> Any:
+        def call(usual: Callable[..., Any], *args: Any) -> Any:
+            for module in importing():
+                self.asked.setdefault(module, set()).add(what)
+            return convert(usual(*args))
+
+        return call
+
+    def seed(self, usual: Callable[..., None], generator: Any, *args: Any, **options: Any) -> None:
+        self.generators.pop(id(generator), None)
+        if (args[0] if args else options.get("a")) is None:
+            self.generators[id(generator)] = generator
+        usual(generator, *args, **options)
+
+    def show_warning(self, _usual: Any, message: Any) -> None:
+        self.library.warnings.append(message)
+
+    @contextlib.contextmanager
+    def spying(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            for owner, name, handler in (
+                (machinery, "_load_unlocked", self.load),
+                (builtins, "open", self.open),
+                (io, "open", self.open),
+                (os, "getpid", self.asking("getpid", cached.Pid)),
+                (os, "getcwd", self.asking("getcwd")),
+                (os, "urandom", self.asking("entropy")),
+                (random, "_urandom", self.asking("entropy")),
+                (random.Random, "seed", self.seed),
+                (warnings, "_showwarnmsg", self.show_warning),
+            ):
+                stack.enter_context(spies.on_call(owner, name, handler, self.loaded))
+            stack.enter_context(spies.on_variables(self.library, self.use))
+            stack.enter_context(spies.on_arguments(lambda: self.refuse("it reads sys.argv")))
+            sys.meta_path.insert(0, self)
+            stack.callback(sys.meta_path.remove, self)
+            yield
+
+    @contextlib.contextmanager
+    def deferring(self) -> Iterator[None]:
+        """Notes what an attempt is to do when its script imports the library."""
+        library = self.library
+        variables, path, filters = dict(os.environ), sys.path[:], list(warnings.filters)
+        streams = {name: sys.getrefcount(getattr(sys, name)) for name in ("stdout", "stderr")}
+        code = native.mapped_libraries()
+        yield
+        names = {name for name, _ in variables.items() ^ os.environ.items()}
+        library.variables = {name: os.environ.get(name) for name in names}
+        library.folders = [folder for folder in sys.path if folder not in path]
+        library.filters = [entry for entry in warnings.filters if entry not in filters]
+        library.native_code = native.mapped_libraries() - code
+        for name, count in streams.items():
+            if sys.getrefcount(getattr(sys, name)) > count:
+                library.used.add((context.STREAM, name))
+
+    def find_cached(self) -> None:
+        slots = self.library.slots
+        slots += map(cached.python_generator_slot, self.generators.values())
+        slots += cached.forget_temporary_folder()
+        installed = set(self.library.modules)
+        for module in dict.fromkeys([*self.loaded, *self.asked]):
+            asked = self.asked.get(module, set())
+            found = self.search.find(module, asked)
+            (slots if module in installed else self.library.standard_slots).extend(found)
+            is_harmless = context.top_level(module) in HARMLESS_ENTROPY
+            for slot in found:
+                if not slot.store and not (is_harmless and slot.what == cached.RANDOM_VALUE):
+                    self.refuse(f"{module} keeps {slot.what}")
+
+    def run(self, earlier_modules: list[str]) -> None:
+        self.baseline = hazards.Baseline(earlier_modules)
+        try:
+            with self.deferring(), self.spying():
+                __import__(self.library.name)
+        except BaseException as error:
+            self.refuse(f"importing it by itself raises {type(error).__name__}")
+        for reason in self.baseline.hazards(self.library.name):
+            self.refuse(reason)
+        if reason := self.library.find_conflict(self.differing):
+            self.refuse(reason)
+        self.find_cached()
