@@ -70,7 +70,7 @@ static enum preloader_answer await_answer(struct runner *runner, int64_t timeout
                                           struct buf *text)
 {
     struct preloader *preloader = &runner->context->preloader;
-    int64_t deadline_ms = clock_steady_ms() + test_override_int("PRELOAD_TIMEOUT_MS", timeout_ms);
+    int64_t deadline_ms = clock_steady_ms() + timeout_ms;
     for (;;) {
         enum preloader_answer answer = preloader_read(preloader, text);
         if (answer == PRELOADER_NOTICE) {
@@ -100,8 +100,9 @@ static enum preloader_answer ask(struct runner *runner, const struct preload_req
     }
     task_streams_reset(streams);
     preloader_send(preloader, request);
-    enum preloader_answer answer =
-        await_answer(runner, is_new ? LOAD_TIMEOUT_MS : FORK_TIMEOUT_MS, text);
+    int64_t timeout_ms = is_new ? test_override_int("LOAD_TIMEOUT_MS", LOAD_TIMEOUT_MS)
+                                : test_override_int("FORK_TIMEOUT_MS", FORK_TIMEOUT_MS);
+    enum preloader_answer answer = await_answer(runner, timeout_ms, text);
     int64_t pid;
     if (answer == PRELOADER_STARTED && number_parse_int(buf_str(text), &pid) && pid > 1)
         runner->group = (pid_t)pid;

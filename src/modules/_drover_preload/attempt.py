@@ -22,7 +22,7 @@ ARGUMENTS_FIELD = 48  # of /proc/PID/stat
 
 def script_path(request: Request) -> str:
     script = request.arguments[0]
-    return os.path.join(request.folder, script) if sys.version_info >= (3, 9) else script  # noqa: UP036
+    return os.path.join(request.folder, script) if sys.version_info >= (3, 9) else script
 
 
 def first_path(request: Request) -> list[str]:

@@ -77,6 +77,11 @@ def replace_default(function: Any, index: int, value: Any) -> None:
     function.__defaults__ = (*old[:index], value, *old[index + 1 :])
 
 
+def is_numpy_generator(value: Any) -> bool:
+    kind = type(value)
+    return kind.__name__ in ("Generator", "RandomState") and kind.__module__.startswith("numpy.")
+
+
 def reseed_numpy(generator: Any) -> None:
     if hasattr(generator, "seed"):
         generator.seed()
@@ -107,6 +112,10 @@ class Search:
         self.slots: list[Slot] = []
         self.seen: set[int] = set()
 
+    def is_in_folder(self, value: Any) -> bool:
+        is_path = type(value) is str or type(value).__name__ == "PosixPath"
+        return is_path and f"{value}/".startswith(f"{self.folder}/")
+
     def move(self, path: Any) -> Any:
         return type(path)(os.getcwd() + str(path)[len(self.folder) :])
 
@@ -129,14 +138,12 @@ class Search:
             self.slots.append(Slot(store, lambda: os.getpid(), "its process id"))
         elif kind in (float, int, datetime.datetime) and (clock := self.find_time(value)):
             self.slots.append(Slot(store, clock, "the time"))
+        elif "getcwd" in asked and self.is_in_folder(value):
+            self.slots.append(Slot(store, functools.partial(self.move, value), "its folder"))
+        elif "entropy" in asked and is_numpy_generator(value):
+            self.slots.append(Slot(reseed_numpy, lambda: value, "a generator"))
         elif "entropy" in asked and looks_random(value):
             self.slots.append(Slot(None, lambda: None, RANDOM_VALUE))
-        elif "getcwd" in asked and (kind is str or kind.__name__ == "PosixPath"):
-            if (str(value) + os.sep).startswith(self.folder.rstrip(os.sep) + os.sep):
-                self.slots.append(Slot(store, functools.partial(self.move, value), "its folder"))
-        elif "entropy" in asked and kind.__name__ in ("Generator", "RandomState"):
-            if kind.__module__.startswith("numpy."):
-                self.slots.append(Slot(reseed_numpy, lambda: value, "a generator"))
 
     def walk(self, owner: Any, module: str, asked: set[str], depth: int) -> None:
         for value, store in members(owner, module):

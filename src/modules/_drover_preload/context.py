@@ -40,7 +40,7 @@ def is_private(path: str) -> bool:
 
 def is_installed(path: str) -> bool:
     """True for a file or folder of a package that is no part of the user's project."""
-    path += os.sep
+    path = (os.path.realpath(path) if is_private(path) else path) + os.sep
     if is_private(path):
         return False
     return "/site-packages/" in path or "/dist-packages/" in path or path.startswith(IMAGE_PACKAGES)

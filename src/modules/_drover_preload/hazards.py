@@ -20,7 +20,9 @@ FORK_SAFE_THREADS = ("jemalloc_bg_thd",)
 FORK_SAFE_MAPPINGS = ("/__KMP_REGISTERED_LIB_",)
 
 GENERATORS: dict[str, Callable[[Any], object]] = {
-    "numpy.random": lambda module: [bytes(memoryview(part)) if i == 1 else part for i, part in enumerate(module.get_state())],
+    "numpy.random": lambda module: [
+        bytes(memoryview(part)) if i == 1 else part for i, part in enumerate(module.get_state())
+    ],
     "torch": lambda module: module.default_generator.get_state().tolist(),
 }
 

@@ -46,7 +46,7 @@ def conditional_lines(path: str) -> set[int]:
         line
         for node in ast.walk(tree)
         for branch in branches(node)
-        for line in range(branch.lineno, branch.end_lineno + 1)  # type: ignore[attr-defined]
+        for line in range(branch.lineno, (branch.end_lineno or 0) + 1)
     }
 
 

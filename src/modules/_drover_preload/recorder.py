@@ -21,7 +21,7 @@ def hook_imports(choose: Callable[[str, Callable[[], Any]], Any]) -> None:
     """Has `choose` give the spec of each module that is about to be imported. Its second argument
     finds the usual one. Unlike a finder, it is not asked by importlib.util.find_spec(), and no
     other finder can get ahead of it."""
-    find = machinery._find_spec  # type: ignore[attr-defined]
+    find = machinery._find_spec
 
     def find_spec(name: str, *args: Any, **options: Any) -> Any:
         caller = sys._getframe(1).f_code
@@ -32,7 +32,7 @@ def hook_imports(choose: Callable[[str, Callable[[], Any]], Any]) -> None:
     def usual(name: str, args: Any, options: Any) -> Any:
         return find(name, *args, **options)
 
-    machinery._find_spec = find_spec  # type: ignore[attr-defined]
+    machinery._find_spec = find_spec
 
 
 def callers() -> Iterator[FrameType]:
@@ -42,7 +42,9 @@ def callers() -> Iterator[FrameType]:
     while frame:
         path = frame.f_code.co_filename
         is_ours = path.startswith((record.FOLDER, "<string>"))
-        if not is_ours and (frame.f_code.co_name == "import_module" or not context.is_standard(path)):
+        if not is_ours and (
+            frame.f_code.co_name == "import_module" or not context.is_standard(path)
+        ):
             yield frame
         frame = frame.f_back
 
@@ -75,7 +77,7 @@ class Recorder:
 
     def find_cause(self) -> tuple[str, list[tuple[str, int]]]:
         called = None
-        lines = []
+        lines: list[tuple[str, int]] = []
         for frame in callers():
             path = frame.f_code.co_filename
             if package_of(frame) or context.is_standard(path):

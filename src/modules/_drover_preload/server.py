@@ -18,6 +18,7 @@ from .loader import STREAMS, Loader
 from .reveal import Hidden
 
 if TYPE_CHECKING:
+    from .context import Key
     from .request import Request
 
 PROCESS_NAME = "drover-preload"  # PRELOADER_NAME
@@ -60,7 +61,7 @@ class Server:
         self.pipes = divert_streams()
         self.first = request.read(fd)
         self.loader = Loader()
-        self.finalizers: list[weakref.finalize] = []  # type: ignore[type-arg]
+        self.finalizers: list[weakref.finalize] = []
 
     def say(self, line: str) -> None:
         os.write(self.fd, os.fsencode(line.replace("\n", " ")) + b"\n")
@@ -107,11 +108,15 @@ class Server:
                 finalizer.atexit = False
                 self.finalizers.append(finalizer)
 
+    def differing_variables(self, wanted: Request) -> set[Key]:
+        entries = self.first.variables.items() ^ wanted.variables.items()
+        return {(context.VARIABLE, os.fsdecode(name)) for name, _ in entries}
+
     def check_start(self, wanted: Request) -> None:
         """Leaves if this interpreter did not start as the attempt's would."""
-        for name, _ in self.first.variables.items() ^ wanted.variables.items():
-            if native.AT_START.match(text := os.fsdecode(name)) or text == "PATH":
-                self.leave(f"never {text} differs between attempts, and Python reads it first")
+        for _, name in sorted(self.differing_variables(wanted)):
+            if native.AT_START.match(name) or name == "PATH":
+                self.leave(f"never {name} differs between attempts, and Python reads it first")
         if context.is_private(sys.executable):
             self.leave("never the interpreter is in the task's private folder")
         own = {name for folder in attempt.first_path(wanted) for name in context.modules_in(folder)}
@@ -120,7 +125,7 @@ class Server:
 
     def is_outdated(self, wanted: Request) -> bool:
         """Records any difference that matters, so that the next process leaves the library out."""
-        differing = context.differences(*(context.variables(r.variables) for r in (self.first, wanted)))
+        differing = self.differing_variables(wanted)
         for library in self.loader.libraries:
             if library.find_conflict(differing):
                 record.append(record.DIFFERED, library.name, differing)

@@ -42,7 +42,9 @@ class Spy:
 
 
 @contextlib.contextmanager
-def on_call(owner: Any, name: str, handler: Callable[..., Any], loaded: list[str]) -> Iterator[None]:
+def on_call(
+    owner: Any, name: str, handler: Callable[..., Any], loaded: list[str]
+) -> Iterator[None]:
     """The handler gets the real function, and then the arguments. Afterwards the modules in
     `loaded` get the real function back, and a spy that is kept elsewhere only passes calls on."""
     usual = getattr(owner, name)

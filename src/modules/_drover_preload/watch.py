@@ -20,7 +20,17 @@ if TYPE_CHECKING:
     from .context import Key
 
 # These draw ids that only label requests or tell objects apart, or what an attempt renews.
-HARMLESS_ENTROPY = ("torch", "rich", "scipy", "multiprocess", "transformers", "huggingface_hub", "diffusers", "multiprocessing", "numpy")
+HARMLESS_ENTROPY = (
+    "torch",
+    "rich",
+    "scipy",
+    "multiprocess",
+    "transformers",
+    "huggingface_hub",
+    "diffusers",
+    "multiprocessing",
+    "numpy",
+)
 MOST_DRAWS = 1000
 
 
@@ -82,7 +92,7 @@ class Watch:
 
     def load(self, usual: Callable[[Any], Any], spec: Any) -> Any:
         path = context.location(spec)
-        is_installed = context.is_installed(path)
+        is_installed = context.is_installed(path) and not context.is_private(path)
         if spec.name in self.left_out:
             self.refuse("")
         if os.path.isabs(path) and not is_installed and not context.is_standard(path):
