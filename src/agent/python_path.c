@@ -32,7 +32,8 @@ static int write_once(struct python_folders *folders, enum module_set set, const
     AUTO_FREE char *folder = xasprintf("%s/modules-%d-%d", work_dir, (int)getpid(), (int)set);
     AUTO(strlist_free) struct strlist files = { 0 };
     modules_add(set, &files);
-    AUTO_FREE char *deepest = xasprintf("%s/%s", folder, set == MODULES_PRELOAD ? PRELOAD_PACKAGE : "");
+    AUTO_FREE char *deepest =
+        xasprintf("%s/%s", folder, set == MODULES_PRELOAD ? PRELOAD_PACKAGE : "");
     if (fs_make_dirs(deepest, 0700, err) < 0)
         return -1;
     for (size_t i = 0; i < files.len; i += 2) {

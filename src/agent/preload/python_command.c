@@ -10,7 +10,10 @@
 #define FLAGS_WITH_VALUE "WXm"
 
 /* The words of shell_add_words(), and then $0. */
-enum { SCRIPT_WORD = 3, FIRST_SCRIPT_ARGUMENT = 5 };
+enum {
+    SCRIPT_WORD = 3,
+    FIRST_SCRIPT_ARGUMENT = 5
+};
 
 static bool is_shell_script(const struct strlist *argv)
 {

@@ -57,7 +57,8 @@ static void kill_descendants(const pid_t *keep, size_t keep_len, pid_t spared_gr
 {
     /* A process can fork between the listing and the signal, so repeat until a listing is empty. */
     for (int64_t pause_ms = 1;; pause_ms = MIN(2 * pause_ms, MAX_PAUSE_MS)) {
-        AUTO(proc_table_free) struct proc_table table = mark_descendants(keep, keep_len, spared_group);
+        AUTO(proc_table_free)
+        struct proc_table table = mark_descendants(keep, keep_len, spared_group);
         if (proc_table_signal(&table, SIGKILL) == 0)
             return;
         clock_sleep_ms(pause_ms);

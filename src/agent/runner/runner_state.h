@@ -40,9 +40,9 @@ struct runner {
     struct ending ending;
     struct error failure; /* holds the ending's text */
 
-    pid_t group; /* the command's process group; 0 until it starts */
-    bool exited; /* the command itself has exited, though its children may remain */
-    bool childless; /* but for the preloading process */
+    pid_t group;             /* the command's process group; 0 until it starts */
+    bool exited;             /* the command itself has exited, though its children may remain */
+    bool childless;          /* but for the preloading process */
     bool was_killed;         /* the command was killed, so it may have left a partial save */
     bool stopping;           /* the outcome is decided, whatever the command does next */
     bool abandoned;          /* the attempt's files are not wanted either */

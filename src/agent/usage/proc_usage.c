@@ -61,10 +61,12 @@ static bool read_process(pid_t pid, struct tracked_process *out)
     int64_t fields[STAT_EXIT_SIGNAL + 1] = { 0 };
     for (int i = STAT_PARENT; i <= STAT_EXIT_SIGNAL; i++)
         fields[i] = strtoll(next, &next, 10);
-    *out = (struct tracked_process){ pid, (pid_t)fields[STAT_PARENT], fields[STAT_STARTED],
+    *out = (struct tracked_process){ pid,
+                                     (pid_t)fields[STAT_PARENT],
+                                     fields[STAT_STARTED],
                                      .faults = fields[STAT_MINOR_FAULTS],
                                      .is_fork = fields[STAT_FLAGS] & FORKED_WITHOUT_EXEC,
- .is_preloader = strstr(text, "(" PRELOADER_NAME ")") != NULL };
+                                     .is_preloader = strstr(text, "(" PRELOADER_NAME ")") != NULL };
     for (int i = STAT_FIRST_TIME; i <= STAT_LAST_TIME; i++)
         out->ticks += fields[i];
     return fields[STAT_EXIT_SIGNAL] != -1;
