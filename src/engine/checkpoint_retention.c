@@ -5,6 +5,7 @@
 #include "engine/log_capture.h"
 #include "engine/metrics/report_timing.h"
 #include "engine/metrics/skipped_report_rewind.h"
+#include "engine/pause/task_pause.h"
 
 static void discard(struct engine *engine, const struct task *task, struct commit *commit)
 {
@@ -86,7 +87,10 @@ bool checkpoint_retention_add(struct engine *engine, struct task *task, int64_t 
      * must not push out the good one before that. */
     bool is_suspect =
         row->latest_is_suspect && !row->reported && !checkpoint_retention_made_by_attempt(task);
-    if ((is_suspect && row->previous.id) || !should_keep_latest(row)) {
+    bool replaces_latest = task_pause_is_on_probe(task)
+                               ? checkpoint_retention_made_by_attempt(task)
+                               : (is_suspect && row->previous.id) || !should_keep_latest(row);
+    if (replaces_latest) {
         discard(engine, task, &row->latest);
     } else {
         discard(engine, task, &row->previous);

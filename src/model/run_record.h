@@ -33,6 +33,7 @@ struct line_choice_record {
 struct resume_record {
     int64_t failed_revision; /* the last revision in which the probe did not, or 0 */
     bool saves_unasked;      /* a task has saved while it ran */
+    bool saves_early;        /* a task has saved between its first two reports */
     bool saves_when_stopped; /* a task has saved in response to SIGTERM */
     bool goes_on;            /* a task has gone on from its step */
     int64_t restart_ms;      /* the worker's time that a pause and a resume waste */

@@ -77,7 +77,7 @@ struct pause_record {
     int64_t saved_row; /* the last row of the journal before its latest save while it ran */
     int64_t stop_ms;
     enum pause_phase phase;
-    bool is_probe; /* it is paused only to see whether it goes on, and is resumed at once */
+    bool is_probe; /* it was to be stopped, and is resumed at once to see whether it goes on */
 
     /* As they were at its last report before the pause. */
     double step;

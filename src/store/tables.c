@@ -70,6 +70,7 @@ static const struct column run_columns[] = {
     COLUMN("lines_needs_scoring", batch.lines.needs_scoring),
     COLUMN("probe_failed_revision", batch.resume.failed_revision),
     COLUMN("saves_unasked", batch.resume.saves_unasked),
+    COLUMN("saves_early", batch.resume.saves_early),
     COLUMN("saves_when_stopped", batch.resume.saves_when_stopped),
     COLUMN("goes_on", batch.resume.goes_on),
     COLUMN("restart_ms", batch.resume.restart_ms),

@@ -195,3 +195,27 @@ def test_a_secret_in_a_path_or_a_name_is_masked(project):
     assert secret not in run.do("status", "--json").out + run.do("status").out
     project.gates.open("all")
     assert secret not in run.wait().do("results", "--json").out
+
+
+def test_a_trial_that_prints_only_at_its_end_resumes_from_its_save_under_early_terminate(
+    project, gates
+):
+    script = """
+        cd $DROVER_CHECKPOINT_DIR
+        [ -e log.csv ] || echo epoch,val_loss >log.csv
+        for epoch in $(seq $(wc -l <log.csv) 4); do
+            note $DROVER_TASK.$epoch
+            echo $epoch,0.$((9 - epoch))$DROVER_TASK >>log.csv
+            echo $epoch >last
+            [ $DROVER_TASK.$epoch.$DROVER_ATTEMPT != 2.2.1 ] || hold
+        done
+        echo val_loss=0.5$DROVER_TASK
+    """
+    rule = {"type": "hyperband", "min_iter": 1}
+    run = project.follow(sweep(2, script, metric=LOSS, parallel=1, early_terminate=rule))
+    run.wait_for_commit("last", "2", task=2)
+    run.kill("runner", task=2)
+    run.client.wait()
+    assert run.outcomes() == [("succeeded", 1), ("succeeded", 2)]
+    assert gates.notes()[4:] == ["2.1", "2.2", "2.3", "2.4"]
+    assert "printed only once, so no trial reaches a rung" in run.client.err

@@ -8,14 +8,20 @@ import urllib.request
 import pytest
 from harness.pausing import check_results, spec_of
 
-# However slow the machine is, the first attempt lasts until it is stopped.
-UNTIL_PROBED = """
-[ $DROVER_ATTEMPT != 1 ] || for epoch in $(seq 999); do
-    echo "Epoch $epoch/999 val_loss=99.$((999 - epoch))"
-    seq $epoch >"$DROVER_CHECKPOINT_DIR/state"
-    sleep 1.8 &
-    wait $!
-done
+# A first attempt waits after its first save, and a later one spoils the files.
+CANNOT_RESUME = """
+[ $HABIT != runs-once ] || mkdir "$OUTSIDE/$DROVER_TASK" || exit 1
+if [ $DROVER_ATTEMPT = 1 ]; then
+    echo "Epoch 1/9 val_loss=9.0$DROVER_TASK"
+    echo first >"$DROVER_OUTPUT_DIR/model"
+    echo first >"$DROVER_CHECKPOINT_DIR/state"
+    hold
+    for epoch in $(seq 2 9); do echo "Epoch $epoch/9 val_loss=$((10 - epoch)).01"; done
+    exit
+fi
+echo second >"$DROVER_OUTPUT_DIR/model"
+echo second >"$DROVER_CHECKPOINT_DIR/state"
+[ $HABIT != starts-over ] || { echo "Epoch 1/9 val_loss=0"; hold; }
 """
 
 
@@ -99,15 +105,15 @@ def test_a_script_that_saves_only_at_sigterm_comes_to_be_paused(project):
 
 
 @pytest.mark.slow
-def test_the_best_paused_trial_is_finished_when_the_budget_runs_out(project):
-    run = project.finish(spec_of(100, budget={"time": "35s"}))
-    assert run.outcomes()[0][0] == "succeeded"
-    assert "task 1 paused after" in run.client.err.split("doubtful trials are paused")[1]
+def test_no_trial_stays_paused_when_the_budget_runs_out(project):
+    run = project.finish(spec_of(100, budget={"time": "45s"}))
+    assert run.outcomes()[0] == ("succeeded", 1)
+    assert "doubtful trials are paused" in run.client.err
     check_results(run)
 
 
 @pytest.mark.slow
-def test_only_a_trial_that_was_resumed_to_its_end_gets_its_repeats(project):
+def test_only_a_trial_that_ran_to_its_end_gets_its_repeats(project):
     run = project.finish(spec_of(4, repeats={"seed": [0, 1]}))
     assert "doubtful trials are paused" in run.client.err
     rows = {row["params"]["n"]: row for row in run.results()}
@@ -120,14 +126,20 @@ def test_only_a_trial_that_was_resumed_to_its_end_gets_its_repeats(project):
 @pytest.mark.parametrize(
     ("habit", "finding"),
     [
-        ("starts-over", "started over"),
-        pytest.param("cannot-load", "crashed", marks=pytest.mark.slow),
+        ("runs-once", "crashed"),
+        pytest.param("starts-over", "started over", marks=pytest.mark.slow),
+        pytest.param("has-finished", "exited at once", marks=pytest.mark.slow),
     ],
 )
-def test_a_script_that_cannot_resume_ends_as_if_undisturbed(project, habit, finding):
-    spec = spec_of(1, habit, slow_epochs=0, retries=0)
-    spec["script"] = UNTIL_PROBED + spec["script"]
-    run = project.finish(spec)
-    assert run.column("state") == ["succeeded"]
-    assert run.client.err.count(f"stopped and not paused, because task 1 {finding}") == 1
-    check_results(run)
+def test_a_script_that_cannot_resume_loses_no_trial(project, gates, tmp_path, habit, finding):
+    spec = spec_of(2, habit, retries=0) | {"script": CANNOT_RESUME}
+    spec["env"]["OUTSIDE"] = str(tmp_path)
+    run = project.follow(spec)
+    run.wait_for_commit("state", "first")
+    gates.open("1.1")
+    run.client.wait()
+    assert run.outcomes() == [("succeeded", 1), ("pruned", 2)]
+    assert run.column("value") == [1.01, 9.02]
+    assert run.client.err.count(f"stopped and not paused, because task 2 {finding}") == 1
+    files = run.pull("--checkpoints")
+    assert {text for path, text in files.items() if path.startswith("2/")} == {"first\n"}

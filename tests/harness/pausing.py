@@ -7,8 +7,7 @@ TRAIN = """
 set -e
 state=$DROVER_CHECKPOINT_DIR/state epoch=0
 [ $HABIT != own-folder ] || state=./state
-[ ! -e "$state" ] || [ $HABIT = starts-over ] || epoch=$(wc -l <"$state")
-[ ! -e "$state" ] || [ $HABIT != cannot-load ] || exit 1
+[ ! -e "$state" ] || epoch=$(wc -l <"$state")
 save() { [ "${NODE_RANK:-0}" != 0 ] || { seq $epoch >"$state.tmp"; mv "$state.tmp" "$state"; }; }
 [ $HABIT != on-sigterm ] || trap 'save; exit 1' TERM
 [ $DROVER_TASK != "$HELD" ] || hold

@@ -24,6 +24,12 @@
 /* An attempt this long that commits a checkpoint shows that the task is not what kills workers. */
 #define REAL_PROGRESS_MS (5 * MINUTE_MS)
 
+enum redo {
+    REDO_FROM_EARLIER_COMMIT,
+    REDO_WITHOUT_WORKING_FILES,
+    REDO_FROM_NOTHING,
+};
+
 struct commit batch_attempt_begin(struct engine *engine, struct task *task,
                                   const struct worker *worker)
 {
@@ -192,45 +198,37 @@ static void drop_spoiled_work(struct engine *engine, struct task *task, bool fro
             engine, task, (row->falling_back ? row->previous : row->latest).row, INT64_MAX);
 }
 
-static void requeue_from_earlier_commit(struct engine *engine, struct task *task, int64_t now_ms)
+/* Has the task do again, without charge, what this attempt and perhaps earlier ones did. */
+static void requeue_to_redo(struct engine *engine, struct task *task, enum redo redo,
+                            int64_t now_ms)
 {
-    report_processing_open(engine, task);
-    attempt_conclude(engine, task, TASK_PENDING,
-                     "it seems to have been interrupted between a save and its report, so it "
-                     "starts again from the save before, and this is not charged",
-                     now_ms);
+    static const char *const causes[] = {
+        [REDO_FROM_EARLIER_COMMIT] = "it seems to have been interrupted between a save and its "
+                                     "report, so it starts again from the save before",
+        [REDO_WITHOUT_WORKING_FILES] = "it began anew, but appended to a file of its last attempt "
+                                       "and read that; it starts again without those files",
+        [REDO_FROM_NOTHING] = "it did not go on from its save, so it starts again without it",
+    };
+    AUTO_FREE char *reason = xasprintf("%s, and this is not charged", causes[redo]);
+    attempt_conclude(engine, task, TASK_PENDING, reason, now_ms);
     keep_output(engine, task, &(struct ending){ 0 });
-    checkpoint_retention_drop_from(engine, task, task->row.unverified);
-
-    /* It may resume from files of its own, so its reports stay until it repeats them. */
-    task->row.may_resume = true;
     task->row.ended_well = false;
-    search_sync_update(engine, task);
-}
+    switch (redo) {
+    case REDO_FROM_EARLIER_COMMIT:
+        checkpoint_retention_drop_from(engine, task, task->row.unverified);
 
-/* The attempt read a file that still had an earlier attempt's lines, so none of its work counts. */
-static void requeue_without_working_files(struct engine *engine, struct task *task, int64_t now_ms)
-{
-    attempt_conclude(engine, task, TASK_PENDING,
-                     "it began anew, but appended to a file of its last attempt and read that; it "
-                     "starts again without those files, and this is not charged",
-                     now_ms);
-    keep_output(engine, task, &(struct ending){ 0 });
-    checkpoint_retention_drop_attempts(engine, task);
-    checkpoint_retention_drop_working_only(engine, task);
-    drop_spoiled_work(engine, task, true);
-    search_sync_update(engine, task);
-}
-
-/* It could not resume after a pause, so it runs as if it had never begun. */
-static void requeue_from_nothing(struct engine *engine, struct task *task, int64_t now_ms)
-{
-    attempt_conclude(engine, task, TASK_PENDING,
-                     "it did not go on from its save, so it starts again without it, and this is "
-                     "not charged",
-                     now_ms);
-    keep_output(engine, task, &(struct ending){ 0 });
-    task_pause_discard_work(engine, task);
+        /* It may resume from files of its own, so its reports stay until it repeats them. */
+        task->row.may_resume = true;
+        break;
+    case REDO_WITHOUT_WORKING_FILES:
+        checkpoint_retention_drop_attempts(engine, task);
+        checkpoint_retention_drop_working_only(engine, task);
+        drop_spoiled_work(engine, task, true);
+        break;
+    case REDO_FROM_NOTHING:
+        task_pause_discard_work(engine, task);
+        break;
+    }
     search_sync_update(engine, task);
 }
 
@@ -261,12 +259,14 @@ static void conclude_as_paused(struct engine *engine, struct task *task,
     AUTO_FREE char *reason = STEAL(task->row.reason);
     attempt_conclude(engine, task, TASK_PAUSED, reason, now_ms);
     keep_output(engine, task, ending);
-    if (task->row.pause.is_probe) {
+    if (!task->row.pause.is_probe) {
+        task->row.value = task->row.assessment.score;
+        search_sync_update(engine, task);
+    } else if (task->row.latest.id) {
         task_pause_resume(engine, task);
-        return;
+    } else {
+        task_pause_give_up(engine, task, reason);
     }
-    task->row.value = task->row.assessment.score;
-    search_sync_update(engine, task);
     account_for_task(engine, task, EXIT_CLASS_REQUEUE, now_ms);
 }
 
@@ -275,16 +275,20 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
 {
     struct task_record *row = &task->row;
     paused_trials_request_review(engine);
+    if (task_pause_is_on_probe(task)) {
+        task_pause_end_probe(engine, task, ending, now_ms);
+        return;
+    }
     if (row->pause.phase == PAUSE_DISCARDING) {
-        requeue_from_nothing(engine, task, now_ms);
+        requeue_to_redo(engine, task, REDO_FROM_NOTHING, now_ms);
         return;
     }
     if (appended_files_are_stale(task, ending->read_appended)) {
-        requeue_without_working_files(engine, task, now_ms);
+        requeue_to_redo(engine, task, REDO_WITHOUT_WORKING_FILES, now_ms);
         return;
     }
     if (row->rewinding) {
-        requeue_from_earlier_commit(engine, task, now_ms);
+        requeue_to_redo(engine, task, REDO_FROM_EARLIER_COMMIT, now_ms);
         return;
     }
 
@@ -295,7 +299,7 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
         conclude_as_paused(engine, task, ending, now_ms);
         return;
     case PAUSE_EFFECT_DISCARD:
-        requeue_from_nothing(engine, task, now_ms);
+        requeue_to_redo(engine, task, REDO_FROM_NOTHING, now_ms);
         return;
     case PAUSE_EFFECT_NONE:
         break;

@@ -208,7 +208,7 @@ static void judge(struct engine *engine, struct task *task, const struct journal
                   struct trial_extent extent)
 {
     if (task->row.unverified || series_may_have_duplicates(&task->series) ||
-        run_line_choice_is_provisional(engine, task))
+        run_line_choice_is_provisional(engine, task) || run_line_choice_lacks_rungs(engine))
         return;
     warn_of_missing_step(engine, task, row);
     if (!is_final_report(task, row))
@@ -237,8 +237,8 @@ void search_sync_on_ending(struct engine *engine, const struct task *task)
     struct stopper *stopper = search_sync_stopper(engine, &task->row);
     if (stopper && engine->rules.spec->require)
         stopper_update(stopper, task->row.id, &task->series.curve, task->series.is_downsampled);
-    if (!engine->rules.stopper || !task->row.ended_well || task->series.curve.len != 1 ||
-        task->row.assessment.reports < 2 || engine->batch.warned_of_missing_step)
+    if (!engine->rules.stopper || !task->row.ended_well || task->row.assessment.reports < 2 ||
+        engine->batch.warned_of_missing_step || !run_line_choice_lacks_rungs(engine))
         return;
     engine->batch.warned_of_missing_step = true;
     engine_notice(

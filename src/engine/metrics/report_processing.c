@@ -31,14 +31,9 @@ static void update_last_report(struct task *task)
     task->row.last_report_row = len > 0 ? task->series.reports[len - 1].row : 0;
 }
 
-/* One line at a trial's end, as Lightning prints it, says nothing of how far an interrupted trial
- * got. The curve in its file does, and is followed instead unless the run has rungs. */
 static enum choice_purpose find_purpose(const struct engine *engine)
 {
-    if (engine->rules.spec->stopping.kind != STOPPING_NONE)
-        return FOR_RUNGS;
-    AUTO(line_choice_free) struct line_choice choice = run_line_choice_get(engine, FOR_RUNGS);
-    return choice.is_single ? FOR_SCORE : FOR_RUNGS;
+    return run_line_choice_lacks_rungs(engine) ? FOR_SCORE : FOR_RUNGS;
 }
 
 static void build_series(const struct engine *engine, struct task *task)

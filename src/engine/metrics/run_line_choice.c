@@ -29,6 +29,15 @@ struct line_choice run_line_choice_get(const struct engine *engine, enum choice_
     return choice;
 }
 
+bool run_line_choice_lacks_rungs(const struct engine *engine)
+{
+    AUTO(line_choice_free) struct line_choice for_rungs = run_line_choice_get(engine, FOR_RUNGS);
+    if (!for_rungs.is_single)
+        return false;
+    AUTO(line_choice_free) struct line_choice for_score = run_line_choice_get(engine, FOR_SCORE);
+    return !line_choice_equal(&for_rungs, &for_score);
+}
+
 /* Validation lines are clearly better, for example, than those of a short trial that never
  * validated. */
 static bool is_clearly_better(const struct line_choice *a, const struct line_choice *b)

@@ -18,6 +18,11 @@ struct metric_query run_line_choice_query(const struct engine *engine, enum choi
 /* Returns a copy of the run's choice, which the caller frees. */
 struct line_choice run_line_choice_get(const struct engine *engine, enum choice_purpose purpose);
 
+/* True if the metric is printed only at a trial's end, as Lightning prints it, while a file has its
+ * curve. No trial then reaches a rung, but that curve is followed, since it shows how far an
+ * interrupted trial got. */
+bool run_line_choice_lacks_rungs(const struct engine *engine);
+
 /* Compares the task's best lines with the run's choice. Returns true if that changed the choice. */
 bool run_line_choice_consider(struct engine *engine, const struct task *task, bool has_ended_well);
 

@@ -64,17 +64,20 @@ void paused_trials_judge(struct engine *engine, struct task *task, struct trial_
     struct outlook outlook = outlook_of(engine);
     bool is_finite = isfinite(curve_last(&task->series.curve).value);
     outlook.may_pause = is_finite && resume_evidence_allows_pause(engine, task);
+    resume_evidence_estimate_cost(engine, task, extent);
     switch (stopper_judge(engine->rules.stopper, task->row.id, &outlook, &reason)) {
     case VERDICT_GO_ON:
-        if (engine->rules.spec->stopping.kind == STOPPING_AUTO &&
-            resume_evidence_wants_probe(engine, task, extent))
-            task_pause_request(engine, task, "only to see whether it goes on from its save", true);
         break;
     case VERDICT_PAUSE:
         resume_evidence_explain_pause(engine);
         task_pause_request(engine, task, buf_str(&reason), false);
         break;
     case VERDICT_STOP:
+        if (is_finite && outlook.work_left_ms > 0 &&
+            resume_evidence_wants_probe(engine, task, extent)) {
+            task_pause_request(engine, task, buf_str(&reason), true);
+            break;
+        }
         if (is_finite && would_pause_for_free(engine, task, outlook))
             resume_evidence_explain_stop(engine, task, extent);
         task->row.pruning = true;

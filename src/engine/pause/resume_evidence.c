@@ -32,9 +32,12 @@ static bool is_probing(const struct engine *engine)
     return false;
 }
 
-static bool is_known_to_save(const struct resume_record *resume, const struct task *task)
+/* A task without a save would have to start again, which its script may refuse. */
+static bool will_have_save(const struct resume_record *resume, const struct task *task)
 {
-    return resume->saves_unasked ? task->row.pause.saved_row > 0 : resume->saves_when_stopped;
+    if (!resume->saves_unasked)
+        return resume->saves_when_stopped;
+    return task->row.pause.saved_row > 0 || resume->saves_early;
 }
 
 /* The time before the attempt's first report, less that between its first two. */
@@ -53,15 +56,22 @@ static bool is_too_short(const struct resume_record *resume, const struct task *
     return steps * extent.step_ms < MIN_STARTS_PER_TRIAL * (double)resume->restart_ms;
 }
 
-bool resume_evidence_wants_probe(struct engine *engine, const struct task *task,
-                                 struct trial_extent extent)
+void resume_evidence_estimate_cost(struct engine *engine, const struct task *task,
+                                   struct trial_extent extent)
 {
     struct resume_record *resume = &engine->run.batch.resume;
-    if (resume->goes_on || resume->failed_revision == engine->run.revision ||
-        isnan(extent.step_ms) || !prints_counter(task) || is_probing(engine))
-        return false;
-    resume->restart_ms = estimate_start_ms(task);
-    return is_known_to_save(resume, task) && !is_too_short(resume, task, extent);
+    if (resume->restarts == 0 && !isnan(extent.step_ms))
+        resume->restart_ms = estimate_start_ms(task);
+}
+
+bool resume_evidence_wants_probe(const struct engine *engine, const struct task *task,
+                                 struct trial_extent extent)
+{
+    const struct resume_record *resume = &engine->run.batch.resume;
+    return engine->rules.spec->stopping.kind == STOPPING_AUTO && !resume->goes_on &&
+           resume->failed_revision != engine->run.revision && prints_counter(task) &&
+           will_have_save(resume, task) && !is_too_short(resume, task, extent) &&
+           !is_probing(engine);
 }
 
 static void explain(struct engine *engine, const char *text)
@@ -70,7 +80,8 @@ static void explain(struct engine *engine, const char *text)
     engine_notice(engine, engine->run.accounted_ms, "%s", text);
 }
 
-void resume_evidence_on_probe(struct engine *engine, struct task *task, enum probe_result result)
+void resume_evidence_on_probe(struct engine *engine, const struct task *task,
+                              enum probe_result result)
 {
     static const char *const failures[] = {
         [PROBE_STARTED_OVER] = "started over",
@@ -78,20 +89,17 @@ void resume_evidence_on_probe(struct engine *engine, struct task *task, enum pro
         [PROBE_EXITED] = "exited at once",
     };
     struct resume_record *resume = &engine->run.batch.resume;
-    task->row.pause.is_probe = false;
     if (result == PROBE_WENT_ON) {
         resume->goes_on = true;
         xstrset(&resume->explanation, NULL);
         return;
     }
-    task->row.pause.step_ms = NAN;
     resume->failed_revision = engine->run.revision;
     AUTO_FREE char *text =
         xasprintf(STOPPED "task %" PRId64 " %s when it was restarted with the files that it had "
                           "saved; to have them paused, make the script resume from its checkpoint",
                   task->row.id, failures[result]);
-    if (!resume->goes_on)
-        explain(engine, text);
+    explain(engine, text);
 }
 
 void resume_evidence_add_cost(struct engine *engine, double wasted_ms)
@@ -105,16 +113,19 @@ void resume_evidence_add_cost(struct engine *engine, double wasted_ms)
         (sample_ms - resume->restart_ms) / MIN(resume->restarts, AVERAGED_RESTARTS);
 }
 
-void resume_evidence_on_save(struct engine *engine, const struct commit_notice *notice)
+void resume_evidence_on_save(struct engine *engine, const struct task *task,
+                             const struct commit_notice *notice)
 {
     struct resume_record *resume = &engine->run.batch.resume;
     resume->saves_unasked |= !notice->at_exit;
+    resume->saves_early |= !notice->at_exit && task->series.curve.len == 1;
     resume->saves_when_stopped |= notice->answers_stop;
 }
 
 bool resume_evidence_allows_pause(const struct engine *engine, const struct task *task)
 {
-    return engine->run.batch.resume.goes_on && prints_counter(task);
+    const struct resume_record *resume = &engine->run.batch.resume;
+    return resume->goes_on && prints_counter(task) && will_have_save(resume, task);
 }
 
 static void explain_pausing(struct engine *engine, const char *where)

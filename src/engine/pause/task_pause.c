@@ -89,7 +89,7 @@ void task_pause_on_commit(struct engine *engine, struct task *task,
     struct task_record *row = &task->row;
     if (!notice->has_new_save || !row->last_report_row)
         return; /* A file from before the first report may hold only the script's settings. */
-    resume_evidence_on_save(engine, notice);
+    resume_evidence_on_save(engine, task, notice);
     if (notice->at_exit)
         return;
     row->pause.saved_row = task->journal.end.number;
@@ -112,8 +112,12 @@ static void check_resume(struct engine *engine, struct task *task)
     bool went_on = row->restored && !has_started_over(&task->series);
     if (row->pause.is_probe)
         resume_evidence_on_probe(engine, task, went_on ? PROBE_WENT_ON : PROBE_STARTED_OVER);
-    row->rewinding = row->restored && !went_on;
+    row->rewinding |= !went_on && (row->restored || row->pause.is_probe);
     row->pause.phase = row->rewinding ? PAUSE_DISCARDING : PAUSE_CATCHING_UP;
+    if (!row->rewinding) {
+        row->pause.is_probe = false;
+        xstrset(&row->reason, NULL);
+    }
 }
 
 /* The restart has cost all the time since the pause, less what the new steps would have taken. */
@@ -131,7 +135,7 @@ static void check_caught_up(struct engine *engine, struct task *task)
 void task_pause_on_report(struct engine *engine, struct task *task, bool is_final)
 {
     struct pause_record *pause = &task->row.pause;
-    if (task->row.rewinding || task->series.is_resuming)
+    if ((task->row.rewinding && !task_pause_is_on_probe(task)) || task->series.is_resuming)
         return;
     if (pause->phase == PAUSE_RESUMING)
         check_resume(engine, task);
@@ -182,16 +186,13 @@ static bool has_crashed(const struct ending *ending)
             ending->code != SIGTERM);
 }
 
-/* A probe has little work to lose. Any other task uses its retries first, since the cause may be
- * its worker. A probe that exits well has taken its files for a finished run. */
+/* A task uses its retries first, since the cause may be its worker. */
 static bool has_failed_to_resume(const struct engine *engine, const struct task_record *row,
                                  const struct ending *ending, enum exit_class exit_class)
 {
-    if (row->pause.phase != PAUSE_RESUMING || !row->restored)
-        return false;
-    bool crashed = exit_class == EXIT_CLASS_FAILURE && has_crashed(ending);
-    return row->pause.is_probe ? crashed || row->ended_well
-                               : crashed && row->failures >= engine->rules.spec->retries;
+    return row->pause.phase == PAUSE_RESUMING && row->restored &&
+           exit_class == EXIT_CLASS_FAILURE && has_crashed(ending) &&
+           row->failures >= engine->rules.spec->retries;
 }
 
 enum pause_effect task_pause_on_ending(struct engine *engine, struct task *task,
@@ -203,11 +204,31 @@ enum pause_effect task_pause_on_ending(struct engine *engine, struct task *task,
     row->pause.step_ms = NAN; /* What a fault costs says nothing about a pause. */
     if (!has_failed_to_resume(engine, row, ending, exit_class))
         return PAUSE_EFFECT_NONE;
-    if (row->pause.is_probe)
-        resume_evidence_on_probe(engine, task, row->ended_well ? PROBE_EXITED : PROBE_CRASHED);
-    else
-        row->failures = 0;
+    row->failures = 0;
     return PAUSE_EFFECT_DISCARD;
+}
+
+bool task_pause_is_on_probe(const struct task *task)
+{
+    const struct pause_record *pause = &task->row.pause;
+    return pause->is_probe && (pause->phase == PAUSE_RESUMING || pause->phase == PAUSE_DISCARDING);
+}
+
+/* A probe that exits well has taken its files for a finished run. One that is ended from outside
+ * shows nothing, and leaves the question to the next. */
+void task_pause_end_probe(struct engine *engine, struct task *task, const struct ending *ending,
+                          int64_t now_ms)
+{
+    struct task_record *row = &task->row;
+    AUTO_FREE char *reason = STEAL(row->reason);
+    if (row->pause.phase == PAUSE_RESUMING && has_crashed(ending))
+        resume_evidence_on_probe(engine, task, row->ended_well ? PROBE_EXITED : PROBE_CRASHED);
+    row->ended_well = false;
+    checkpoint_retention_drop_attempts(engine, task);
+    report_processing_truncate(engine, task, INT64_MAX, row->attempts);
+    engine_discard(engine, (struct folder_id){ FOLDER_OUTPUT, row->id, row->attempts });
+    attempt_conclude(engine, task, TASK_PRUNED, reason, now_ms);
+    task_pause_give_up(engine, task, reason);
 }
 
 void task_pause_discard_work(struct engine *engine, struct task *task)
@@ -215,7 +236,7 @@ void task_pause_discard_work(struct engine *engine, struct task *task)
     struct task_record *row = &task->row;
     checkpoint_retention_drop_from(engine, task, ALL_COMMITS);
     report_processing_truncate(engine, task, 0, 0);
-    row->may_resume = row->ended_well = false;
+    row->may_resume = false;
     row->pause.phase = PAUSE_CATCHING_UP;
     row->pause.saved_row = 0;
 }
@@ -228,16 +249,18 @@ void task_pause_resume(struct engine *engine, struct task *task)
     row->pause.phase = PAUSE_RESUMING;
     row->pause.step = curve_last(&task->series.curve).step;
     row->value = NAN;
-    xstrset(&row->reason, NULL);
+    if (!row->pause.is_probe)
+        xstrset(&row->reason, NULL);
     engine_set_task_state(engine, task, TASK_PENDING);
     search_sync_update(engine, task);
 }
 
-/* Any attempt that leaves a task pending gives it a reason. */
+/* Any attempt that leaves a task pending gives it a reason. The probe has only one attempt. */
 bool task_pause_is_just_resumed(const struct task *task)
 {
     const struct task_record *row = &task->row;
-    return row->state == TASK_PENDING && row->pause.phase == PAUSE_RESUMING && !row->reason;
+    return row->state == TASK_PENDING && row->pause.phase == PAUSE_RESUMING &&
+           (!row->reason || row->pause.is_probe);
 }
 
 void task_pause_give_up(struct engine *engine, struct task *task, const char *reason)

@@ -3,7 +3,7 @@
  * A pause is a graceful stop that is timed to follow a save, so the task resumes as it would after
  * `drover stop`. Since nothing but drover made it restart, it must also end as an undisturbed one
  * if the script cannot resume. So a task that does not go on from its files is run again from
- * nothing, without charge. A paused task is not kept in memory. */
+ * nothing, without charge, unless it is the probe. A paused task is not kept in memory. */
 #pragma once
 
 #include "engine/classify_exit.h"
@@ -40,6 +40,14 @@ enum pause_effect {
 /* Call as an attempt ends, before it is concluded or charged. */
 enum pause_effect task_pause_on_ending(struct engine *engine, struct task *task,
                                        const struct ending *ending, enum exit_class exit_class);
+
+/* True from the probe's restart until it has gone on. It must keep the commit that it was given. */
+bool task_pause_is_on_probe(const struct task *task);
+
+/* Call instead of task_pause_on_ending() if the attempt ends while that is so. Concludes it, and
+ * prunes the task with the reports and the commit that it had at its pause. */
+void task_pause_end_probe(struct engine *engine, struct task *task, const struct ending *ending,
+                          int64_t now_ms);
 
 /* Drops all the commits and reports of a task that could not resume. */
 void task_pause_discard_work(struct engine *engine, struct task *task);

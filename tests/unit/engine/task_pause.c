@@ -130,7 +130,9 @@ static void obey(struct fixture *fixture, int64_t task)
 static void begin_probe(struct fixture *fixture)
 {
     train_and_save(fixture, 1, 1);
+    rule.doubted = 1;
     train_and_save(fixture, 1, 2);
+    rule.doubted = 0;
     obey(fixture, 1);
     assert_int_not_equal(fake_running_task(fixture, 1)->row.restored, 0);
     fake_wait(fixture, START_MS);
@@ -173,31 +175,61 @@ TEST(one_probe_shows_that_trials_go_on_and_what_a_restart_costs)
     assert_int_equal(row->failures + row->interruptions, 0);
 }
 
-TEST(a_probe_that_cannot_resume_runs_again_from_nothing_and_trials_are_stopped)
+TEST(a_trial_that_the_rule_wants_is_never_the_probe)
+{
+    AUTO(fixture_free) struct fixture *fixture = start(2, AUTO_RULE);
+    for (int epoch = 1; epoch <= 5; epoch++)
+        train_and_save(fixture, 1, epoch);
+    assert_false(is_told_to_stop(fixture, 1));
+}
+
+TEST(a_probe_that_does_not_go_on_is_pruned_with_what_it_had)
 {
     static const struct {
-        int code; /* or -1 if it starts over */
-        const char *finding;
-    } cases[] = { { -1, "task 1 started over" }, { 1, "task 1 crashed" }, { 0, "task 1 exited" } };
+        struct ending ending;
+        const char *finding; /* or NULL if the next trial is probed */
+    } cases[] = {
+        { { .outcome = OUTCOME_CANCELLED, .has_output = true }, "task 1 started over" },
+        { { .outcome = OUTCOME_EXITED, .code = 1, .has_output = true }, "task 1 crashed" },
+        { { .outcome = OUTCOME_EXITED, .has_output = true }, "task 1 exited" },
+        { { .outcome = OUTCOME_LOST, .detail = "gone" }, NULL },
+    };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(fixture_free) struct fixture *fixture = start(2, AUTO_RULE "retries: 0");
+        AUTO(fixture_free) struct fixture *fixture = start(3, AUTO_RULE "retries: 0");
         begin_probe(fixture);
-        if (cases[i].code < 0) {
-            train(fixture, 1, 1);
-            obey(fixture, 1);
-        }
-        while (fake_running_task(fixture, 1)->row.restored)
-            fake_exit(fixture, 1, cases[i].code);
-        for (int epoch = 1; epoch <= 4; epoch++)
-            train_and_save(fixture, 1, epoch);
-        assert_false(is_told_to_stop(fixture, 1));
-        fake_exit(fixture, 1, 0);
-        assert_int_equal(fixture_row(fixture, 1)->state, TASK_SUCCEEDED);
-        assert_int_equal(fixture_row(fixture, 1)->assessment.reports, 4);
-        assert_true(fake_has_event(fixture, cases[i].finding));
+        for (int saves = 0; saves < 3; saves++)
+            save(fixture, 1, false);
+        if (cases[i].ending.outcome == OUTCOME_CANCELLED)
+            fake_print(fixture, 1, "epoch=1 loss=7\n");
+        fake_end(fixture, 1, cases[i].ending);
+        fake_run_until_idle(fixture);
+
+        const struct task_record *row = fixture_row(fixture, 1);
+        assert_int_equal(row->state, TASK_PRUNED);
+        assert_string_equal(row->reason, "it is doubtful");
+        assert_true(row->value == 98 && row->assessment.reports == 2);
+        assert_true(row->output == 1 && row->latest.id == checkpoint_id(1, 2));
+        assert_true(!cases[i].finding || fake_has_event(fixture, cases[i].finding));
         pause_second(fixture);
-        assert_int_equal(fixture_row(fixture, 2)->state, TASK_PRUNED);
+        assert_int_equal(fixture_row(fixture, 2)->state,
+                         cases[i].finding ? TASK_PRUNED : TASK_RUNNING);
     }
+}
+
+TEST(a_trial_that_would_have_no_save_is_stopped_and_not_paused)
+{
+    AUTO(fixture_free) struct fixture *fixture = start(3, AUTO_RULE);
+    train(fixture, 1, 1);
+    train_and_save(fixture, 1, 2);
+    rule.doubted = 1;
+    train_and_save(fixture, 1, 3);
+    obey(fixture, 1);
+    rule.doubted = 2;
+    train(fixture, 1, 4);
+    fake_exit(fixture, 1, 0);
+    assert_true(fixture->engine.run.batch.resume.goes_on);
+    train(fixture, 2, 1);
+    assert_true(fake_running_task(fixture, 2)->row.pruning);
 }
 
 TEST(there_is_no_probe_that_could_not_lead_to_pauses)
@@ -228,6 +260,8 @@ TEST(there_is_no_probe_that_could_not_lead_to_pauses)
         fake_wait(fixture, EPOCH_MS);
         assert_false(is_told_to_stop(fixture, 1));
         fake_exit(fixture, 1, 0);
+        for (int64_t waited = 0; waited <= cases[i].start_epochs; waited++)
+            fake_wait(fixture, EPOCH_MS);
         fake_print(fixture, 2, cases[i].prints_epoch ? "epoch=1 loss=5\n" : "loss=5\n");
         fake_wait(fixture, EPOCH_MS);
         rule.doubted = 2;
@@ -252,13 +286,14 @@ TEST(a_sweep_whose_trials_were_all_stopped_before_its_first_success_says_why_the
 TEST(a_trial_that_has_written_only_its_settings_is_not_the_probe)
 {
     AUTO(fixture_free) struct fixture *fixture = start(2, AUTO_RULE);
-    train_and_save(fixture, 1, 1);
+    train(fixture, 1, 1);
+    train_and_save(fixture, 1, 2);
     fake_exit(fixture, 1, 0);
     fake_print(fixture, 2, "lr=0.1\n");
     save(fixture, 2, false);
-    for (int epoch = 1; epoch <= 3; epoch++)
-        train(fixture, 2, epoch);
-    assert_int_equal(fake_running_task(fixture, 2)->row.pause.phase, PAUSE_NONE);
+    rule.doubted = 2;
+    train(fixture, 2, 1);
+    assert_true(fake_running_task(fixture, 2)->row.pruning);
 }
 
 TEST(a_script_that_saves_only_at_sigterm_is_probed_once_a_stopped_trial_has_shown_that)
@@ -271,6 +306,7 @@ TEST(a_script_that_saves_only_at_sigterm_is_probed_once_a_stopped_trial_has_show
     save(fixture, 1, true);
     obey(fixture, 1);
     train(fixture, 2, 1);
+    rule.doubted = 2;
     train(fixture, 2, 2);
     save(fixture, 2, true);
     obey(fixture, 2);
@@ -477,7 +513,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_probe_shows_that_trials_go_on_and_what_a_restart_costs),
-        cmocka_unit_test(a_probe_that_cannot_resume_runs_again_from_nothing_and_trials_are_stopped),
+        cmocka_unit_test(a_trial_that_the_rule_wants_is_never_the_probe),
+        cmocka_unit_test(a_probe_that_does_not_go_on_is_pruned_with_what_it_had),
+        cmocka_unit_test(a_trial_that_would_have_no_save_is_stopped_and_not_paused),
         cmocka_unit_test(there_is_no_probe_that_could_not_lead_to_pauses),
         cmocka_unit_test(
             a_script_that_saves_only_at_sigterm_is_probed_once_a_stopped_trial_has_shown_that),

@@ -77,7 +77,6 @@ struct audit {
     struct {
         int64_t results;
         int64_t pauses;
-        bool was_doubted;         /* the rule paused it */
         struct event_record last; /* without its text */
     } tasks[MAX_TASKS + 1];
 };
@@ -93,10 +92,7 @@ static bool audit_event(void *context, void *record)
     assert_int_equal(event->attempt, audit->tasks[event->task].last.attempt + 1);
     audit->tasks[event->task].results +=
         event->state == TASK_SUCCEEDED || event->state == TASK_DIVERGED;
-    if (event->state == TASK_PAUSED && !strstr(event->text, "only to see")) {
-        assert_true(audit->run.batch.resume.goes_on && audit->world->prints_epoch);
-        audit->tasks[event->task].was_doubted = true;
-    }
+    assert_true(event->state != TASK_PAUSED || audit->world->prints_epoch);
     audit->tasks[event->task].pauses += event->state == TASK_PAUSED;
     assert_true(audit->tasks[event->task].pauses < audit->world->epochs);
     audit->tasks[event->task].last = *event;
@@ -202,7 +198,7 @@ static bool audit_task(void *context, void *record)
     bool was_given_up = row->state == TASK_PRUNED && audit->tasks[row->id].pauses > 0;
     assert_true(last->state == row->state || row->state == TASK_CANCELLED || was_given_up);
     audit->world->resumed_to_the_end +=
-        row->state == TASK_SUCCEEDED && audit->tasks[row->id].was_doubted;
+        row->state == TASK_SUCCEEDED && audit->tasks[row->id].pauses > 0;
     check_checkpoint_exists(audit->world, row->id, row->latest.id);
     check_checkpoint_exists(audit->world, row->id, row->previous.id);
     audit_charges(audit->world, row);

@@ -157,7 +157,7 @@ struct world {
     bool has_events;
     int64_t wake_ms;
     int64_t crashes;
-    int64_t resumed_to_the_end; /* how many tasks that the rule paused have succeeded */
+    int64_t resumed_to_the_end; /* how many tasks that were paused have succeeded */
     struct action_list unsynced;
     struct store *disk; /* while the disk stalls, all that will outlast the power */
 };
