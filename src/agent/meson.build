@@ -66,6 +66,7 @@ agent_sources = files(
   'runner/reaper.c',
   'runner/runner.c',
   'runner/runner_state.c',
+  'runner/startup_timer.c',
   'runner/subprocess.c',
   'runner/task_spawn.c',
   'runner/upload_results.c',

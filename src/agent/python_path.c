@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/runner/startup_timer.h"
 #include "base/fs.h"
 
 /* modules/_drover_runs.py keeps its files in a folder named after the log, with this suffix. */
@@ -21,7 +22,8 @@ bool python_wants_preload(const struct strlist *env)
 static bool wants_startup(const struct assignment *assignment)
 {
     return assignment->isolate || python_wants_wandb(&assignment->env) ||
-           python_wants_preload(&assignment->env) || strlist_getenv(&assignment->env, "PET_NNODES");
+           python_wants_preload(&assignment->env) ||
+           strlist_getenv(&assignment->env, "PET_NNODES") || startup_timer_applies_to(assignment);
 }
 
 static int write_once(struct python_folders *folders, enum module_set set, const char *work_dir,

@@ -43,6 +43,10 @@ enum appended {
 };
 #define APPENDED_COUNT (APPENDED_REPEATS + 1)
 
+/* Under `preload: auto`, a slot's first attempt starts cold, and its second waits for the imports.
+ */
+#define PRELOAD_SLOW_STARTS 2
+
 /* How an attempt ended. The agent sends it after all of the attempt's output, once the attempt's
  * processes are gone. The strings are borrowed, and "" if there is nothing to report. */
 struct ending {

@@ -15,6 +15,7 @@ EMBED_TEXT(module_metadata, MODULES_DIR "/_drover_metadata.py");
 EMBED_TEXT(module_runs, MODULES_DIR "/_drover_runs.py");
 EMBED_TEXT(module_sweep, MODULES_DIR "/_drover_sweep.py");
 EMBED_TEXT(module_lightning, MODULES_DIR "/_drover_lightning.py");
+EMBED_TEXT(module_startup, MODULES_DIR "/_drover_startup.py");
 EMBED_TEXT(module_site, MODULES_DIR "/sitecustomize.py");
 
 /* clang-format off */
@@ -44,6 +45,7 @@ static const struct {
                 { MODULES_WANDB, "_drover_runs.py", module_runs },
                 { MODULES_WANDB, "_drover_sweep.py", module_sweep },
                 { MODULES_STARTUP, "_drover_lightning.py", module_lightning },
+                { MODULES_STARTUP, "_drover_startup.py", module_startup },
                 { MODULES_STARTUP, "sitecustomize.py", module_site },
                 PRELOAD_MODULES(PRELOAD_ROW) };
 

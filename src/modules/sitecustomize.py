@@ -110,6 +110,10 @@ if "PET_NNODES" in os.environ:
     import _drover_lightning
 
     _drover_lightning.install()
+if "_DROVER_STARTUP" in os.environ and sys.version_info >= (3, 8):
+    import _drover_startup
+
+    _drover_startup.install(os.environ.pop("_DROVER_STARTUP"))
 import_shadowed()
 if "_DROVER_RECORD" in os.environ and sys.version_info >= (3, 8):
     record_imports(os.environ.pop("_DROVER_RECORD"))

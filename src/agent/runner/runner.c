@@ -187,6 +187,8 @@ static int run_command(struct runner *runner, const char *folder, struct error *
     int64_t shared_bytes = count_shared_bytes(runner);
     AUTO(strlist_free) struct strlist variables = { 0 };
     attempt_setup_variables(runner, &variables);
+    struct startup_timer *timer = &runner->context->startup_timer;
+    startup_timer_begin(timer, assignment, runner->files.config->work_dir, &variables);
     AUTO(strlist_free) struct strlist argv = { 0 };
     checkpoint_placeholder_fill(assignment, runner->files.workspace.checkpoint, &argv);
     struct assignment filled = *assignment;
@@ -205,6 +207,8 @@ static int run_command(struct runner *runner, const char *folder, struct error *
         end_process_tree(runner);
         if (clock_steady_ms() - began_ms >= MIN_PIP_INSTALL_MS || assignment_is_prepare(assignment))
             editable_install_redirect(&runner->files);
+        startup_timer_end(timer, runner->files.config->work_dir, clock_steady_ms() - began_ms,
+                          &runner->ending);
         check_wandb_run(runner);
         preloaded_finish(runner);
         check_for_oom(runner, oom_kills);

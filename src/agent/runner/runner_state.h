@@ -7,6 +7,7 @@
 #include "agent/preload/preloader.h"
 #include "agent/python_path.h"
 #include "agent/runner/runner.h"
+#include "agent/runner/startup_timer.h"
 #include "agent/runner/subprocess.h"
 #include "base/ports.h"
 #include "wire/connection.h"
@@ -28,6 +29,7 @@ struct runner_context {
     bool links_prepared;
     struct read_watch reads;
     struct ports ports;
+    struct startup_timer startup_timer;
     struct preloader preloader;
 };
 
