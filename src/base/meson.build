@@ -4,6 +4,7 @@ base_libc_sources = files(
   'arena.c',
   'buf.c',
   'clock.c',
+  'cpu_limit.c',
   'csv.c',
   'error.c',
   'file_tree.c',

@@ -183,6 +183,15 @@ static bool is_stepping(const struct loaded_run *run)
     return run->backend && !run->is_ending;
 }
 
+static void relay_backend_notices(struct loaded_run *run, int64_t now_ms)
+{
+    struct backend *backend = run->backend;
+    for (char *text; backend->ops->take_notice && (text = backend->ops->take_notice(backend));) {
+        engine_notice(&run->engine, now_ms, "%s", text);
+        free(text);
+    }
+}
+
 void lifecycle_step(struct lifecycle *lifecycle, int64_t now_ms)
 {
     const struct lifecycle_parts *parts = &lifecycle->parts;
@@ -196,6 +205,7 @@ void lifecycle_step(struct lifecycle *lifecycle, int64_t now_ms)
     lifecycle->discover_ms =
         replica_sync_discover(run, parts->dispatcher, lifecycle->discover_ms, now_ms);
     dispatcher_observe(parts->dispatcher, now_ms);
+    relay_backend_notices(run, now_ms);
     if (image_digests_record(run, &err) < 0 || rescore_if_due(engine, run->store, &err) < 0 ||
         persist_refill(engine, run->store, now_ms, &err) < 0)
         loaded_run_halt(run, &err);

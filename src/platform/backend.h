@@ -11,7 +11,7 @@
 #include "spec/spec.h"
 
 enum observed_state {
-    OBSERVED_STARTING, /* `text` says how far the worker has got */
+    OBSERVED_STARTING, /* `text` says how far the worker has got, or is NULL */
     OBSERVED_WAITING,  /* `text` says why it cannot start */
     OBSERVED_RUNNING,  /* `text` is its handle, which adopt() later finds in its record */
     OBSERVED_GONE,     /* all its processes have ended; `text` is like "was killed by SIGKILL" */
@@ -90,6 +90,10 @@ struct backend_ops {
      * they get none. It is NULL on a platform that adds none. */
     char *(*describe_additions)(struct backend *backend);
 
+    /* Is polled at each step, and returns something new to tell the user, or NULL. It is NULL on a
+     * platform that has nothing to tell. */
+    char *(*take_notice)(struct backend *backend);
+
     /* Gives the port for a replica that is about to start, or for a gang's rendezvous. It may be
      * NULL on a platform that refuses both services and `nodes`. */
     int (*choose_port)(struct backend *backend);
@@ -140,6 +144,7 @@ struct backend {
     int64_t gang_start_timeout_ms; /* how long a gang may wait for its last worker to start */
     int64_t storage_bytes;         /* that the run may use; 0 for no limit */
     int64_t worker_memory_bytes;   /* a worker's share of its machine; 0 if that is not known */
+    int64_t worker_millicpus;      /* that a worker's container asks for; 0 if it does not */
     struct capacity capacity;
 };
 

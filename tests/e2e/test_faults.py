@@ -154,7 +154,8 @@ def test_a_task_that_keeps_taking_its_worker_down_is_ended(project):
 
 @pytest.mark.local_only
 def test_a_worker_that_fails_what_others_can_run_is_retired_free_of_charge(project, gates):
-    bad, _ = project.add_gpus(2)
+    project.add_gpus(2)
+    bad = "0"
     # The first task to move to the good GPU convicts the bad one. The second then fails once more,
     # which it can afford only if its first failure was refunded.
     script = f"""

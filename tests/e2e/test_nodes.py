@@ -50,13 +50,13 @@ def test_all_ranks_start_again_from_rank_0s_checkpoint_when_one_worker_dies(proj
 
 
 def test_each_rank_gets_the_variables_of_torchrun_and_of_torch_distributed(project, gates):
-    gpus = project.add_gpus(4)
+    project.add_gpus(4)
     names = "RANK NODE_RANK PET_NODE_RANK WORLD_SIZE PET_NNODES PET_NPROC_PER_NODE MASTER_ADDR"
     script = f"note ${' $'.join(names.split())} ${{LOCAL_RANK:-none}} $CUDA_VISIBLE_DEVICES"
     project.finish({"script": script, "nodes": 2, "resources": {"gpu": 2}})
     notes = [note.rsplit(maxsplit=1) for note in sorted(gates.notes())]
     assert [note[0] for note in notes] == [f"{n} {n} {n} 2 2 2 127.0.0.1 none" for n in (0, 1)]
-    assert sorted(",".join(note[1] for note in notes).split(",")) == sorted(gpus)
+    assert sorted(",".join(note[1] for note in notes).split(",")) == ["0", "1", "2", "3"]
 
 
 def test_one_node_has_the_variables_too_and_the_files_own_win(project):

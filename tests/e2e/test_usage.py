@@ -85,7 +85,7 @@ def test_a_bad_reading_is_unknown_and_harms_no_task(project, gates, fault):
 def test_a_quarter_each_puts_four_tasks_on_the_gpu(project, gates):
     run = project.start(sweep(5, "note $CUDA_VISIBLE_DEVICES; hold", resources={"gpu": 0.25}))
     gates.wait("1.1", "2.1", "3.1", "4.1")
-    assert gates.notes() == [project.env["E2E_GPUS"]] * 4
+    assert gates.notes() == ["0"] * 4
     assert [worker["tasks"] for worker in run.status()["workers"]] == [4]
 
 

@@ -16,9 +16,11 @@
 #include "agent/usage/nvidia_smi.h"
 #include "agent/usage/proc_usage.h"
 #include "balancer/replica_pool.h"
+#include "base/cpu_limit.h"
 #include "base/fs.h"
 #include "base/procfs.h"
 #include "base/socket.h"
+#include "platform/local/gpu_crowding.h"
 #include "platform/local/gpu_discovery.h"
 #include "redis/errors.h"
 
@@ -114,10 +116,11 @@ static void feed_gpus(const struct parts *parts)
                                               : usage.gpu_percent >= 0 && usage.gpu_percent <= 100);
     check_harmless(problem.data, problem.len, "");
 
-    AUTO(strlist_free) struct strlist uuids = { 0 };
-    gpu_discovery_select(parts->at[0].text, visible, &uuids);
-    for (size_t i = 0; i < uuids.len; i++)
-        assert(!strpbrk(uuids.items[i], ",\n"));
+    AUTO(gpu_list_free) struct gpu_list gpus = { 0 };
+    gpu_discovery_select(parts->at[0].text, visible, &gpus);
+    for (size_t i = 0; i < gpus.len; i++)
+        assert(!strpbrk(gpus.items[i].uuid, ",\n"));
+    free(gpu_crowding_find(parts->at[0].text, &(struct strlist){ (char *[]){ (char *)"A=b" }, 1 }));
 }
 
 /* LD_LIBRARY_PATH, and as the fourth part both the mounts and the loader's cache. */
@@ -145,6 +148,7 @@ static void feed_cgroup(const struct parts *parts)
     container_count_oom_kills();
     container_memory_limit();
     container_memory_in_use();
+    assert(cpu_read_limit("") >= 0);
 }
 
 static void feed_sockets(const struct parts *parts)

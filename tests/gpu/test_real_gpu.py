@@ -36,11 +36,6 @@ def training(count, epochs, share):
     return sweep(count, script, resources={"gpu": share}, env={"OMP_NUM_THREADS": 1})
 
 
-def test_a_task_gets_the_gpu_that_was_found(project, gpu):
-    run = project.finish(sweep(1, "echo $CUDA_VISIBLE_DEVICES", resources={"gpu": 1}))
-    assert run.log() == f"{gpu[0]}\n"
-
-
 def test_readings_follow_the_training(project, gpu):
     run = project.start(training(1, 100_000, 1))
     usage = run.until(lambda status: (status["usage"]["gpu_percent"] or 0) > 2)["usage"]

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "platform/embedded_agent.h"
 #include "platform/local/capacity.h"
+#include "platform/local/gpu_crowding.h"
 #include "platform/local/gpu_pool.h"
 #include "platform/local/loopback_keys.h"
 #include "platform/local/service_balancer.h"
@@ -29,12 +30,13 @@
 
 struct process {
     int64_t worker;
-    char *marker;      /* a variable that the agent and its descendants inherit */
-    int64_t gpu_count; /* -1 leaves the GPUs as the environment has them */
-    char *gpus;        /* their UUIDs, with commas */
-    pid_t pid;         /* 0 until it starts */
-    bool is_adopted;   /* an earlier coordinator started it, so it is not a child of this process */
-    char *exit_text;   /* how the agent ended, once it has */
+    char *marker;                    /* a variable that the agent and its descendants inherit */
+    int64_t gpu_count;               /* -1 leaves the GPUs as the environment has them */
+    char *gpus;                      /* their UUIDs, with commas */
+    enum gpu_pool_answer gpu_answer; /* to the last try to start it */
+    pid_t pid;                       /* 0 until it starts */
+    bool is_adopted; /* an earlier coordinator started it, so it is not a child of this process */
+    char *exit_text; /* how the agent ended, once it has */
     bool exited_cleanly; /* so it ended all its descendants first */
 };
 
@@ -49,6 +51,8 @@ struct local {
     int agent_fd;
     bool sets_gpus; /* the file sets `resources.gpu`, even if to 0 */
     struct gpu_pool gpus;
+    int64_t needed_workers; /* how many must run even if that takes GPUs that are filled */
+    struct gpu_crowding crowding;
     struct local_service *service; /* NULL unless the run is a service */
     struct ports ports;
     int service_port;
@@ -96,9 +100,8 @@ static int spawn_agent(struct local *local, struct process *process, const struc
         AUTO_FREE char *key = xasprintf(TLS_PUBLIC_KEY_VARIABLE "=%s", local->keys.public_key);
         strlist_putenv(&env, key);
     }
-    AUTO_FREE char *visible = xasprintf("CUDA_VISIBLE_DEVICES=%s", buf_str(&locks->uuids));
     if (process->gpu_count >= 0)
-        strlist_putenv(&env, visible);
+        gpu_locks_set_env(locks, &env);
 
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, "drover-agent");
@@ -123,7 +126,12 @@ static void try_to_launch(struct local *local, struct process *process)
 {
     AUTO(gpu_locks_free) struct gpu_locks locks = { 0 };
     struct error err;
-    if (!gpu_pool_lock(&local->gpus, process->gpu_count, &locks))
+    int64_t running = 0;
+    for (size_t i = 0; i < local->process_count && process->gpu_count > 0; i++)
+        running += local->processes[i].pid && local->processes[i].gpu_count > 0;
+    process->gpu_answer =
+        gpu_pool_lock(&local->gpus, process->gpu_count, running < local->needed_workers, &locks);
+    if (process->gpu_answer != GPU_POOL_LOCKED)
         return;
     xstrset(&process->gpus, buf_str(&locks.uuids));
     if (spawn_agent(local, process, &locks, &err) < 0)
@@ -192,7 +200,10 @@ static void local_kill(struct backend *backend, int64_t worker)
 
 static const char *explain_wait(const struct local *local, const struct process *waiting)
 {
-    int64_t not_ours = (int64_t)local->gpus.uuids.len;
+    if (waiting->gpu_answer == GPU_POOL_FILLED)
+        return "no GPU is free: other programs have filled those that are left; with `parallel`, "
+               "tasks use them all the same";
+    int64_t not_ours = (int64_t)local->gpus.len;
     for (size_t i = 0; i < local->process_count; i++)
         if (local->processes[i].pid)
             not_ours -= MAX(local->processes[i].gpu_count, 0);
@@ -220,6 +231,8 @@ static struct worker_observation local_observe(struct backend *backend, int64_t 
         buf_addf(text, "%d %s", (int)process->pid, process->gpus);
         return (struct worker_observation){ OBSERVED_RUNNING, text->data, .address = "127.0.0.1" };
     }
+    if (!process->exit_text && process->gpu_answer == GPU_POOL_READING)
+        return (struct worker_observation){ .state = OBSERVED_STARTING };
     if (!process->exit_text)
         return (struct worker_observation){ OBSERVED_WAITING,
                                             .text = explain_wait(local, process) };
@@ -253,6 +266,24 @@ static void local_describe(struct backend *backend, int64_t worker, json_t *entr
     json_object_set_new(entry, "pid",
                         process && process->pid ? json_integer(process->pid) : json_null());
     json_object_set_new(entry, "gpus", gpus);
+}
+
+static char *local_take_notice(struct backend *backend)
+{
+    struct local *local = (struct local *)backend;
+    if (local->gpus.notices.len > 0) {
+        char *notice = xstrdup(local->gpus.notices.items[0]);
+        strlist_drop(&local->gpus.notices, 1);
+        return notice;
+    }
+    int64_t now_ms = clock_steady_ms();
+    if (!gpu_crowding_is_due(&local->crowding, local->process_count, now_ms))
+        return NULL;
+    AUTO(strlist_free) struct strlist markers = { 0 };
+    for (size_t i = 0; i < local->process_count; i++)
+        strlist_add(&markers, local->processes[i].marker);
+    return gpu_crowding_step(&local->crowding, &markers,
+                             strlist_getenv(&local->environment, "CUDA_VISIBLE_DEVICES"), now_ms);
 }
 
 static struct local_service *service_of(struct backend *backend)
@@ -305,6 +336,7 @@ static void local_free(struct backend *backend)
     free(local->run_id);
     strlist_free(&local->environment);
     gpu_pool_free(&local->gpus);
+    gpu_crowding_free(&local->crowding);
     local_service_free(local->service);
     ports_free(&local->ports);
     buf_free(&local->text);
@@ -325,6 +357,14 @@ static void inherit_environment(struct local *local, const struct backend_config
     }
 }
 
+/* A run that has not said how many it wants makes do with the workers for one task. */
+static int64_t count_needed_workers(const struct spec *spec)
+{
+    bool has_number =
+        spec->parallel || spec->autoscale.max || workload_of(spec->kind)->serves_traffic;
+    return has_number ? INT64_MAX : MAX(spec->nodes, 1);
+}
+
 static const struct backend_ops local_ops = {
     .start = local_start,
     .adopt = local_adopt,
@@ -332,6 +372,7 @@ static const struct backend_ops local_ops = {
     .observe = local_observe,
     .avoid = local_avoid,
     .describe = local_describe,
+    .take_notice = local_take_notice,
     .set_replicas = local_set_replicas,
     .discover = local_discover,
     .choose_port = local_choose_port,
@@ -359,7 +400,8 @@ static int local_backend_new(const struct backend_config *config, const struct m
         .run_id = xstrdup(config->run_id),
         .agent_fd = agent_fd,
         .sets_gpus = config->spec->resources.gpus >= 0,
-        .gpus = gpu_pool_new(&machine->gpus),
+        .gpus = gpu_pool_new(&machine->gpus, machine->needs_uuids),
+        .needed_workers = count_needed_workers(config->spec),
         .service =
             workload_of(config->spec->kind)->serves_traffic ? local_service_new(config) : NULL,
         .ports = ports_new(),
@@ -367,6 +409,8 @@ static int local_backend_new(const struct backend_config *config, const struct m
     };
     if (config->environment)
         inherit_environment(local, config);
+    if (config->environment && !local->sets_gpus)
+        local->crowding = gpu_crowding_new();
     local->backend = (struct backend){
         .ops = &local_ops,
         .work_dir = local->work_dir,

@@ -2,18 +2,20 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/cpu_limit.h"
 #include "base/fs.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "platform/fd_budget.h"
-#include "platform/local/gpu_discovery.h"
 #include "platform/local/service_balancer.h"
 #include "spec/launch/template.h"
 #include "spec/workload_traits.h"
+
+#define MPS_VARIABLE "CUDA_MPS_PIPE_DIRECTORY"
+#define MPS_DEFAULT_PIPE "/tmp/nvidia-mps/control"
 
 /* A missing program is only a warning, since `prepare` or the user may yet make it. A program that
  * an item names is not known yet. */
@@ -38,13 +40,13 @@ static void check_program(const struct backend_config *config, const struct laun
 }
 
 static int find_gpus(const struct spec *spec, const struct strlist *environment,
-                     struct strlist *uuids, struct error *err)
+                     struct gpu_list *gpus, struct error *err)
 {
     int64_t nodes = MAX(spec->nodes, 1);
     int64_t wanted = spec->resources.gpus * nodes;
     const char *visible = strlist_getenv(environment, "CUDA_VISIBLE_DEVICES");
-    bool listed = gpu_discovery_find(visible, uuids, err) == 0;
-    if (listed && (int64_t)uuids->len >= wanted)
+    bool listed = gpu_discovery_find(visible, gpus, err) == 0;
+    if (listed && (int64_t)gpus->len >= wanted)
         return 0;
     AUTO(buf_free) struct buf what = { 0 };
     if (spec->resources.gpu_auto || spec->resources.tasks_per_gpu > 1)
@@ -54,18 +56,26 @@ static int find_gpus(const struct spec *spec, const struct strlist *environment,
     if (!listed)
         buf_addf(&what, "none was found (%s)", err->message);
     else if (visible)
-        buf_addf(&what, "CUDA_VISIBLE_DEVICES=%s allows %zu", visible, uuids->len);
+        buf_addf(&what, "CUDA_VISIBLE_DEVICES=%s allows %zu", visible, gpus->len);
     else
-        buf_addf(&what, "this machine has %zu", uuids->len);
-    buf_addf(&what, "; try --set resources.gpu=%" PRId64, (int64_t)uuids->len / nodes);
+        buf_addf(&what, "this machine has %zu", gpus->len);
+    buf_addf(&what, "; try --set resources.gpu=%" PRId64, (int64_t)gpus->len / nodes);
     return spec_refuse(spec, "resources.gpu", err, "%s", what.data);
+}
+
+/* The file may ask for another order of the GPUs, and a client of MPS numbers only those that its
+ * daemon has. */
+static bool needs_uuids(const struct strlist *environment, const struct launch *first)
+{
+    const char *order = strlist_getenv(&first->env, "CUDA_DEVICE_ORDER");
+    return (order && !text_equal(order, "PCI_BUS_ID")) ||
+           strlist_getenv(&first->env, MPS_VARIABLE) || strlist_getenv(environment, MPS_VARIABLE) ||
+           access(MPS_DEFAULT_PIPE, F_OK) == 0;
 }
 
 int64_t machine_millicpus(void)
 {
-    cpu_set_t allowed;
-    bool known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
-    return 1000 * (known ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN));
+    return 1000 * cpu_count_cores();
 }
 
 int64_t machine_memory_bytes(void)
@@ -173,6 +183,7 @@ int machine_check(const struct backend_config *config, const struct launch *firs
     check_program(config, first, warnings);
     if (wanted->gpus > 0 && find_gpus(spec, config->environment, &machine->gpus, err) < 0)
         return -1;
+    machine->needs_uuids = wanted->gpus > 0 && needs_uuids(config->environment, first);
     available.gpus = (int64_t)machine->gpus.len;
     if (spec->nodes)
         fit_gangs(spec, &available, warnings);
@@ -185,5 +196,5 @@ int machine_check(const struct backend_config *config, const struct launch *firs
 
 void machine_free(struct machine *machine)
 {
-    strlist_free(&machine->gpus);
+    gpu_list_free(&machine->gpus);
 }

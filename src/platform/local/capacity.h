@@ -2,11 +2,13 @@
 #pragma once
 
 #include "platform/backend.h"
+#include "platform/local/gpu_discovery.h"
 #include "spec/launch/launch.h"
 
 struct machine {
     struct capacity capacity;
-    struct strlist gpus; /* the UUIDs that the run may use; empty if it asks for none */
+    struct gpu_list gpus; /* that the run may use; empty if it asks for none */
+    bool needs_uuids;     /* its tasks would not read an index as nvidia-smi does */
 };
 
 /* The CPUs that this process may use, and the machine's total memory. */

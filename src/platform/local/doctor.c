@@ -79,10 +79,10 @@ static void check_gpus(const struct spec_resources *asked, json_t *checks)
 {
     struct error err;
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    AUTO(strlist_free) struct strlist uuids = { 0 };
+    AUTO(gpu_list_free) struct gpu_list gpus = { 0 };
     AUTO(buf_free) struct buf text = { 0 };
-    if (gpu_discovery_find(visible, &uuids, &err) == 0) {
-        buf_addf(&text, "%zu GPU%s", uuids.len, text_plural((int64_t)uuids.len));
+    if (gpu_discovery_find(visible, &gpus, &err) == 0) {
+        buf_addf(&text, "%zu GPU%s", gpus.len, text_plural((int64_t)gpus.len));
         if (visible)
             buf_addf(&text, " under CUDA_VISIBLE_DEVICES=%s", visible);
     } else if (err.kind == ERR_NOT_FOUND) {
@@ -92,7 +92,7 @@ static void check_gpus(const struct spec_resources *asked, json_t *checks)
                           "%s; check NVIDIA's driver", err.message);
         return;
     }
-    add_amount(checks, "gpu", asked->gpus <= (int64_t)uuids.len, text.data);
+    add_amount(checks, "gpu", asked->gpus <= (int64_t)gpus.len, text.data);
 }
 
 void local_doctor(const struct spec *spec, json_t *checks)

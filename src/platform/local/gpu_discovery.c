@@ -1,132 +1,122 @@
 #include "platform/local/gpu_discovery.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include "agent/usage/nvidia_smi.h"
+#include "base/alloc.h"
 #include "base/clock.h"
-#include "base/fs.h"
-#include "base/spawn.h"
+#include "base/number.h"
 #include "base/text.h"
+#include "platform/local/gpu_query.h"
 
 #define ANSWER_MS (20 * SECOND_MS)
-#define MAX_LISTING_BYTES (64 * KIB)
 
-struct devices {
-    struct strlist indices;
-    struct strlist uuids;
-};
-
-static char *next_field(const char **cursor)
+/* Returns -1 for a field that the driver cannot report, which is some words in brackets. */
+static int64_t parse_count(const char *field)
 {
-    const char *start = *cursor + strspn(*cursor, " ");
-    size_t len = strcspn(start, ",\n");
-    *cursor = start + len + (start[len] == ',');
-    while (len > 0 && strchr(" \r", start[len - 1]))
-        len--;
-    return xstrndup(start, len);
+    int64_t count;
+    return number_parse_int(field, &count) && count >= 0 && count <= INT32_MAX ? count : -1;
 }
 
-static void read_listing(const char *listing, struct devices *devices)
+static int64_t next_count(const char **cursor)
 {
-    while (*listing) {
-        AUTO_FREE char *index = next_field(&listing);
-        AUTO_FREE char *uuid = next_field(&listing);
-        if (text_after(uuid, "GPU-")) {
-            strlist_add(&devices->indices, index);
-            strlist_add(&devices->uuids, uuid);
+    AUTO_FREE char *field = gpu_query_next_field(cursor);
+    return parse_count(field);
+}
+
+/* Both nvidia-smi and CUDA number only the GPUs that this process may open, so they agree in a
+ * container or under Slurm too. But nvidia-smi does not promise the order of the bus, and CUDA
+ * numbers differently once a GPU is in MIG mode, which shows in its having no utilisation. */
+static void read_listing(const char *listing, struct gpu_list *all)
+{
+    AUTO_FREE char *last_bus = xstrdup("");
+    bool cuda_agrees = true;
+    for (; *listing; listing = gpu_query_next_line(listing)) {
+        int64_t index = next_count(&listing);
+        AUTO_FREE char *uuid = gpu_query_next_field(&listing);
+        AUTO_FREE char *bus = gpu_query_next_field(&listing);
+        int64_t total_mib = next_count(&listing);
+        int64_t used_mib = next_count(&listing);
+        int64_t percent = next_count(&listing);
+        if (!text_after(uuid, "GPU-")) {
+            cuda_agrees = cuda_agrees && index < 0;
+            continue;
         }
-        listing += strcspn(listing, "\n");
-        listing += *listing == '\n';
+        cuda_agrees =
+            cuda_agrees && index == (int64_t)all->len && strcmp(bus, last_bus) >= 0 && percent >= 0;
+        xstrset(&last_bus, bus);
+        struct gpu gpu = { .uuid = STEAL(uuid),
+                           .index = index,
+                           .total_mib = MAX(total_mib, 0),
+                           .used_mib = MAX(used_mib, 0) };
+        PUSH(all->items, all->len, gpu);
     }
+    for (size_t i = 0; i < all->len; i++)
+        all->items[i].is_cuda_index = cuda_agrees;
 }
 
-/* An entry is an index or a unique prefix of a UUID. MIG instances are not listed, so they are
- * accepted unchecked. */
-static const char *resolve(const struct devices *devices, const char *entry)
+/* An entry is an index or a unique prefix of a UUID. */
+static const struct gpu *resolve(const struct gpu_list *all, const char *entry)
 {
-    if (text_after(entry, "MIG-"))
-        return entry;
-    const char *found = NULL;
-    for (size_t i = 0; i < devices->uuids.len; i++) {
-        const char *uuid = devices->uuids.items[i];
-        if (text_equal(entry, devices->indices.items[i]) ||
-            (text_after(entry, "GPU-") && text_after(uuid, entry))) {
+    int64_t index = parse_count(entry);
+    const struct gpu *found = NULL;
+    for (size_t i = 0; i < all->len; i++) {
+        const struct gpu *gpu = &all->items[i];
+        if ((index >= 0 && index == gpu->index) ||
+            (text_after(entry, "GPU-") && text_after(gpu->uuid, entry))) {
             if (found)
                 return NULL;
-            found = uuid;
+            found = gpu;
         }
     }
     return found;
 }
 
-void gpu_discovery_select(const char *listing, const char *visible, struct strlist *uuids)
+void gpu_discovery_select(const char *listing, const char *visible, struct gpu_list *gpus)
 {
-    struct devices devices = { 0 };
-    read_listing(listing, &devices);
-    if (!visible)
-        strlist_add_all(uuids, &devices.uuids);
-    while (visible && *visible) {
-        AUTO_FREE char *entry = next_field(&visible);
-        const char *uuid = *entry ? resolve(&devices, entry) : NULL;
-        if (!uuid)
+    if (!visible) {
+        read_listing(listing, gpus);
+        return;
+    }
+    AUTO(gpu_list_free) struct gpu_list all = { 0 };
+    read_listing(listing, &all);
+    while (*visible) {
+        AUTO_FREE char *entry = gpu_query_next_field(&visible);
+
+        /* MIG instances are not listed, so they are accepted unchecked. */
+        struct gpu instance = { .uuid = entry, .index = -1 };
+        const struct gpu *found = text_after(entry, "MIG-") ? &instance : resolve(&all, entry);
+        if (!found)
             break;
-        if (!strlist_has(uuids, uuid))
-            strlist_add(uuids, uuid);
+        if (gpu_list_find(gpus, found->uuid))
+            continue;
+        struct gpu copy = *found;
+        copy.uuid = xstrdup(found->uuid);
+        PUSH(gpus->items, gpus->len, copy);
     }
-    strlist_free(&devices.indices);
-    strlist_free(&devices.uuids);
 }
 
-/* False if the pipe is still open at the deadline. */
-static bool read_answer(int fd, struct buf *out)
+int gpu_discovery_find(const char *visible, struct gpu_list *gpus, struct error *err)
 {
-    int64_t deadline_ms = clock_steady_ms() + ANSWER_MS;
-    while (out->len < MAX_LISTING_BYTES &&
-           poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, clock_timeout_ms(deadline_ms)) != 0) {
-        ssize_t got = read(fd, buf_reserve(out, 4 * KIB), 4 * KIB);
-        if (got <= 0)
-            return true;
-        buf_set_len(out, out->len + (size_t)got);
-    }
-    return false;
-}
-
-int gpu_discovery_find(const char *visible, struct strlist *uuids, struct error *err)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_errno(err, errno, "make a pipe");
-    AUTO_FD int read_end = ends[0];
-    AUTO_FD int write_end = ends[1];
-    AUTO(strlist_free) struct strlist argv = { 0 };
-    strlist_add(&argv, "nvidia-smi");
-    strlist_add(&argv, NVIDIA_SMI_QUERY);
-    strlist_add(&argv, NVIDIA_SMI_FORMAT);
-    struct spawn spawn = { argv.items[0], &argv, .stdout_fd = write_end, .stderr_fd = write_end };
-    pid_t pid;
-    if (spawn_start(&spawn, &pid, err) < 0)
-        return err->kind == ERR_NOT_FOUND
-                   ? error_set(err, ERR_NOT_FOUND, "nvidia-smi is not on the PATH")
-                   : -1;
-    fd_close(&write_end);
-
-    AUTO(buf_free) struct buf listing = { 0 };
-    int status = 0;
-    if (!read_answer(read_end, &listing)) {
-        kill(-pid, SIGKILL); /* It may be stuck in the driver for good, so it is not waited for. */
-        return error_set(err, ERR_SYSTEM, "nvidia-smi does not answer");
-    }
-    waitpid(pid, &status, 0);
-    const char *text = buf_str(&listing);
-    if (status != 0)
-        return error_set(err, ERR_SYSTEM, "nvidia-smi failed: %.*s", (int)strcspn(text, "\n"),
-                         text);
-    gpu_discovery_select(text, visible, uuids);
+    AUTO(gpu_query_free) struct gpu_query query = { 0 };
+    if (gpu_query_start(&query, GPU_LISTING_QUERY, ANSWER_MS, err) < 0 ||
+        gpu_query_wait(&query, err) < 0)
+        return -1;
+    gpu_discovery_select(buf_str(&query.answer), visible, gpus);
     return 0;
+}
+
+const struct gpu *gpu_list_find(const struct gpu_list *gpus, const char *uuid)
+{
+    for (size_t i = 0; i < gpus->len; i++)
+        if (text_equal(gpus->items[i].uuid, uuid))
+            return &gpus->items[i];
+    return NULL;
+}
+
+void gpu_list_free(struct gpu_list *gpus)
+{
+    for (size_t i = 0; i < gpus->len; i++)
+        free(gpus->items[i].uuid);
+    free(gpus->items);
+    *gpus = (struct gpu_list){ 0 };
 }

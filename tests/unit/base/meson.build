@@ -1,6 +1,7 @@
 foreach name : [
   'base64',
   'buf',
+  'cpu_limit',
   'file_tree',
   'fs',
   'path_glob_match',
