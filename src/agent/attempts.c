@@ -1,5 +1,6 @@
 #include "agent/attempts.h"
 
+#include "agent/host_survey.h"
 #include "agent/runner/reaper.h"
 #include "base/clock.h"
 
@@ -50,7 +51,8 @@ void attempts_send_hello(struct attempts *attempts)
     struct message message = { .type = MESSAGE_HELLO,
                                .hello = { .worker = attempts->config->worker,
                                           .token = attempts->config->token,
-                                          .handle = attempts->config->handle } };
+                                          .handle = attempts->config->handle,
+                                          .host = host_survey() } };
     for (size_t i = 0; i < attempts->ended_count + attempts->slot_count; i++) {
         struct attempt_result *result = i < attempts->ended_count
                                             ? attempts->ended[i]
@@ -62,7 +64,7 @@ void attempts_send_hello(struct attempts *attempts)
     }
     attempts->reported = 0;
     connection_queue(&attempts->coordinator_link->connection, &message);
-    free(message.hello.held);
+    message_free(&message);
     if (attempts->leaving)
         connection_queue(&attempts->coordinator_link->connection,
                          &(struct message){ .type = MESSAGE_LEAVING });

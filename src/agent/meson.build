@@ -5,6 +5,7 @@ agent_sources = files(
   'container_env_memory.c',
   'coordinator_binary_receiver.c',
   'coordinator_link.c',
+  'host_survey.c',
   'install_script.c',
   'output_spool.c',
   'python_path.c',

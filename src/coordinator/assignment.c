@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/test_override.h"
+#include "coordinator/thread_share.h"
 #include "engine/attempt.h"
 #include "engine/batch/chain.h"
 #include "modules/embedded_python_modules.h"
@@ -123,7 +124,7 @@ int owned_assignment_build(const struct loaded_run *run, const struct task *task
     if (task->row.attempt_revision != record->revision &&
         revision_load(run->store, task->row.attempt_revision, &owned->earlier, err) < 0)
         return -1;
-    const struct revision *revision = owned->earlier ? owned->earlier : run->revision;
+    struct revision *revision = owned->earlier ? owned->earlier : run->revision;
     const struct spec *spec = revision->spec;
     const struct launch *launch = &owned->launch;
     const struct worker *leader = engine_worker(&run->engine, task->row.worker);
@@ -133,7 +134,9 @@ int owned_assignment_build(const struct loaded_run *run, const struct task *task
                                 (int)leader->row.port };
     struct placement placement = { describe_serving(run->backend, spec), task->ranks ? &rank : NULL,
                                    spec->capabilities.containers ? 0 : worker->rank };
-    if (build_launch(run, spec, &task->row, &placement, owned, err) < 0)
+    if (build_launch(run, spec, &task->row, &placement, owned, err) < 0 ||
+        thread_share_extend_env(run, revision, worker, task_is_prepare(&task->row),
+                                &owned->launch.env, err) < 0)
         return -1;
     /* An adopted agent may be of a release that has no modules built in. */
     if (worker->adopted && strlist_getenv(&launch->env, MODULES_LOG_VARIABLE))

@@ -29,6 +29,8 @@ int revision_open(struct revision_record *record, struct revision **out, struct 
         return -1;
     if (revision->record.images)
         json_read_texts(revision->record.images, &revision->images);
+    if (revision->record.threads)
+        json_read_texts(revision->record.threads, &revision->threads);
     if (objectives_new_metric_rules(revision->spec, &revision->metric, err) < 0)
         return -1;
     *out = STEAL(revision);
@@ -53,6 +55,7 @@ void revision_free(struct revision *revision)
     spec_free(revision->spec);
     json_decref(revision->provenance);
     strlist_free(&revision->images);
+    strlist_free(&revision->threads);
     submission_free(&revision->submission);
     revision_record_free(&revision->record);
     free(revision);

@@ -16,6 +16,7 @@ struct revision {
     struct submission submission; /* points into the record */
     json_t *provenance;           /* NULL until revision_provenance() */
     struct strlist images;        /* the record's, parsed */
+    struct strlist threads;       /* the record's, parsed; see thread_share.h */
     struct spec *spec;
     struct metric_rules *metric;
     struct task_source *source; /* NULL until revision_apply(), as is `stopper` */

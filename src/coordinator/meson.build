@@ -18,6 +18,7 @@ coordinator_library = static_library(
   'state_saver.c',
   'status_file.c',
   'suggest_async.c',
+  'thread_share.c',
   'api/api_charts.c',
   'api/api_read.c',
   'api/api_write.c',

@@ -16,6 +16,7 @@ static void worker_free(struct worker *worker)
     worker_record_free(&worker->row);
     free(worker->waiting);
     free(worker->gpu_error);
+    strlist_free(&worker->host.variables);
     free(worker->replica.not_ready_reason);
     free(worker->address);
     free(worker);

@@ -4,6 +4,7 @@
 #include "engine/sharing/sharing_state.h"
 #include "model/records.h"
 #include "model/room.h"
+#include "model/worker_host.h"
 
 #define MAX_WORKER_FAILURES 128
 
@@ -65,6 +66,7 @@ struct worker {
     int64_t gang_waiting_since_ms;
     int64_t gang_short_since_ms;
 
+    struct worker_host host; /* as its last hello gave it */
     struct worker_health health;
     struct replica_state replica;
     struct worker_sharing sharing;

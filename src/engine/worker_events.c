@@ -93,6 +93,7 @@ bool worker_events_hello(struct engine *engine, const struct hello *hello, int64
     struct worker *worker = engine_worker(engine, id);
     if (!worker || worker->row.state == WORKER_LOST)
         return false;
+    worker_host_copy(&worker->host, &hello->host);
     worker->connected = true;
     worker->launched = true;
     worker->last_message_ms = now_ms;

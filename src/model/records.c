@@ -80,6 +80,7 @@ void log_record_free(struct log_record *record)
 void revision_record_free(struct revision_record *record)
 {
     free(record->images);
+    free(record->threads);
     buf_free(&record->submission);
     *record = (struct revision_record){ 0 };
 }

@@ -88,6 +88,7 @@ struct revision_record {
     int64_t created_ms;
     struct buf submission; /* see wire/submission.h */
     char *images;          /* a JSON array of the digests of the images that ran it, or NULL */
+    char *threads; /* a JSON array of its thread variables; NULL until they have been decided */
 };
 
 const char *worker_state_name(enum worker_state state);

@@ -55,6 +55,7 @@ spec_library = static_library(
   'launch/command_parse.c',
   'launch/hydra.c',
   'launch/launch.c',
+  'launch/library_defaults.c',
   'launch/original_spelling.c',
   'launch/program_detect.c',
   'launch/python_repr.c',

@@ -258,10 +258,10 @@ const struct sql_table journal_table = TABLE("journal", "task, position", journa
 #undef RECORD
 
 #define RECORD struct revision_record
-static const struct column revision_columns[] = { COLUMN("id", id),
-                                                  COLUMN("created_ms", created_ms),
-                                                  COLUMN("submission", submission),
-                                                  COLUMN("images", images) };
+static const struct column revision_columns[] = {
+    COLUMN("id", id),         COLUMN("created_ms", created_ms), COLUMN("submission", submission),
+    COLUMN("images", images), COLUMN("threads", threads),
+};
 const struct sql_table revision_table = TABLE("revision", "id", revision_columns);
 #undef RECORD
 

@@ -58,6 +58,12 @@ static void code_hello(struct codec *codec, struct hello *hello)
         code_attempt_id(codec, &hello->held[i]);
     codec_text(codec, &hello->token);
     codec_text(codec, &hello->handle);
+    if (codec_has_more(codec, hello->host.cores > 0)) {
+        code_count(codec, &hello->host.cores);
+        code_count(codec, &hello->host.limit_millicpus);
+        codec_texts(codec, &hello->host.variables);
+        codec->failed = codec->failed || hello->host.cores == 0;
+    }
 }
 
 static void decode_inputs(struct codec *codec, struct folder_id checkpoint,
@@ -370,6 +376,7 @@ void message_free(struct message *message)
 {
     if (message->type == MESSAGE_HELLO) {
         free(message->hello.held);
+        strlist_free(&message->hello.host.variables);
     } else if (message->type == MESSAGE_MASKS) {
         strlist_free(&message->masks.list);
     } else if (message->type == MESSAGE_ASSIGN) {

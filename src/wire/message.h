@@ -12,6 +12,7 @@
 #include "model/ids.h"
 #include "model/outcome.h"
 #include "model/usage.h"
+#include "model/worker_host.h"
 #include "wire/binary_codec.h"
 
 #define WIRE_VERSION 1
@@ -25,8 +26,9 @@ struct hello {
     int64_t worker;
     struct attempt_id *held; /* every attempt whose ending has not been acknowledged */
     size_t held_len;
-    const char *token;  /* see agent_token.h */
-    const char *handle; /* its pod's name, where a Deployment made it and so `worker` is 0 */
+    const char *token;       /* see agent_token.h */
+    const char *handle;      /* its pod's name, where a Deployment made it and so `worker` is 0 */
+    struct worker_host host; /* a frame leaves it out if its `cores` is 0 */
 };
 
 /* How to run a service's replica. It commits no checkpoint and delivers no output. */

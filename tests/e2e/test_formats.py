@@ -115,6 +115,13 @@ def test_a_finished_sweep_of_format_1_opens_whole_and_takes_more_trials(project)
     assert stored_format(run) == 2
 
 
+def test_a_run_of_format_1_keeps_the_threads_that_it_had(project):
+    run = restore(project, "finished", "succeeded")
+    script = "script=echo epoch=1 acc=1 ${OMP_NUM_THREADS-unset}"
+    run.do("resume", "--set", "parameters.n=[1, 5, 2, 7, 8]", "--set", script)
+    assert run.log(4) == "epoch=1 acc=1 unset\n"
+
+
 def test_a_run_of_format_1_with_a_target_and_no_goal_goes_on_minimizing_its_accuracy(project):
     run = restore(project, "finished", "succeeded", edit=(b"goal: maximize", b"target: 0.0001"))
     run.do("resume", "--set", "retries=1")

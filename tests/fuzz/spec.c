@@ -43,8 +43,8 @@ static void launch(const struct spec *spec, const json_t *params, bool prepare)
     if (!prepare && spec_needs_listing(spec) &&
         launch_add_items_path(spec, &context, &path, &err) < 0)
         assert(err.kind == ERR_INVALID);
-    if (!prepare &&
-        launch_add_reproduction(spec, "run", 1, params, context.items, NULL, &line, &err) == 0)
+    if (!prepare && launch_add_reproduction(spec, "run", 1, params, context.items, NULL, NULL,
+                                            &line, &err) == 0)
         assert(!strchr(buf_str(&line), '\n'));
 }
 

@@ -8,6 +8,7 @@
 #include "coordinator/api/start_request.h"
 #include "coordinator/lifecycle.h"
 #include "coordinator/rendered_run_update.h"
+#include "coordinator/thread_share.h"
 #include "engine/batch/fail_fast.h"
 #include "engine/metrics/report_processing.h"
 #include "engine/metrics/rescore.h"
@@ -251,6 +252,7 @@ int api_write_scale(struct loaded_run *run, struct lifecycle *lifecycle, struct 
     run->engine.dirty = true;
     json_object_set_new(call->answer, "parallel", json_integer(engine_parallel(&run->engine)));
     AUTO_FREE char *warning = start_request_warn_of_fd_limit(run);
+    warning = warning ? warning : thread_share_warn_of_scale(run);
     if (warning)
         json_object_set_new(call->answer, "warning", json_text(warning));
     return 0;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "coordinator/image_digests.h"
+#include "coordinator/thread_share.h"
 #include "platform/fd_budget.h"
 #include "platform/interpreter_record.h"
 
@@ -112,6 +113,7 @@ int start_request_open_backend(const struct loaded_run *run, const char *run_id,
                                      run->host,
                                      revision->images.len ? revision->images.items[0] : NULL };
     AUTO(strlist_free) struct strlist warnings = { 0 };
+    thread_share_hide_shell(revision, &start->environment, &warnings);
     if (check_fd_limit(run, err) < 0 || backend_open(&config, &warnings, &start->backend, err) < 0)
         return -1;
     char *fd_warning = start_request_warn_of_fd_limit(run);

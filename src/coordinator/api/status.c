@@ -13,6 +13,7 @@
 #include "coordinator/api/shared_reply_fields.h"
 #include "coordinator/api/worker_status.h"
 #include "coordinator/artifacts/artifact_store.h"
+#include "coordinator/thread_share.h"
 #include "engine/batch/item_batching.h"
 #include "engine/batch/trials.h"
 #include "engine/metrics/report_processing.h"
@@ -136,10 +137,12 @@ static int describe_best(const struct loaded_run *run, struct run_status *status
     AUTO(strlist_free) struct strlist omitted_flags = { 0 };
     if (task.omitted_flags)
         json_read_texts(task.omitted_flags, &omitted_flags);
+    AUTO(strlist_free) struct strlist threads = { 0 };
+    thread_share_list_relevant(earlier ? earlier : run->revision, &threads);
     struct error not_repeatable;
     bool repeatable =
         launch_add_reproduction(spec, record->name, task.id, params, items.len ? &items : NULL,
-                                &omitted_flags, &command, &not_repeatable) == 0;
+                                &omitted_flags, &threads, &command, &not_repeatable) == 0;
     status->best = (struct best_task){
         .present = true,
         .task = task.id,

@@ -5,6 +5,7 @@
 #include "base/test_override.h"
 #include "base/text.h"
 #include "platform/kubernetes/coordinator_in_pod.h"
+#include "platform/kubernetes/manifest/resources.h"
 #include "platform/kubernetes/preflight/preflight.h"
 #include "platform/kubernetes/reconcile/reconciler.h"
 #include "platform/kubernetes/reconcile/service_address.h"
@@ -304,6 +305,7 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
         .settle_ms = test_override_int("SETTLE_MS", REPLICA_SETTLE_MS),
         .gang_start_timeout_ms = GANG_START_TIMEOUT_MS,
         .storage_bytes = config->spec->cluster.storage_bytes,
+        .worker_millicpus = resources_stated_millicpus(config->spec),
         .capacity = { 1, SPEC_MAX_PARALLEL, -1 },
     };
     if (quota_sharer_start(in_pod->kube, &self->plan, &self->sharer, err) < 0) {

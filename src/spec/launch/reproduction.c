@@ -124,7 +124,8 @@ static char *quote_script(const char *script)
 
 int launch_add_reproduction(const struct spec *spec, const char *run, int64_t task,
                             const json_t *params, const struct strlist *items,
-                            const struct strlist *omitted_flags, struct buf *out, struct error *err)
+                            const struct strlist *omitted_flags, const struct strlist *variables,
+                            struct buf *out, struct error *err)
 {
     if (spec->kind == SPEC_QUEUE && !items)
         return spec_refuse(spec, "items", err, "this task has none");
@@ -155,6 +156,8 @@ int launch_add_reproduction(const struct spec *spec, const char *run, int64_t ta
     struct filler filler = { .from = { spec, &context }, .for_shell = true };
 
     AUTO(strlist_free) struct strlist words = { 0 };
+    if (variables)
+        strlist_add_all(&words, variables);
     if (template_fill_env(&filler, &words, err) < 0)
         return -1;
     unsigned uses = add_variables(&filler, &words);

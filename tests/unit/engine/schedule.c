@@ -166,7 +166,9 @@ TEST(an_assignment_is_sent_again_only_if_the_agent_lacks_it)
     for (size_t held = 0; held < 2; held++) {
         AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, "");
         fixture_restart(fixture);
-        struct hello hello = { 1, &(struct attempt_id){ 1, 1 }, held, "", NULL };
+        struct hello hello = { .worker = 1,
+                               .held = &(struct attempt_id){ 1, 1 },
+                               .held_len = held };
         assert_true(worker_events_hello(&fixture->engine, &hello, fixture->now_ms));
         assert_int_equal(fake_count_actions(fixture, ACTION_ASSIGN), !held);
     }
@@ -176,7 +178,9 @@ TEST(an_attempt_that_the_store_forgot_is_not_given_to_its_holder_again)
 {
     AUTO(fixture_free) struct fixture *fixture = fake_start(2, 2, "");
     fixture_restart(fixture);
-    struct hello hello = { 1, (struct attempt_id[]){ { 1, 1 }, { 2, 1 } }, 2, "", NULL };
+    struct hello hello = { .worker = 1,
+                           .held = (struct attempt_id[]){ { 1, 1 }, { 2, 1 } },
+                           .held_len = 2 };
     assert_true(worker_events_hello(&fixture->engine, &hello, fixture->now_ms));
     assert_int_equal(fake_count_actions(fixture, ACTION_CANCEL), 1);
     fake_exit(fixture, 1, 0);

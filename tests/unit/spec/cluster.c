@@ -232,7 +232,7 @@ TEST(a_task_from_a_cluster_is_repeated_by_hand_on_the_local_data)
     struct spec *spec = parse_on(KUBE(NULL), DATA "command: a ${volume.data}", NULL);
     AUTO_JSON json_t *params = json_object();
     AUTO(buf_free) struct buf line = { 0 };
-    assert_ok(launch_add_reproduction(spec, "r", 1, params, NULL, NULL, &line, &err));
+    assert_ok(launch_add_reproduction(spec, "r", 1, params, NULL, NULL, NULL, &line, &err));
     assert_string_equal(buf_str(&line), "a ./data");
 }
 

@@ -291,7 +291,7 @@ TEST(a_reproduction_has_what_the_task_needs_and_no_more)
         AUTO(spec_free) struct spec *spec = parse(examples[i].input);
         AUTO_JSON json_t *params = first_params(spec);
         AUTO(buf_free) struct buf line = { 0 };
-        assert_ok(launch_add_reproduction(spec, "r", 7, params, NULL, NULL, &line, &err));
+        assert_ok(launch_add_reproduction(spec, "r", 7, params, NULL, NULL, NULL, &line, &err));
         assert_string_equal(buf_str(&line), examples[i].output);
     }
 }

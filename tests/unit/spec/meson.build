@@ -9,6 +9,7 @@ foreach name : [
   'katib',
   'launch',
   'document_layers',
+  'library_defaults',
   'lints',
   'objectives',
   'profile',

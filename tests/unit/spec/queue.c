@@ -132,7 +132,7 @@ TEST(a_task_is_reproduced_with_its_items)
         strlist_add(&items, "x y");
         if (spec->items.batch > 1)
             strlist_add(&items, "z");
-        assert_ok(launch_add_reproduction(spec, "r", 1, params, &items, NULL, &line, &err));
+        assert_ok(launch_add_reproduction(spec, "r", 1, params, &items, NULL, NULL, &line, &err));
         assert_string_equal(line.data, examples[i].output);
     }
 }

@@ -13,7 +13,8 @@ static char *words[] = { "train", "", "\xff", NULL };
 
 /* One of each type, in order. */
 static const struct message samples[MESSAGE_TYPE_COUNT] = {
-    { MESSAGE_HELLO, .hello = { 7, held, 2, "id", "pod" } },
+    { MESSAGE_HELLO,
+      .hello = { .worker = 7, .held = held, .held_len = 2, .token = "id", .handle = "pod" } },
     { MESSAGE_OUTPUT, .output = { { 1, 2 }, STREAM_METRIC_FILE, GIB << 3, { "a\0b", 3 }, GIB } },
     { MESSAGE_ENDING, .ending = { { 1, 2 }, OUTCOME_LOST, 9, "why", true, true } },
     { .type = MESSAGE_LEAVING },

@@ -1,10 +1,12 @@
 #include "platform/kubernetes/manifest/resources.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "model/gpu_resource.h"
+#include "platform/kubernetes/manifest/pod_merge.h"
 #include "platform/kubernetes/quantity.h"
 #include "spec/keys/gpu_request.h"
 
@@ -65,6 +67,24 @@ json_t *resources_of(const struct pod_plan *plan)
     return plan->worker ? worker_resources(plan) : coordinator_resources(&plan->pod_policy);
 }
 
+/* The amount may come from the spec's `pod`, so it may be anything. Nonsense counts as 0. */
+static double read_amount(const json_t *amount)
+{
+    double value = json_is_string(amount) ? quantity_parse(json_string_value(amount))
+                                          : json_number_value(amount);
+    return value > 0 && value < INT32_MAX ? value : 0;
+}
+
+int64_t resources_stated_millicpus(const struct spec *spec)
+{
+    const json_t *own =
+        pod_merge_find(json_at(spec->cluster.pod, "spec.containers"), "name", POD_CONTAINER);
+    double cpus = read_amount(json_at(own, "resources.limits.cpu"));
+    if (cpus == 0 && spec->resources.millicpus)
+        return spec->resources.millicpus * spec->resources.tasks_per_gpu;
+    return llround(1000 * (cpus > 0 ? cpus : read_amount(json_at(own, "resources.requests.cpu"))));
+}
+
 bool resources_have_gpu(const struct pod_plan *plan, const json_t *limits)
 {
     const char *resource;
@@ -82,11 +102,8 @@ static int64_t count_gpus_in(const json_t *container, const char *gpu_resource)
     const char *resource;
     json_t *amount;
     json_object_foreach (json_at(container, "resources.limits"), resource, amount) {
-        double devices = json_is_string(amount) ? quantity_parse(json_string_value(amount))
-                                                : json_number_value(amount);
-        if ((gpu_resource_is_gpu(resource) || text_equal(resource, gpu_resource)) && devices > 0 &&
-            devices < INT32_MAX)
-            count += (int64_t)devices;
+        if (gpu_resource_is_gpu(resource) || text_equal(resource, gpu_resource))
+            count += (int64_t)read_amount(amount);
     }
     return count;
 }

@@ -6,6 +6,10 @@
 /* Returns a new object with `requests` and `limits`, or NULL if the container asks for nothing. */
 json_t *resources_of(const struct pod_plan *plan);
 
+/* Returns the CPU limit that the file gives a worker's container, or else its request, or 0. What
+ * is added for admission does not count. */
+int64_t resources_stated_millicpus(const struct spec *spec);
+
 /* True if the limits include a GPU of any make, or a part of one. */
 bool resources_have_gpu(const struct pod_plan *plan, const json_t *limits);
 

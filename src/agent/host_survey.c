@@ -1,0 +1,19 @@
+#include "agent/host_survey.h"
+
+#include <stdlib.h>
+
+#include "base/cpu_limit.h"
+
+/* A hello must stay small, and no value that means anything is longer. */
+#define MAX_VALUE_BYTES 32
+
+struct worker_host host_survey(void)
+{
+    struct worker_host host = { .cores = cpu_count_cores(), .limit_millicpus = cpu_read_limit("") };
+    for (const struct library_variable *variable = library_variables; variable->name; variable++) {
+        const char *value = getenv(variable->name);
+        if (value)
+            strlist_addf(&host.variables, "%s=%.*s", variable->name, MAX_VALUE_BYTES, value);
+    }
+    return host;
+}
