@@ -88,7 +88,9 @@ def test_it_ends_in_each_way_as_it_would_cold(site):
 
     forked = endings("forked", ["heavy"])
     assert site.imports("heavy") == 1
-    assert forked == endings("cold", False)
+    cold = endings("cold", False)
+    for ours, theirs in zip([*forked[0], forked[1]], [*cold[0], cold[1]], strict=True):
+        assert ours == theirs
     assert forked[0][0] == "thread\nat exit\ndeleted\n"
     assert sorted(forked[1].values()) == ["kept", "own"]
 
