@@ -25,6 +25,7 @@ modules_dir_header = custom_target(
     '_drover_preload/request.py',
     '_drover_preload/reveal.py',
     '_drover_preload/server.py',
+    '_drover_preload/source.py',
     '_drover_preload/spies.py',
     '_drover_preload/watch.py',
     '_drover_ray.py',

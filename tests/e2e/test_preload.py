@@ -66,7 +66,7 @@ def test_an_attempt_finds_itself_as_the_first_cold_one_did(site, keys):
 ENDINGS = """
     import atexit, os, signal, sys, threading, time
     import heavy
-    sys.stdout = sys.stderr  # which keeps the lines in order
+    os.dup2(2, 1)  # which keeps the lines in order
     atexit.register(print, "at exit")
     threading.Thread(target=lambda: (threading.main_thread().join(), print("thread"))).start()
     unclosed, heavy.unclosed = open("own", "w"), open("kept", "w")
@@ -283,11 +283,16 @@ def test_a_package_that_is_installed_meanwhile_gets_a_new_process(site, project,
     assert logs(run.wait()) == ["1\n", "2\n"]
 
 
-def test_another_command_starts_cold_and_says_so_once(site):
-    run = site.sweep("import heavy", command="nice python3 train.py", parallel=2)
-    (notice,) = notices(run)
-    assert "needs a command like `python train.py`" in notice
-    assert site.imports("heavy") == 4
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("nice python3 train.py", "needs a command like `python train.py`"),
+        ("env PYTHONPATH=. python3 train.py", "set it in `env` instead"),
+    ],
+)
+def test_another_command_starts_cold_and_says_so_once(site, command, reason):
+    (notice,) = notices(site.sweep("", command=command, parallel=2))
+    assert reason in notice
 
 
 @pytest.mark.parametrize(

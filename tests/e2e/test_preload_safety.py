@@ -162,6 +162,25 @@ def test_an_import_that_only_some_trials_make_reaches_no_other(site):
     assert "extra: the script imports it only under a condition" in notices(run)[0]
 
 
+@pytest.mark.parametrize("before", ["safe.options['x'] = 2", "set_up()", "import own"])
+def test_a_library_sees_how_the_script_has_set_up_another(site, project, before):
+    site.install("safe", "options = {'x': 1}")
+    site.install("later", "from safe import options; x = options['x']")
+    site.install("apart")
+    project.write("own.py", "from safe import options as o; o.update(x=2)")
+    script = f"""
+        import safe
+        def set_up():
+            safe.options.update(x=2)
+        {before}
+        import apart, later
+        print(later.x)
+    """
+    run = site.sweep(script, 3)
+    assert (logs(run), site.imports("apart")) == (["2\n"] * 3, 2)
+    assert notices(run) == ["preload leaves out later: it uses safe, which the script changes first"]
+
+
 @pytest.mark.parametrize(
     "before", ["sys.path.insert(0, 'vendor')", "sys.modules['safe'] = type(sys)('stub')"]
 )

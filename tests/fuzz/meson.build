@@ -20,6 +20,7 @@ fuzz_targets = {
   ],
   'machine': [[agent, platform, redis], ['fopen64', 'fs_read', 'open64', 'recv', 'socket_dial']],
   'metric': [metric, []],
+  'preload': [agent, []],
   'rows': [agent, []],
   'spec': [search, []],
   'text': [cli, []],

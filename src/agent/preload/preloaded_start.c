@@ -19,6 +19,8 @@
 /* It makes modules/sitecustomize.py start the recorder, from the folder that it names. */
 #define RECORD_VARIABLE "_DROVER_RECORD"
 
+#define NOT_USED "is not used, so tasks start cold: "
+
 #define LOAD_TIMEOUT_MS (180 * SECOND_MS)
 #define FORK_TIMEOUT_MS (10 * SECOND_MS)
 #define MAX_FAILURES 3
@@ -126,7 +128,7 @@ static void try_to_fork(struct runner *runner, const struct preload_request *req
     preloader->failures = answer == PRELOADER_FAILED ? preloader->failures + 1 : 0;
     preloader->is_off = answer == PRELOADER_NEVER || preloader->failures == MAX_FAILURES;
     if (answer == PRELOADER_NEVER)
-        tell_user(runner, "is not used, so tasks start cold: %s", buf_str(&text));
+        tell_user(runner, NOT_USED "%s", buf_str(&text));
     else if (answer == PRELOADER_FAILED)
         tell_user(runner, "lost its process, so a task starts cold: %s", buf_str(&text));
 }
@@ -140,7 +142,7 @@ static void start_if_possible(struct runner *runner, const struct assignment *as
     task_command_add_environment(assignment, folder, variables, &env);
     AUTO(python_command_free) struct python_command command = { 0 };
     if (!python_command_parse(&assignment->argv, &env, &command)) {
-        tell_user(runner, "is not used, so tasks start cold: it needs a command like `python "
+        tell_user(runner, NOT_USED "it needs a command like `python "
                           "train.py` or `python -m package`");
         return;
     }
@@ -155,6 +157,9 @@ static void start_if_possible(struct runner *runner, const struct assignment *as
     bool is_auto = text_equal(words, " auto");
     AUTO_FREE char *record = path_of(runner, RECORD_FILE);
     if (is_auto && access(record, F_OK) < 0) {
+        if (preloader->has_full_record)
+            tell_user(runner, NOT_USED "Python does not load drover's sitecustomize; if the "
+                      "command sets PYTHONPATH, set it in `env` instead");
         strlist_addf(variables, RECORD_VARIABLE "=%s", modules_folder(runner));
         return;
     }

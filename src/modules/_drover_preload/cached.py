@@ -15,8 +15,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 CLOCKS = (time.time, time.monotonic, time.time_ns, time.monotonic_ns)
-DEEP = 4  # levels to search in a module that is known to have asked for such a value
-SHALLOW = 1
+TIME_TYPES = {float, int, datetime.datetime}
+DEPTH = 4  # levels to search in a module that is known to have asked for such a value
 LARGEST_SEARCHED = 5000
 TOKEN = re.compile(r"(?=[a-f]*\d)[0-9a-f]{8}|^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[\w-]{16,}$")
 RANDOM_VALUE = "a random value, which attempts would share"
@@ -136,7 +136,7 @@ class Search:
         kind = type(value)
         if kind is Pid:
             self.slots.append(Slot(store, lambda: os.getpid(), "its process id"))
-        elif kind in (float, int, datetime.datetime) and (clock := self.find_time(value)):
+        elif kind in TIME_TYPES and (clock := self.find_time(value)):
             self.slots.append(Slot(store, clock, "the time"))
         elif "getcwd" in asked and self.is_in_folder(value):
             self.slots.append(Slot(store, functools.partial(self.move, value), "its folder"))
@@ -163,7 +163,12 @@ class Search:
             return []
         shared = [namespace, sys.modules, sys.path, sys.path_importer_cache, os.environ]
         self.seen = {*map(id, shared), *(id(namespace.get(name)) for name in OWN_ATTRIBUTES)}
-        self.walk(namespace, module, asked, DEEP if asked else SHALLOW)
+        if asked:
+            self.walk(namespace, module, asked, DEPTH)
+        else:
+            # The clocks are not watched, since too many modules keep their functions.
+            for name in [name for name, value in namespace.items() if type(value) in TIME_TYPES]:
+                self.judge(namespace[name], functools.partial(namespace.__setitem__, name), asked)
         return self.slots
 
 

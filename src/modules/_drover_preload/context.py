@@ -1,6 +1,7 @@
 """The state of the process on which the result of an import can depend.
 
-A recording attempt imports this before its script, so it imports nothing that Python has not.
+A recording attempt imports this before its script, so it imports nothing that Python has not, and
+works on Python 3.7.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 VARIABLE = "variable"
 MODULE = "module"  # a top-level name that the user's code has taken
+PACKAGE = "package"  # an installed one that the user's code has changed
 STREAM = "stream"
 SETTING = "setting"
 
@@ -63,13 +65,13 @@ def notice_putenv() -> None:
     """Makes contexts show the variables that are set past os.environ, for native code."""
     putenv, unsetenv = os.putenv, os.unsetenv
 
-    def put(name: Any, value: Any, /) -> None:
+    def put(name: Any, value: Any) -> None:
         putenv(name, value)
         _put_directly.pop(os.fsdecode(name), None)
         if sys._getframe(1).f_globals is not vars(os):
             _put_directly[os.fsdecode(name)] = os.fsencode(value)
 
-    def unset(name: Any, /) -> None:
+    def unset(name: Any) -> None:
         unsetenv(name)
         _put_directly.pop(os.fsdecode(name), None)
 

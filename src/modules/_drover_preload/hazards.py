@@ -88,7 +88,7 @@ def settings() -> dict[str, object]:
     }
 
 
-def functions_of(modules: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+def namespaces_of(modules: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
     for name in modules:
         if type(module := sys.modules.get(name)) is types.ModuleType:
             yield name, vars(module)
@@ -102,7 +102,7 @@ class Baseline:
         self.memory = shared_memory()
         self.children = children()
         self.settings = settings()
-        self.namespaces = [(name, live, live.copy()) for name, live in functions_of(modules)]
+        self.namespaces = [(name, live, live.copy()) for name, live in namespaces_of(modules)]
         self.generators: dict[str, object] = {}
         for name in GENERATORS:
             self.note_loaded(name)

@@ -54,6 +54,8 @@ def explain(key: Key) -> str:
         return f"it may read {name}, which differs between attempts or is set by the script"
     if kind == context.MODULE:
         return f"it looks for {name}, which the script or its folder replaces"
+    if kind == context.PACKAGE:
+        return f"it uses {name}, which the script changes first"
     if kind == context.STREAM:
         return f"it keeps sys.{name}, which the script replaces first"
     return f"the script changes {name} first"

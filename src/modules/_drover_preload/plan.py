@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import ast
-import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from . import record
+from . import context, record, source
 from .recorder import COMPUTED_NAME
 
 if TYPE_CHECKING:
@@ -22,38 +20,15 @@ class Step(NamedTuple):
     is_conditional: bool = False
 
 
-def is_main_guard(node: ast.AST) -> bool:
-    names = (part.id for part in ast.walk(node) if isinstance(part, ast.Name))
-    return list(names) == ["__name__"]
-
-
-def branches(node: ast.AST) -> list[ast.AST]:
-    if isinstance(node, ast.If) and not is_main_guard(node.test):
-        return [*node.body, *node.orelse]
-    if isinstance(node, ast.IfExp):
-        return [node.body, node.orelse]
-    return list(node.body) if type(node).__name__ == "match_case" else []  # type: ignore[attr-defined]
-
-
-@functools.lru_cache(maxsize=None)  # noqa: UP033
-def conditional_lines(path: str) -> set[int]:
-    try:
-        with open(path, "rb") as file:
-            tree = ast.parse(file.read())
-    except (OSError, SyntaxError, ValueError):
-        return set()
-    return {
-        line
-        for node in ast.walk(tree)
-        for branch in branches(node)
-        for line in range(branch.lineno, (branch.end_lineno or 0) + 1)
-    }
-
-
 def is_conditional(lines: list[tuple[str, int]]) -> bool:
     """True if another trial may not reach the import. What a library changes as it is imported
     would then reach a trial that never asked for it."""
-    return any(line == COMPUTED_NAME or line in conditional_lines(path) for path, line in lines)
+    return any(line == COMPUTED_NAME or source.read(path).is_conditional(line) for path, line in lines)
+
+
+def configured(lines: list[tuple[str, int]]) -> set[Key]:
+    packages = (name for path, line in lines for name in source.read(path).configured_before(line))
+    return {(context.PACKAGE, name) for name in packages}
 
 
 def steps(words: list[str]) -> Iterator[Step]:
@@ -67,5 +42,6 @@ def steps(words: list[str]) -> Iterator[Step]:
             for name in (".".join(parts[:count]) for count in range(1, len(parts) + 1)):
                 yield Step(name, None, differed.get(name, set()))
         return
-    for name, context, importer, lines in record.read(record.IMPORTED):
-        yield Step(name, context, differed.get(name, set()), importer, is_conditional(lines))
+    for name, then, importer, lines in record.read(record.IMPORTED):
+        keys = differed.get(name, set()) | configured(lines)
+        yield Step(name, then, keys, importer, is_conditional(lines))

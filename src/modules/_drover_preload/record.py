@@ -17,7 +17,7 @@ PATH = os.path.join(FOLDER, "record")  # The runner knows this name, and the nex
 MISMATCH_PATH = os.path.join(FOLDER, "mismatch")
 
 # With a module's name and context, the library that imported it by itself or else "", and the
-# files and lines of the user's code that led to the import.
+# line that each of the user's files had reached.
 IMPORTED = "imported"
 # With a module's name, and keys of its context that have differed from the preloading process's.
 DIFFERED = "differed"

@@ -60,12 +60,17 @@ class Recorder:
     def __init__(self, known: Collection[str]) -> None:
         self.known = set(known)
         self.pid = os.getpid()
+        self.own_files: list[str] = []  # of the user's modules
         self.folder = os.getcwd() + os.sep
 
     def choose(self, name: str, find: Callable[[], Any]) -> Any:
         spec = find()
-        is_new = spec and name not in self.known and os.getpid() == self.pid
-        if is_new and context.is_installed(context.location(spec)) and not self.is_inner(name):
+        if not spec or name in self.known or os.getpid() != self.pid:
+            return spec
+        path = context.location(spec)
+        if not context.is_installed(path):
+            self.own_files += [] if context.is_standard(path) else [path]
+        elif not self.is_inner(name):
             self.known.add(name)
             record.append(record.IMPORTED, name, context.current(), *self.find_cause())
         return spec
@@ -75,7 +80,12 @@ class Recorder:
         frames = (frame for frame in callers() if frame.f_code.co_name == "<module>")
         return package_of(next(frames, sys._getframe())) == context.top_level(name)
 
+    def shorten(self, path: str) -> str:
+        """Each attempt may have its own copy of the folder."""
+        return path[len(self.folder) :] if path.startswith(self.folder) else path
+
     def find_cause(self) -> tuple[str, list[tuple[str, int]]]:
+        """Returns the last two parts of an entry; see record.IMPORTED."""
         called = None
         lines: list[tuple[str, int]] = []
         for frame in callers():
@@ -83,10 +93,11 @@ class Recorder:
             if package_of(frame) or context.is_standard(path):
                 called = called if lines else frame
             else:
-                is_inside = path.startswith(self.folder)
-                lines.append((path[len(self.folder) :] if is_inside else path, frame.f_lineno))
+                lines.append((path, frame.f_lineno))
         if not called or called.f_code.co_name == "<module>":
-            return "", lines
+            running = {path for path, _ in lines}
+            lines += [(path, sys.maxsize) for path in self.own_files if path not in running]
+            return "", [(self.shorten(path), line) for path, line in lines]
         return (package_of(called), []) if package_of(called) else ("", [("", COMPUTED_NAME)])
 
 

@@ -93,6 +93,7 @@ class Server:
         warnings.filters[:] = filters  # type: ignore[index]
         warnings._filters_mutated()  # type: ignore[attr-defined]
 
+        os.chdir("/")
         self.installed_at = installation_times()
         self.keep_temporary_folders()
         self.modules = dict(sys.modules)

@@ -21,15 +21,8 @@ if TYPE_CHECKING:
 
 # These draw ids that only label requests or tell objects apart, or what an attempt renews.
 HARMLESS_ENTROPY = (
-    "torch",
-    "rich",
-    "scipy",
-    "multiprocess",
-    "transformers",
-    "huggingface_hub",
-    "diffusers",
-    "multiprocessing",
-    "numpy",
+    *("torch", "transformers", "huggingface_hub", "diffusers", "numpy", "scipy", "rich"),
+    *("multiprocessing", "multiprocess"),
 )
 MOST_DRAWS = 1000
 
@@ -64,7 +57,8 @@ class Watch:
         self.loading = [library.name]
         self.loaded: list[str] = []
         self.shadow = random.Random()  # follows the generator of `random`
-        self.shadow.setstate(random.getstate())
+        self.shadow_state = random.getstate()
+        self.shadow.setstate(self.shadow_state)
         self.asked: dict[str, set[str]] = {}
         self.generators: dict[int, random.Random] = {}
         self.search = cached.Search()
@@ -83,11 +77,12 @@ class Watch:
     def count_draws(self) -> None:
         """A script that has seeded `random` must find it as far along as after a real import."""
         state = random.getstate()
-        while self.shadow.getstate() != state:
+        while self.shadow_state != state:
             is_harmless = context.top_level(self.loading[-1]) in HARMLESS_ENTROPY
             if not is_harmless or self.library.draws == MOST_DRAWS:
                 self.refuse(f"{self.loading[-1]} seeds or draws from random")
             self.shadow.getrandbits(32)
+            self.shadow_state = self.shadow.getstate()
             self.library.draws += 1
 
     def load(self, usual: Callable[[Any], Any], spec: Any) -> Any:
@@ -122,6 +117,11 @@ class Watch:
                 self.refuse(f"it opens {path[len(self.folder) :]} in the task's folder")
         return usual(*args, **options)
 
+    def import_name(self, usual: Callable[..., Any], name: str, *args: Any, **options: Any) -> Any:
+        if (package := context.top_level(name)) in self.configured:
+            self.use((context.PACKAGE, package))
+        return usual(name, *args, **options)
+
     def asking(self, what: str, convert: Callable[[Any], Any] = lambda value: value) -> Any:
         def call(usual: Callable[..., Any], *args: Any) -> Any:
             for module in importing():
@@ -154,6 +154,8 @@ class Watch:
                 (warnings, "_showwarnmsg", self.show_warning),
             ):
                 stack.enter_context(spies.on_call(owner, name, handler, self.loaded))
+            if self.configured:
+                stack.enter_context(spies.on_call(builtins, "__import__", self.import_name, []))
             stack.enter_context(spies.on_variables(self.library, self.use))
             stack.enter_context(spies.on_arguments(lambda: self.refuse("it reads sys.argv")))
             sys.meta_path.insert(0, self)
@@ -193,6 +195,9 @@ class Watch:
 
     def run(self, earlier_modules: list[str]) -> None:
         self.baseline = hazards.Baseline(earlier_modules)
+        changed = {name for kind, name in self.differing if kind == context.PACKAGE}
+        self.configured = changed.intersection(earlier_modules)
+        earlier = set(sys.modules)
         try:
             with self.deferring(), self.spying():
                 __import__(self.library.name)
@@ -203,3 +208,7 @@ class Watch:
         if reason := self.library.find_conflict(self.differing):
             self.refuse(reason)
         self.find_cached()
+        # A package may also put modules there by itself.
+        packages = {context.top_level(name) for name in self.library.modules}
+        added = (name for name in sys.modules if name not in earlier)
+        self.library.modules = [name for name in added if context.top_level(name) in packages]

@@ -10,6 +10,7 @@ foreach name : [
   'memory_watch',
   'metric_tail',
   'output_spool',
+  'python_command',
   'readiness_probe',
   'secret_scanner',
   'replica_monitor',
