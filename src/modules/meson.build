@@ -14,6 +14,7 @@ modules_dir_header = custom_target(
     '_drover_preload/attempt.py',
     '_drover_preload/cached.py',
     '_drover_preload/context.py',
+    '_drover_preload/draws.py',
     '_drover_preload/hazards.py',
     '_drover_preload/library.py',
     '_drover_preload/loader.py',

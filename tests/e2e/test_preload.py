@@ -116,6 +116,12 @@ def test_random_generators_are_fresh_unless_the_script_seeds_them(site):
     assert site.imports("heavy") == 2
 
 
+def test_a_seeded_generator_is_as_far_along_as_after_a_real_import(site):
+    site.install("rich", "import random; first_id = random.getrandbits(24)")
+    run = site.sweep("import random; random.seed(0); import rich; print(random.random())", 3)
+    assert (len(set(logs(run))), site.imports("rich")) == (1, 2)
+
+
 def test_hashes_follow_a_fixed_seed(site):
     run = site.sweep("import heavy; print(hash('a'))", 3, env={"PYTHONHASHSEED": 5})
     assert (len(set(logs(run))), site.imports("heavy")) == (1, 2)

@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from . import processes
@@ -19,12 +19,6 @@ STATELESS_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 FORK_SAFE_THREADS = ("jemalloc_bg_thd",)
 FORK_SAFE_MAPPINGS = ("/__KMP_REGISTERED_LIB_",)
 
-GENERATORS: dict[str, Callable[[Any], object]] = {
-    "numpy.random": lambda module: [
-        bytes(memoryview(part)) if i == 1 else part for i, part in enumerate(module.get_state())
-    ],
-    "torch": lambda module: module.default_generator.get_state().tolist(),
-}
 
 
 def read_text(path: str) -> str:
@@ -88,6 +82,11 @@ def settings() -> dict[str, object]:
     }
 
 
+def torch_state() -> object:
+    generator = getattr(sys.modules.get("torch"), "default_generator", None)
+    return generator and generator.get_state().tolist()
+
+
 def namespaces_of(modules: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
     for name in modules:
         if type(module := sys.modules.get(name)) is types.ModuleType:
@@ -103,14 +102,11 @@ class Baseline:
         self.children = children()
         self.settings = settings()
         self.namespaces = [(name, live, live.copy()) for name, live in namespaces_of(modules)]
-        self.generators: dict[str, object] = {}
-        for name in GENERATORS:
-            self.note_loaded(name)
+        self.torch_state = torch_state()
 
     def note_loaded(self, name: str) -> None:
-        if name in GENERATORS and name in sys.modules:
-            with contextlib.suppress(AttributeError):
-                self.generators[name] = GENERATORS[name](sys.modules[name])
+        if name == "torch":
+            self.torch_state = torch_state()
 
     def find_replaced(self, package: str) -> str:
         for module, live, old in self.namespaces:
@@ -139,8 +135,7 @@ class Baseline:
         for setting, value in settings().items():
             if value != self.settings[setting]:
                 yield f"it changes {setting}"
-        for module, state in self.generators.items():
-            if GENERATORS[module](sys.modules[module]) != state:
-                yield f"it seeds or draws from {module}"
+        if torch_state() != self.torch_state:
+            yield "it seeds or draws from PyTorch's generator"
         if replaced := self.find_replaced(top_level(name)):
             yield f"it replaces {replaced}"

@@ -29,7 +29,7 @@ class Library:
     warnings: list[Any] = field(default_factory=list)
     output: dict[int, bytes] = field(default_factory=dict)
     slots: list[Slot] = field(default_factory=list)
-    draws: int = 0  # words of 32 bits that it took from `random`
+    draws: dict[str, int] = field(default_factory=dict)  # words of 32 bits, by generator
 
     # The standard library is never hidden, so an attempt renews these as it starts.
     standard_slots: list[Slot] = field(default_factory=list)

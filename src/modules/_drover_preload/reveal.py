@@ -9,7 +9,6 @@ from __future__ import annotations
 import _thread
 import contextlib
 import os
-import random
 import signal
 import sys
 import warnings
@@ -17,7 +16,7 @@ from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from typing import Any
 
-from . import cached, context, record
+from . import cached, context, draws, record
 from .library import Library
 
 
@@ -29,8 +28,7 @@ def repeat_effects(library: Library) -> None:
             os.environ[name] = value
     sys.path += [folder for folder in library.folders if folder not in sys.path]
     cached.renew(library.slots)
-    for _ in range(library.draws):
-        random.getrandbits(32)
+    draws.repeat(library.draws)
     for fd, output in library.output.items():
         with contextlib.suppress(OSError):
             while output:

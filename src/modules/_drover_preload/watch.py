@@ -13,18 +13,17 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import cached, context, hazards, native, spies
+from . import cached, context, draws, hazards, native, spies
 from .library import Library, explain
 
 if TYPE_CHECKING:
     from .context import Key
 
-# These draw ids that only label requests or tell objects apart, or what an attempt renews.
+# What these draw only labels requests, tells objects apart or spreads retries, or is renewed.
 HARMLESS_ENTROPY = (
     *("torch", "transformers", "huggingface_hub", "diffusers", "numpy", "scipy", "rich"),
-    *("multiprocessing", "multiprocess"),
+    *("jax", "multiprocessing", "multiprocess"),
 )
-MOST_DRAWS = 1000
 
 
 def importing() -> set[str]:
@@ -56,9 +55,8 @@ class Watch:
         self.refuse = refuse
         self.loading = [library.name]
         self.loaded: list[str] = []
-        self.shadow = random.Random()  # follows the generator of `random`
-        self.shadow_state = random.getstate()
-        self.shadow.setstate(self.shadow_state)
+        self.draws = draws.Counter()
+        library.draws = self.draws.words
         self.asked: dict[str, set[str]] = {}
         self.generators: dict[int, random.Random] = {}
         self.search = cached.Search()
@@ -75,15 +73,9 @@ class Watch:
             self.use((context.MODULE, name))
 
     def count_draws(self) -> None:
-        """A script that has seeded `random` must find it as far along as after a real import."""
-        state = random.getstate()
-        while self.shadow_state != state:
-            is_harmless = context.top_level(self.loading[-1]) in HARMLESS_ENTROPY
-            if not is_harmless or self.library.draws == MOST_DRAWS:
-                self.refuse(f"{self.loading[-1]} seeds or draws from random")
-            self.shadow.getrandbits(32)
-            self.shadow_state = self.shadow.getstate()
-            self.library.draws += 1
+        module = self.loading[-1]
+        if generator := self.draws.catch_up(context.top_level(module) in HARMLESS_ENTROPY):
+            self.refuse(f"{module} seeds or draws from {generator}")
 
     def load(self, usual: Callable[[Any], Any], spec: Any) -> Any:
         path = context.location(spec)
@@ -106,6 +98,7 @@ class Watch:
         self.loaded.append(spec.name)
         self.library.modules += [] if context.is_standard(path) else [spec.name]
         self.baseline.note_loaded(spec.name)
+        self.draws.note_loaded(spec.name)
         return module
 
     def open(self, usual: Callable[..., Any], *args: Any, **options: Any) -> Any:
