@@ -16,11 +16,16 @@ FOLDER = os.path.dirname(os.path.dirname(__file__))
 PATH = os.path.join(FOLDER, "record")  # The runner knows this name, and the next.
 MISMATCH_PATH = os.path.join(FOLDER, "mismatch")
 
+BEGAN = "began"  # So that the file exists even if the script imports nothing.
 # With a module's name and context, the library that imported it by itself or else "", and the
 # line that each of the user's files had reached.
 IMPORTED = "imported"
 # With a module's name, and keys of its context that have differed from the preloading process's.
 DIFFERED = "differed"
+
+# These stand in place of a line's number.
+COMPUTED_NAME = 0  # The import was a call of importlib.import_module().
+LAST_LINE = 2**31  # The file is a module that has been imported.
 
 
 def append(*entry: Any) -> None:

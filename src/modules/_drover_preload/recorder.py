@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
-COMPUTED_NAME = 0  # in place of a line's number
-
 
 def hook_imports(choose: Callable[[str, Callable[[], Any]], Any]) -> None:
     """Has `choose` give the spec of each module that is about to be imported. Its second argument
@@ -96,9 +94,9 @@ class Recorder:
                 lines.append((path, frame.f_lineno))
         if not called or called.f_code.co_name == "<module>":
             running = {path for path, _ in lines}
-            lines += [(path, sys.maxsize) for path in self.own_files if path not in running]
+            lines += [(path, record.LAST_LINE) for path in self.own_files if path not in running]
             return "", [(self.shorten(path), line) for path, line in lines]
-        return (package_of(called), []) if package_of(called) else ("", [("", COMPUTED_NAME)])
+        return (package_of(called), []) if package_of(called) else ("", [("", record.COMPUTED_NAME)])
 
 
 def start(known: Collection[str] = ()) -> None:
@@ -106,6 +104,6 @@ def start(known: Collection[str] = ()) -> None:
 
 
 def start_cold() -> None:
-    record.append("began")
+    record.append(record.BEGAN)
     context.notice_putenv()
     start()

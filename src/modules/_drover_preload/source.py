@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import functools
-import sys
 from collections.abc import Iterator
 
 from .context import top_level
+from .record import LAST_LINE
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -65,7 +65,9 @@ class Source:
 
     def names_before(self, parent: ast.AST, line: int) -> Iterator[str]:
         for node in ast.iter_child_nodes(parent):
-            is_skipped = isinstance(node, FUNCTIONS) and not spans(node, line)
+            is_skipped = (isinstance(node, FUNCTIONS) and not spans(node, line)) or (
+                line == LAST_LINE and isinstance(node, ast.If) and is_main_guard(node.test)
+            )
             if getattr(node, "lineno", 0) < line and not is_skipped:
                 yield from acted_on(node) if getattr(node, "end_lineno", 0) < line else ()
                 yield from () if isinstance(node, ast.expr) else self.names_before(node, line)
@@ -78,7 +80,7 @@ class Source:
         while new:
             names |= new
             called = [self.functions[name] for name in new if name in self.functions]
-            new = {name for body in called for name in self.names_before(body, sys.maxsize)} - names
+            new = {name for body in called for name in self.names_before(body, LAST_LINE)} - names
         return {self.packages[name] for name in names if name in self.packages}
 
 
