@@ -20,8 +20,9 @@ EMBED_TEXT(module_site, MODULES_DIR "/sitecustomize.py");
 
 /* clang-format off */
 #define PRELOAD_MODULES(X) \
-    X(__init__) X(attempt) X(cached) X(context) X(hazards) X(library) X(loader) \
-    X(native) X(plan) X(processes) X(record) X(recorder) X(request) X(reveal) X(server) X(spies) X(watch)
+    X(__init__) X(attempt) X(cached) X(context) X(draws) X(hazards) X(library) X(loader) \
+    X(native) X(plan) X(processes) X(record) X(recorder) X(request) X(reveal) X(server) \
+    X(source) X(spies) X(watch)
 /* clang-format on */
 #define PRELOAD_FILE(name) PRELOAD_PACKAGE "/" #name ".py"
 #define EMBED_PRELOAD(name) EMBED_TEXT(preload_##name, MODULES_DIR "/" PRELOAD_FILE(name));
@@ -33,21 +34,25 @@ static const struct {
     enum module_set set;
     const char *name;
     const char *text;
-} modules[] = { { MODULES_DROVER, "drover.py", module_drover },
-                { MODULES_DROVER, "_drover_task.py", module_task },
-                { MODULES_DROVER, "_drover_ray.py", module_ray },
-                { MODULES_WANDB, "wandb.py", module_wandb },
-                { MODULES_WANDB, "_drover_log.py", module_log },
-                { MODULES_WANDB, "_drover_stand_in.py", module_wandb_stub },
-                { MODULES_WANDB, "_drover_wandb_patch.py", module_wandb_patch },
-                { MODULES_WANDB, "_drover_keras.py", module_keras },
-                { MODULES_WANDB, "_drover_metadata.py", module_metadata },
-                { MODULES_WANDB, "_drover_runs.py", module_runs },
-                { MODULES_WANDB, "_drover_sweep.py", module_sweep },
-                { MODULES_STARTUP, "_drover_lightning.py", module_lightning },
-                { MODULES_STARTUP, "_drover_startup.py", module_startup },
-                { MODULES_STARTUP, "sitecustomize.py", module_site },
-                PRELOAD_MODULES(PRELOAD_ROW) };
+} modules[] = {
+    { MODULES_DROVER, "drover.py", module_drover },
+    { MODULES_DROVER, "_drover_task.py", module_task },
+    { MODULES_DROVER, "_drover_ray.py", module_ray },
+    { MODULES_WANDB, "wandb.py", module_wandb },
+    { MODULES_WANDB, "_drover_log.py", module_log },
+    { MODULES_WANDB, "_drover_stand_in.py", module_wandb_stub },
+    { MODULES_WANDB, "_drover_wandb_patch.py", module_wandb_patch },
+    { MODULES_WANDB, "_drover_keras.py", module_keras },
+    { MODULES_WANDB, "_drover_metadata.py", module_metadata },
+    { MODULES_WANDB, "_drover_runs.py", module_runs },
+    { MODULES_WANDB, "_drover_sweep.py", module_sweep },
+    { MODULES_STARTUP, "_drover_lightning.py", module_lightning },
+    { MODULES_STARTUP, "_drover_startup.py", module_startup },
+    { MODULES_STARTUP, "sitecustomize.py", module_site },
+    /* clang-format off */
+    PRELOAD_MODULES(PRELOAD_ROW)
+    /* clang-format on */
+};
 
 void modules_add(enum module_set set, struct strlist *out)
 {

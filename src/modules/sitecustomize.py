@@ -110,7 +110,7 @@ if "PET_NNODES" in os.environ:
     import _drover_lightning
 
     _drover_lightning.install()
-if "_DROVER_STARTUP" in os.environ and sys.version_info >= (3, 8):
+if "_DROVER_STARTUP" in os.environ:
     import _drover_startup
 
     _drover_startup.install(os.environ.pop("_DROVER_STARTUP"))

@@ -178,7 +178,9 @@ def test_a_library_sees_how_the_script_has_set_up_another(site, project, before)
     """
     run = site.sweep(script, 3)
     assert (logs(run), site.imports("apart")) == (["2\n"] * 3, 2)
-    assert notices(run) == ["preload leaves out later: it uses safe, which the script changes first"]
+    assert notices(run) == [
+        "preload leaves out later: it uses safe, which the script changes first"
+    ]
 
 
 @pytest.mark.parametrize(

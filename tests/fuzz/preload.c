@@ -28,13 +28,15 @@ static void feed_answers(const struct parts *parts)
     close(ends[1]);
     struct preloader preloader = { .fd = fd };
     AUTO(buf_free) struct buf text = { 0 };
-    for (enum preloader_answer answer; (answer = preloader_read(&preloader, &text)) != PRELOADER_FAILED;)
+    for (enum preloader_answer answer;
+         (answer = preloader_read(&preloader, &text)) != PRELOADER_FAILED;)
         assert(answer != PRELOADER_SILENT);
     buf_free(&preloader.unread);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct parser parsers[] = { { "command", feed_command }, { "answers", feed_answers } };
+    static const struct parser parsers[] = { { "command", feed_command },
+                                             { "answers", feed_answers } };
     return feed_parser(parsers, ARRAY_LEN(parsers), data, size);
 }

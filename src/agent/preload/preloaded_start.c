@@ -143,7 +143,7 @@ static void start_if_possible(struct runner *runner, const struct assignment *as
     AUTO(python_command_free) struct python_command command = { 0 };
     if (!python_command_parse(&assignment->argv, &env, &command)) {
         tell_user(runner, NOT_USED "it needs a command like `python "
-                          "train.py` or `python -m package`");
+                                   "train.py` or `python -m package`");
         return;
     }
     for (size_t i = 0; i < command.variables.len; i++)
@@ -159,7 +159,7 @@ static void start_if_possible(struct runner *runner, const struct assignment *as
     if (is_auto && access(record, F_OK) < 0) {
         if (preloader->has_full_record)
             tell_user(runner, NOT_USED "Python does not load drover's sitecustomize; if the "
-                      "command sets PYTHONPATH, set it in `env` instead");
+                                       "command sets PYTHONPATH, set it in `env` instead");
         strlist_addf(variables, RECORD_VARIABLE "=%s", modules_folder(runner));
         return;
     }

@@ -20,7 +20,6 @@ FORK_SAFE_THREADS = ("jemalloc_bg_thd",)
 FORK_SAFE_MAPPINGS = ("/__KMP_REGISTERED_LIB_",)
 
 
-
 def read_text(path: str) -> str:
     try:
         with open(path, errors="replace") as file:

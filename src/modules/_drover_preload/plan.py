@@ -22,7 +22,10 @@ class Step(NamedTuple):
 def is_conditional(lines: list[tuple[str, int]]) -> bool:
     """True if another trial may not reach the import. What a library changes as it is imported
     would then reach a trial that never asked for it."""
-    return any(line == record.COMPUTED_NAME or source.read(path).is_conditional(line) for path, line in lines)
+    return any(
+        line == record.COMPUTED_NAME or source.read(path).is_conditional(line)
+        for path, line in lines
+    )
 
 
 def configured(lines: list[tuple[str, int]]) -> set[Key]:

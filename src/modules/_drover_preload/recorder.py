@@ -96,7 +96,9 @@ class Recorder:
             running = {path for path, _ in lines}
             lines += [(path, record.LAST_LINE) for path in self.own_files if path not in running]
             return "", [(self.shorten(path), line) for path, line in lines]
-        return (package_of(called), []) if package_of(called) else ("", [("", record.COMPUTED_NAME)])
+        return (
+            (package_of(called), []) if package_of(called) else ("", [("", record.COMPUTED_NAME)])
+        )
 
 
 def start(known: Collection[str] = ()) -> None:
