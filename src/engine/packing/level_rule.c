@@ -5,21 +5,24 @@
 #include "base/macros.h"
 
 /* A level must be this much faster than the one below, since it delays every result. */
-#define MIN_GAIN 0.04
+#define MIN_GAIN 0.03
 
-/* In standard deviations from MIN_GAIN. A gain nearer than CLEAR is in doubt, and one beyond
- * CERTAIN is not worth the loss that checking it would bring. */
+/* A gain that is nearer to MIN_GAIN than this many standard deviations is in doubt. */
 #define CLEAR 1.5
-#define CERTAIN 3.0
+
+/* By how many times the number of tasks may grow in one round. */
+#define MAX_FIRST_GROWTH 4
+#define MAX_GROWTH 2
 
 #define MIN_OBSERVATIONS 3
 #define LONGEST_ROUND 3 /* in multiples of the shortest */
 
-/* The share of the run's work that probes may cost. A probe is taken to lose at least this much of
- * the rate while it lasts, and more if its result is not in doubt. */
-#define PROBE_BUDGET 0.01
-#define MIN_LOSS 0.015
+/* The share of the run's work that the probes on each side may cost. A probe is taken to lose at
+ * least a little of the rate while it lasts, and is charged more if it left nothing in doubt. */
+#define BUDGET 0.01
+#define MIN_LOSS 0.04
 #define MIN_LOSS_IF_CLEAR 0.15
+#define CLEAR_FACTOR 2
 
 /* A probe lasts until a task ends. Where the GPU or the CPUs are this busy it is unlikely to gain,
  * so it waits until each slot has run enough tasks to make up for it. */
@@ -32,9 +35,17 @@ void level_rule_observe(struct level_rule *rule, int64_t tasks, int64_t since_ms
     rule->reached[level] = MAX(rule->reached[level], tasks);
 
     /* Memory may keep a GPU from being filled, but it must have gone beyond the best level. */
-    int lowest = rule->level > rule->best ? rule->best + 1 : rule->level - 1;
+    int lowest = rule->level > rule->best ? rule->best + 1 : 0;
     if (since_ms >= rule->round_began_ms && level <= rule->level && level >= lowest)
         rule->observations += count;
+}
+
+/* A probe downward costs nothing until a task has ended. */
+void level_rule_on_ending(struct level_rule *rule, int64_t now_ms)
+{
+    rule->endings++;
+    if (rule->level < rule->best && !rule->probes[PROBE_DOWN].began_ms)
+        rule->probes[PROBE_DOWN].began_ms = now_ms;
 }
 
 static struct estimate gain_between(const struct speed_model *model, int from, int to)
@@ -42,11 +53,11 @@ static struct estimate gain_between(const struct speed_model *model, int from, i
     return speed_model_gain(model, (double)level_tasks(from), (double)level_tasks(to));
 }
 
-/* Returns how surely the level above `level` is on one side of MIN_GAIN. */
-static double sureness(const struct speed_model *model, int level)
+/* Returns how surely the better of two levels is known. */
+static double sureness(const struct speed_model *model, int from, int to)
 {
-    struct estimate gain = gain_between(model, level, level + 1);
-    return fabs(gain.mean - MIN_GAIN) / sqrt(gain.variance + 1e-9);
+    struct estimate gain = gain_between(model, from, to);
+    return fabs(gain.mean - MIN_GAIN * (to - from)) / sqrt(gain.variance + 1e-9);
 }
 
 static bool is_round_complete(const struct level_rule *rule, const struct speed_model *model)
@@ -55,15 +66,23 @@ static bool is_round_complete(const struct level_rule *rule, const struct speed_
     if (rule->observations < shortest)
         return false;
     return rule->level == rule->best || rule->observations >= LONGEST_ROUND * shortest ||
-           sureness(model, MIN(rule->level, rule->best)) >= CLEAR;
+           sureness(model, rule->best, rule->level) >= CLEAR;
+}
+
+/* Light tasks end first, and what they gain beside the heavy ones that stay does not last. So where
+ * the GPU reads as full, only a clear gain counts. */
+static bool is_faster(const struct level_rule *rule, const struct speed_model *model, int from,
+                      int to)
+{
+    return gain_between(model, from, to).mean > MIN_GAIN * (to - from) &&
+           (!rule->was_full[from] || sureness(model, from, to) >= CLEAR);
 }
 
 static int find_best(const struct level_rule *rule, const struct speed_model *model, int top)
 {
     int best = 0;
     for (int level = 1; level <= top; level++)
-        if ((rule->reached[level] || level < rule->best) &&
-            gain_between(model, best, level).mean > MIN_GAIN * (level - best))
+        if ((rule->reached[level] || level < rule->best) && is_faster(rule, model, best, level))
             best = level;
     return best;
 }
@@ -83,43 +102,47 @@ static int climb(const struct level_rule *rule, const struct level_limits *limit
     for (int level = rule->best + 1; level < LEVEL_COUNT; level++)
         if (rule->reached[level])
             return rule->best;
-    bool has_room_for_twice = limits->gpu_busy <= FULL / 2 && !(limits->cpu_busy > FULL / 2);
-    int doubled = level_of(2 * level_tasks(rule->best));
-    return has_room_for_twice ? MIN(doubled, top) : rule->best + 1;
+    /* It skips the levels for which the readings show room. */
+    double growth = isnan(limits->gpu_busy) ? 1 : 1 / fmax(limits->gpu_busy, limits->cpu_busy);
+    double tasks =
+        (double)level_tasks(rule->best) * fmin(growth, rule->best ? MAX_GROWTH : MAX_FIRST_GROWTH);
+    int next = rule->best + 1;
+    while (next < top && (double)level_tasks(next + 1) <= tasks)
+        next++;
+    return next;
 }
 
-/* Returns the level on the side where the gain is less sure, or the best if no probe is due. */
-static int choose_probe(const struct level_rule *rule, const struct speed_model *model,
-                        const struct level_limits *limits, int top, int64_t now_ms)
+/* Returns the level on a side whose probe is due, or else the best. */
+static int choose_probe(const struct level_rule *rule, const struct level_limits *limits, int top,
+                        int64_t now_ms)
 {
     int best = rule->best;
-    if (now_ms < rule->next_probe_ms)
+    bool is_worth_it =
+        !is_full(rule, limits) || rule->endings >= TASKS_PER_UNLIKELY_PROBE * level_tasks(best);
+    int64_t down_ms = best > 0 ? rule->probes[PROBE_DOWN].next_ms : INT64_MAX;
+    int64_t up_ms = best < top && is_worth_it ? rule->probes[PROBE_UP].next_ms : INT64_MAX;
+    if (now_ms < MIN(down_ms, up_ms))
         return best;
-    bool may_rise = best < top && (!is_full(rule, limits) ||
-                                   rule->endings >= TASKS_PER_UNLIKELY_PROBE * level_tasks(best));
-    double below = best > 0 ? sureness(model, best - 1) : INFINITY;
-    double above = may_rise ? sureness(model, best) : INFINITY;
-    if (below < fmin(above, CERTAIN))
-        return best - 1;
-    return may_rise ? best + 1 : best;
+    return down_ms <= up_ms ? best - 1 : best + 1;
 }
 
-static void assess_probe(struct level_rule *rule, const struct speed_model *model, int top)
+/* Notes what the round that has just ended lost, against the level that it left. */
+static void assess_probe(struct level_rule *rule, const struct speed_model *model, int from)
 {
-    bool is_clear = (rule->best == 0 || sureness(model, rule->best - 1) >= CLEAR) &&
-                    (rule->best == top || sureness(model, rule->best) >= CLEAR);
-    double loss = -expm1(gain_between(model, rule->best, rule->level).mean);
-    rule->probe_loss = fmax(loss, is_clear ? MIN_LOSS_IF_CLEAR : MIN_LOSS);
+    struct probe *probe = &rule->probes[rule->level > from ? PROBE_UP : PROBE_DOWN];
+    bool is_clear = sureness(model, from, rule->level) >= CLEAR;
+    double loss = -expm1(gain_between(model, from, rule->level).mean);
+    probe->loss = is_clear ? fmax(CLEAR_FACTOR * loss, MIN_LOSS_IF_CLEAR) : fmax(loss, MIN_LOSS);
+    if (rule->level == rule->best && is_clear)
+        *probe = (struct probe){ 0 };
 }
 
-/* A probe has ended only once the GPUs are back at the best level, which takes a task's ending. */
-static void account_for_probe(struct level_rule *rule, int64_t now_ms)
+/* A probe lasts until the GPUs are back at the best level, and a round has been completed there. */
+static void account_for_probe(struct probe *probe, int64_t now_ms)
 {
-    if (!rule->probe_began_ms)
-        return;
-    double lost_ms = (double)(now_ms - rule->probe_began_ms) * rule->probe_loss;
-    rule->next_probe_ms = now_ms + (int64_t)(lost_ms / PROBE_BUDGET);
-    rule->probe_began_ms = 0;
+    if (probe->began_ms)
+        *probe = (struct probe){ .next_ms = now_ms + (int64_t)((double)(now_ms - probe->began_ms) *
+                                                               probe->loss / BUDGET) };
 }
 
 bool level_rule_advance(struct level_rule *rule, struct speed_model *model,
@@ -128,19 +151,22 @@ bool level_rule_advance(struct level_rule *rule, struct speed_model *model,
     int top = level_of(limits->most_tasks);
     if (rule->level <= top && !is_round_complete(rule, model))
         return false;
-    bool was_probe = rule->level != rule->best;
+    if (!isnan(limits->gpu_busy))
+        rule->was_full[rule->level] = limits->gpu_busy >= FULL;
+    int from = rule->best;
     rule->best = find_best(rule, model, top);
-    if (was_probe)
-        assess_probe(rule, model, top);
-
+    if (rule->level != from)
+        assess_probe(rule, model, from);
     int next = rule->level == rule->best ? climb(rule, limits, top) : rule->best;
-    if (!was_probe && rule->level == rule->best && next == rule->best) {
-        account_for_probe(rule, now_ms);
-        next = choose_probe(rule, model, limits, top, now_ms);
+    if (rule->level == from && next == from) {
+        account_for_probe(&rule->probes[PROBE_DOWN], now_ms);
+        account_for_probe(&rule->probes[PROBE_UP], now_ms);
+        next = choose_probe(rule, limits, top, now_ms);
     }
-    if (next != rule->best) {
+    if (next != rule->best)
         speed_model_doubt(model, MIN(next, rule->best));
-        rule->probe_began_ms = now_ms;
+    if (next > rule->best) {
+        rule->probes[PROBE_UP].began_ms = now_ms;
         rule->endings = 0;
     }
     rule->level = next;
@@ -153,12 +179,16 @@ void level_rule_code(struct codec *codec, struct level_rule *rule)
 {
     rule->level = codec_choice(codec, rule->level, LEVEL_COUNT);
     rule->best = codec_choice(codec, rule->best, LEVEL_COUNT);
-    for (int level = 0; level < LEVEL_COUNT; level++)
+    for (int level = 0; level < LEVEL_COUNT; level++) {
         codec_int(codec, &rule->reached[level]);
+        codec_bool(codec, &rule->was_full[level]);
+    }
     codec_int(codec, &rule->round_began_ms);
     codec_int(codec, &rule->observations);
-    codec_int(codec, &rule->probe_began_ms);
-    codec_real(codec, &rule->probe_loss);
-    codec_int(codec, &rule->next_probe_ms);
+    for (size_t i = 0; i < ARRAY_LEN(rule->probes); i++) {
+        codec_int(codec, &rule->probes[i].began_ms);
+        codec_real(codec, &rule->probes[i].loss);
+        codec_int(codec, &rule->probes[i].next_ms);
+    }
     codec_int(codec, &rule->endings);
 }

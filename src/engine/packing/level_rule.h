@@ -8,19 +8,30 @@
 
 #include "engine/packing/speed_model.h"
 
+enum probe_side {
+    PROBE_DOWN,
+    PROBE_UP,
+    PROBE_SIDES
+};
+
+struct probe {
+    int64_t began_ms; /* 0 once it is accounted for in `next_ms` */
+    double loss;      /* the share of the best rate that it is charged while it lasts */
+    int64_t next_ms;
+};
+
 /* A zeroed rule is at its start, with one task on a GPU. */
 struct level_rule {
     int level; /* of the present round */
     int best;
     int64_t reached[LEVEL_COUNT]; /* the most tasks that were observed at each level, or 0 */
+    bool was_full[LEVEL_COUNT];   /* by its utilisation, in the level's last round */
 
     int64_t round_began_ms;
     int64_t observations; /* in this round */
 
-    int64_t probe_began_ms; /* 0 once the last probe is accounted for in `next_probe_ms` */
-    double probe_loss;      /* the share of the best rate that it is taken to have lost */
-    int64_t next_probe_ms;
-    int64_t endings; /* of attempts, since the last probe began */
+    struct probe probes[PROBE_SIDES];
+    int64_t endings; /* of attempts, since the last probe upward began */
 };
 
 /* What the workers show during the present round. */
@@ -37,6 +48,9 @@ struct level_limits {
 /* Counts observations that were made since `since_ms` on a GPU that now has `tasks`. They count
  * only if they belong to the present round. */
 void level_rule_observe(struct level_rule *rule, int64_t tasks, int64_t since_ms, int64_t count);
+
+/* Call when an attempt has ended well. */
+void level_rule_on_ending(struct level_rule *rule, int64_t now_ms);
 
 /* Begins the next round and returns true, if the present one is complete. */
 bool level_rule_advance(struct level_rule *rule, struct speed_model *model,

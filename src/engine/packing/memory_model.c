@@ -6,7 +6,7 @@
 #include "base/macros.h"
 
 #define INTERCEPT_SCALE 2.0
-#define ASSUMED_NOISE (0.2 * 0.2)
+#define ASSUMED_NOISE (0.15 * 0.15)
 
 /* A reading is not exact, however many tasks it covers. */
 #define READING_NOISE (0.02 * 0.02)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define FILL 0.92
+#define FILL 0.95
 #define GROWTH 1.02
 #define GROWTH_TO_LEARN 1.1
 

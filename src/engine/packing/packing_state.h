@@ -29,9 +29,10 @@ struct packing_knowledge {
     struct level_rule rule;
     double startup_ms; /* from the start of an attempt until it uses the GPU */
     double cold_startup_ms;
-    double duration_ms; /* of recent attempts; 0 until one has ended well */
-    bool has_steps;     /* some task's steps were timed */
-    int64_t announced;  /* the last number of tasks that a notice gave */
+    double duration_ms;     /* of recent attempts; 0 until one has ended well */
+    bool has_warm_duration; /* from then on, cold attempts are left out of it */
+    bool has_steps;         /* some task's steps were timed */
+    int64_t announced;      /* the last number of tasks that a notice gave */
 };
 
 /* Sums over time, from which the mean number of tasks in any period follows. */

@@ -26,10 +26,11 @@ _Static_assert(INPUT_FEATURES + MAX_FEATURES <= REGRESSION_INPUTS, "the features
 /* What one task or one reading shows of a slope differs this much from what holds for all. */
 #define SLOPE_SPREAD 0.25
 
-/* How far a slope may have moved between two trials of it, and the typical duration between two
- * tasks. */
-#define SLOPE_DRIFT 0.15
-#define DURATION_DRIFT 0.01
+/* How far a slope may have moved between two probes of it. */
+#define SLOPE_DRIFT 0.12
+
+/* The variance that the typical duration gains with each task, as a share of that between tasks. */
+#define DURATION_DRIFT 0.004
 
 /* A task's speed drifts too, so its baseline follows about this many windows. */
 #define BASELINE_WINDOWS 8
@@ -73,15 +74,6 @@ struct estimate speed_model_gain(const struct speed_model *model, double from, d
     return regression_predict(&model->regression, &inputs);
 }
 
-static void learn(struct speed_model *model, const struct regression_inputs *inputs, double value,
-                  struct noise *noise, double assumed, double scale, double other)
-{
-    struct estimate expected = regression_predict(&model->regression, inputs);
-    double error = value - expected.mean;
-    double variance = noise_update(noise, assumed, error, scale, expected.variance + other);
-    regression_update(&model->regression, inputs, error, scale * variance + other + MIN_NOISE);
-}
-
 void speed_model_learn_steps(struct speed_model *model, struct step_baseline *baseline,
                              double tasks, double step_ms, double startup_share)
 {
@@ -98,9 +90,18 @@ void speed_model_learn_steps(struct speed_model *model, struct step_baseline *ba
         inputs.values[i] = SLOPE_SCALE * change;
         growth += change;
     }
-    if (earlier > 0)
-        learn(model, &inputs, growth - (1 - startup_share) * slowdown, &model->step_noise,
-              ASSUMED_STEP_NOISE, 1 + 1 / earlier, pow((SLOPE_SPREAD + startup_share) * growth, 2));
+    if (earlier == 0)
+        return;
+    struct estimate expected = regression_predict(&model->regression, &inputs);
+    double error = growth - (1 - startup_share) * slowdown - expected.mean;
+    double scale = 1 + 1 / earlier;
+    double spread = pow((SLOPE_SPREAD + startup_share) * growth, 2);
+    double noise = noise_update(&model->step_noise, ASSUMED_STEP_NOISE, error, scale,
+                                expected.variance + spread);
+
+    /* A heavy neighbour slows all of a GPU's tasks at once, so their windows count as one. */
+    regression_update(&model->regression, &inputs, error,
+                      tasks * (scale * noise + spread) + MIN_NOISE);
 }
 
 void speed_model_learn_duration(struct speed_model *model, const struct trial_features *features,
@@ -112,9 +113,13 @@ void speed_model_learn_duration(struct speed_model *model, const struct trial_fe
     inputs.values[INPUT_STEPS] = STEPS_SCALE * log(steps);
     for (size_t i = 0; i < MAX_FEATURES; i++)
         inputs.values[INPUT_FEATURES + i] = features->values[i];
-    regression_doubt(&model->regression, INPUT_INTERCEPT, pow(DURATION_DRIFT / INTERCEPT_SCALE, 2));
-    learn(model, &inputs, log(tasks * steps / duration_ms), &model->duration_noise,
-          ASSUMED_DURATION_NOISE, 1, 0);
+    double drift = DURATION_DRIFT * noise_variance(&model->duration_noise, ASSUMED_DURATION_NOISE);
+    regression_doubt(&model->regression, INPUT_INTERCEPT, drift / pow(INTERCEPT_SCALE, 2));
+    struct estimate expected = regression_predict(&model->regression, &inputs);
+    double error = log(tasks * steps / duration_ms) - expected.mean;
+    double noise =
+        noise_update(&model->duration_noise, ASSUMED_DURATION_NOISE, error, 1, expected.variance);
+    regression_update(&model->regression, &inputs, error, noise + MIN_NOISE);
 }
 
 void speed_model_learn_utilisation(struct speed_model *model, struct utilisation before,

@@ -78,14 +78,13 @@ void speed_watch_on_reading(struct packing_knowledge *known, struct watched_gpu 
     if (clock.now_ms - gpu->busy_since_ms < clock.measure_ms)
         return;
 
-    if (!has_steps && !packing_has_short_tasks(known, clock.measure_ms)) {
-        if (!gpu->is_busy_learnt && gpu->earlier.tasks)
-            speed_model_learn_utilisation(
-                &known->speed, gpu->earlier,
-                (struct utilisation){ gpu->busy_tasks, mean_of(gpu->busy) });
+    bool are_long = !packing_has_short_tasks(known, clock.measure_ms);
+    if (are_long && !gpu->is_busy_learnt && gpu->earlier.tasks)
+        speed_model_learn_utilisation(&known->speed, gpu->earlier,
+                                      (struct utilisation){ gpu->busy_tasks, mean_of(gpu->busy) });
+    if (are_long && !has_steps)
         level_rule_observe(&known->rule, gpu->busy_tasks, clock.now_ms - clock.origin_ms,
                            WHOLE_ROUND);
-    }
     gpu->is_busy_learnt = true;
     gpu->busy_since_ms = clock.now_ms;
 }
@@ -96,8 +95,12 @@ void speed_watch_on_success(struct packing_knowledge *known, const struct watche
 {
     double duration_ms = (double)MAX(clock.now_ms - attempt->started_ms, 1);
     double steps = step_timer_count(&attempt->timer);
-    recent_mean_add(&known->duration_ms, duration_ms);
-    known->rule.endings++;
+    if (!known->has_warm_duration)
+        known->duration_ms = duration_ms;
+    else if (!attempt->is_cold)
+        recent_mean_add(&known->duration_ms, duration_ms);
+    known->has_warm_duration |= !attempt->is_cold;
+    level_rule_on_ending(&known->rule, clock.now_ms - clock.origin_ms);
     if (!attempt->is_timed || !(is_whole || steps > 0))
         return;
     double tasks = (gpu->time.running_ms - attempt->at_start.running_ms) / duration_ms;

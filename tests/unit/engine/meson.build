@@ -17,6 +17,7 @@ simulation = files(
 )
 
 unit_tests += {'engine_simulation': [simulation, fixture]}
+unit_tests += {'engine_auto_packing': [files('auto_packing.c', 'simulated_gpu.c'), fixture]}
 
 foreach name : [
   'attempt',
