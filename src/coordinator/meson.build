@@ -25,6 +25,7 @@ coordinator_library = static_library(
   'api/auto_saving.c',
   'api/control_api.c',
   'api/leaderboard_status.c',
+  'api/preload_saving.c',
   'api/prometheus_server.c',
   'api/prometheus_text.c',
   'api/quota_status.c',

@@ -27,6 +27,8 @@ void attempt_begin(struct engine *engine, struct task *task, struct worker *work
     row->unscored = false;
     task->cancel_grace_ms = NEVER_MS;
     task->peak_colocated = 1;
+    task->starts_slowly = engine->rules.spec->preload.len > 0 &&
+                          worker->attempts_begun++ < PRELOAD_SLOW_STARTS * (worker->busy + 1);
     report_processing_begin(engine, task, &start);
     log_capture_begin(task);
     auto_packing_on_beginning(engine, task, now_ms);
@@ -47,6 +49,9 @@ struct attempt_inputs attempt_list_inputs(const struct engine *engine, const str
 void attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
                  int64_t now_ms)
 {
+    int64_t startup_ms = MIN(ending->startup_ms, MAX(now_ms - task->row.started_ms, 0));
+    engine->run.startup_ms += startup_ms;
+    engine->run.avoidable_startup_ms += ending->startup_is_avoidable ? startup_ms : 0;
     report_processing_end(engine, task, ending);
     engine_workload(engine)->end_attempt(engine, task, ending, now_ms);
 }

@@ -43,6 +43,7 @@ struct task {
     char *unread;         /* describes the first value of the metric that was no number, or NULL */
     int64_t unacked_bytes;
     int64_t peak_colocated;  /* the most tasks that its worker has run at once */
+    bool starts_slowly;      /* under `preload`, its slot may have yet to import the libraries */
     int64_t cancel_grace_ms; /* as last sent on this connection; NEVER_MS if it was not cancelled */
 
     /* For an attempt on a gang. */

@@ -38,6 +38,7 @@ struct worker {
     bool never_connected; /* it timed out before its first hello */
     int64_t last_message_ms;
     int64_t busy;             /* slots that hold a running task */
+    int64_t attempts_begun;   /* counted only under `preload` */
     char *waiting;            /* why it or its task has not started, or NULL */
     bool is_stalled;          /* that wait is more than the usual start-up */
     int64_t interrupted_task; /* the last task that a signal to the worker ended, or 0 */

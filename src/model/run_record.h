@@ -115,7 +115,9 @@ struct run_record {
     int64_t accounted_ms; /* the time up to which `elapsed_ms` and `gpu_ms` are counted */
     int64_t elapsed_ms;   /* the time spent running */
     int64_t attempts_ms;  /* the total duration of the attempts that have ended */
-    int64_t gpu_ms;       /* how long GPUs were held, summed over the GPUs */
+    int64_t startup_ms;   /* the part of that which went into starting Python and its libraries */
+    int64_t avoidable_startup_ms; /* the part of that which `preload: auto` would have saved */
+    int64_t gpu_ms;               /* how long GPUs were held, summed over the GPUs */
     struct usage_totals usage;
     int64_t tasks_per_gpu;      /* as `gpu: auto` has measured it; 0 while it is measuring */
     int64_t autoscaled_workers; /* as `autoscale` last decided; 0 if it has not */

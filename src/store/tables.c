@@ -45,6 +45,8 @@ static const struct column run_columns[] = {
     COLUMN("touched_ms", accounted_ms),
     COLUMN("elapsed_ms", elapsed_ms),
     COLUMN("attempts_ms", attempts_ms),
+    COLUMN("startup_ms", startup_ms),
+    COLUMN("avoidable_startup_ms", avoidable_startup_ms),
     COLUMN("gpu_ms", gpu_ms),
     COLUMN("gpu_percent_sum", usage.gpu_percent_sum),
     COLUMN("gpu_samples", usage.gpu_samples),

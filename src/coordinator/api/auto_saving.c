@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "coordinator/api/requested_metric.h"
+#include "coordinator/api/shared_reply_fields.h"
 #include "engine/batch/trials.h"
 #include "engine/metrics/run_line_choice.h"
 #include "stopping/replay.h"
@@ -143,14 +144,11 @@ void auto_saving_describe(struct loaded_run *run, struct run_status *status)
     if (!(usage->auto_saving >= REPLAY_WORTHWHILE_SAVING))
         return;
 
-    AUTO(strlist_free) struct strlist advice = { 0 };
     AUTO(buf_free) struct buf saved = { 0 };
-    for (size_t i = 0; i < usage->advice.len; i++)
-        strlist_add(&advice, usage->advice.items[i]);
     number_add_duration(&saved, llround(cache->share * (double)attempts_ms));
-    strlist_addf(&advice,
-                 "`early_terminate: auto` would have saved about %.0f%% of these trials' time (%s) "
-                 "and still finished the best one, going by their curves",
-                 usage->auto_saving * 100, saved.data);
-    usage->advice = field_storage_texts(&status->memory, &advice);
+    AUTO_FREE char *text = xasprintf(
+        "`early_terminate: auto` would have saved about %.0f%% of these trials' time (%s) "
+        "and still finished the best one, going by their curves",
+        usage->auto_saving * 100, saved.data);
+    api_records_add_advice(status, text);
 }

@@ -34,3 +34,12 @@ struct autoscale_decision api_records_decision(struct field_storage *memory,
         .reason = field_storage_text(memory, event->text),
     };
 }
+
+void api_records_add_advice(struct run_status *status, const char *text)
+{
+    AUTO(strlist_free) struct strlist advice = { 0 };
+    for (size_t i = 0; i < status->usage.advice.len; i++)
+        strlist_add(&advice, status->usage.advice.items[i]);
+    strlist_add(&advice, text);
+    status->usage.advice = field_storage_texts(&status->memory, &advice);
+}

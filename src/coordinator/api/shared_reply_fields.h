@@ -13,5 +13,8 @@ json_t *api_records_parse_json(struct field_storage *memory, const char *text);
 
 const char *api_records_time(struct field_storage *memory, int64_t wall_ms);
 
+/* Appends a copy of the text to the status's `usage.advice`. */
+void api_records_add_advice(struct run_status *status, const char *text);
+
 struct autoscale_decision api_records_decision(struct field_storage *memory,
                                                const struct event_record *event);

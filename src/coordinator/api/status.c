@@ -8,6 +8,7 @@
 #include "balancer/supervisor.h"
 #include "base/fs.h"
 #include "coordinator/api/leaderboard_status.h"
+#include "coordinator/api/preload_saving.h"
 #include "coordinator/api/quota_status.h"
 #include "coordinator/api/repeats_status.h"
 #include "coordinator/api/shared_reply_fields.h"
@@ -332,6 +333,7 @@ int status_describe(struct loaded_run *run, int64_t now_ms, struct run_status *s
         return -1;
     repeats_status_describe(engine, status);
     auto_saving_describe(run, status);
+    preload_saving_describe(run, status);
     if (serves_without_coordinator(run))
         describe_orphaned_service(status);
     return 0;

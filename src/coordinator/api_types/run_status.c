@@ -212,7 +212,8 @@ static FIELD_TABLE(usage_summary,
     FIELD_REAL(cpu),
     FIELD_OPTIONAL_INT(peak_memory_bytes),
     FIELD_TEXTS(advice),
-    FIELD_REAL(auto_saving));
+    FIELD_REAL(auto_saving),
+    FIELD_REAL(preload_saving));
 #undef FIELD_OWNER
 
 #define FIELD_OWNER struct autoscale_decision

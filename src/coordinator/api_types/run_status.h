@@ -174,7 +174,8 @@ struct usage_summary {
     double cpu;
     int64_t peak_memory_bytes; /* or NULL_INT */
     struct text_list advice;
-    double auto_saving; /* the share of the trials' time; see coordinator/api/auto_saving.h */
+    double auto_saving;    /* the share of the trials' time; see coordinator/api/auto_saving.h */
+    double preload_saving; /* likewise; see coordinator/api/preload_saving.h */
 };
 
 struct autoscale_decision {
