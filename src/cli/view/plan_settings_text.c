@@ -103,7 +103,7 @@ static void add_autoscale(struct buf *out, const struct spec_autoscale *autoscal
 static void add_gpu_sharing(struct buf *out, const struct spec_resources *resources)
 {
     if (resources->gpu_auto)
-        buf_addf(out, "It measures its first tasks, then packs up to %d on each GPU",
+        buf_addf(out, "Each GPU gets up to %d tasks, while more make it faster and fit",
                  SPEC_MAX_TASKS_PER_GPU);
     else if (resources->tasks_per_gpu > 1)
         buf_addf(out, "%" PRId64 " tasks share each GPU", resources->tasks_per_gpu);

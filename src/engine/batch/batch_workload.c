@@ -9,6 +9,7 @@
 #include "engine/batch/trials.h"
 #include "engine/gang/gang.h"
 #include "engine/gang/ranks.h"
+#include "engine/packing/auto_packing.h"
 #include "engine/pause/task_pause.h"
 #include "engine/resources/autoscale_driver.h"
 #include "engine/wait_reason.h"
@@ -87,6 +88,17 @@ static bool explain_reduced_packing(const struct engine *engine, struct buf *out
             buf_addf(out, "task %" PRId64 " ran out of memory, so fewer tasks share its GPU",
                      task->row.id);
             return true;
+        }
+        for (size_t j = 0; j < engine->worker_count && engine_is_eligible(engine, task); j++) {
+            const struct worker *worker = engine->workers[j];
+            if (worker_pool_free_slots(engine, worker) > 0 &&
+                !auto_packing_fits(engine, worker, task)) {
+                buf_addf(out,
+                         "task %" PRId64
+                         " may need more memory than is free, so it waits for fewer neighbours",
+                         task->row.id);
+                return true;
+            }
         }
     }
     return false;

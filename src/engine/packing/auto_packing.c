@@ -8,6 +8,7 @@
 #include "engine/packing/speed_watch.h"
 
 #define MIN_SAMPLES 3
+#define IDLE_PERCENT 2
 #define COLD_USES_IF_PRELOADED 2
 
 /* A reading takes a while, so one that comes soon after an ending may still include that task. The
@@ -112,11 +113,15 @@ static double capacity_bytes(const struct engine *engine, const struct worker *w
     return bytes > 0 ? (double)bytes : engine->packing->known.memory[kind].capacity_bytes;
 }
 
-/* Returns 0 if it is not known. */
+/* Returns 0 if it is not known. Workers that are no containers share one machine. */
 static int64_t capacity_millicpus(const struct engine *engine, const struct worker *worker)
 {
-    (void)worker;
-    return engine->rules.millicpus;
+    const struct worker_host *host = &worker->host;
+    int64_t millicpus = 1000 * host->cores;
+    if (host->limit_millicpus)
+        millicpus = MIN(millicpus, host->limit_millicpus);
+    return engine->rules.spec->capabilities.containers ? millicpus
+                                                       : millicpus / (int64_t)engine->worker_count;
 }
 
 bool auto_packing_fits(const struct engine *engine, const struct worker *worker,
@@ -164,7 +169,7 @@ void auto_packing_on_ending(struct engine *engine, const struct task *task, enum
     struct packing_knowledge *known = &engine->packing->known;
     speed_watch_advance(known, gpu, now_ms);
     if (state == TASK_SUCCEEDED || state == TASK_PRUNED || state == TASK_PAUSED) {
-        if (attempt->is_alone && attempt->uses_gpu)
+        if (attempt->is_alone && gpu->memory[MEMORY_GPU].peak_bytes >= GPU_IN_USE_BYTES)
             memory_watch_learn_alone(known, gpu);
         memory_watch_on_success(known, attempt);
         speed_watch_on_success(known, gpu, attempt, state == TASK_SUCCEEDED && !task->row.restored,
@@ -234,9 +239,14 @@ static void read_memory(struct engine *engine, const struct worker *worker, stru
     if (may_be_stale)
         return;
 
+    /* Memory alone is no sign, since a display has some, and a model may wait for its data. */
     struct watched_attempt *first = &gpu->attempts[0];
-    if (first->is_alone && !first->uses_gpu && usage->gpu_memory_bytes >= GPU_IN_USE_BYTES) {
+    bool is_working = usage->gpu_percent == USAGE_UNKNOWN || usage->gpu_percent > IDLE_PERCENT ||
+                      first->timer.is_running;
+    if (first->is_alone && !first->uses_gpu && is_working &&
+        usage->gpu_memory_bytes >= GPU_IN_USE_BYTES) {
         first->uses_gpu = true;
+        gpu->memory[MEMORY_GPU].grown_ms = now_ms;
         recent_mean_add(first->is_cold ? &known->cold_startup_ms : &known->startup_ms,
                         (double)(now_ms - first->started_ms));
     }
@@ -249,7 +259,8 @@ static void read_load(struct engine *engine, const struct worker *worker, struct
 {
     struct packing *packing = engine->packing;
     const struct usage *usage = &worker->usage;
-    bool is_loading = !packing->known.duration_ms && usage->gpu_memory_bytes < GPU_IN_USE_BYTES;
+    bool is_loading =
+        !packing->known.duration_ms && gpu->attempts[0].is_alone && !gpu->attempts[0].uses_gpu;
     if (is_loading)
         return;
     if (usage->gpu_percent != USAGE_UNKNOWN)
@@ -271,7 +282,8 @@ static bool measure_first_task(struct engine *engine, struct watched_gpu *gpu, i
     const struct memory_readings *readings = &gpu->memory[MEMORY_GPU];
     if (known->memory[MEMORY_GPU].model.first_bytes)
         return true;
-    bool is_steady = gpu->count == 1 && readings->peak_bytes >= GPU_IN_USE_BYTES &&
+    bool is_steady = gpu->count == 1 && gpu->attempts[0].uses_gpu &&
+                     readings->peak_bytes >= GPU_IN_USE_BYTES &&
                      now_ms - readings->grown_ms >= engine->rules.measure_ms;
     bool is_unseen = gpu->count == 1 && known->rule.endings >= MIN_SAMPLES &&
                      readings->peak_bytes < GPU_IN_USE_BYTES;

@@ -76,6 +76,8 @@ TEST(a_model_that_fills_the_gpu_loses_under_five_percent)
             0.05, 1.3, 0 },
         { { .name = "full, few trials", .fills_at = 1, .falls_by = 0.3, .tasks = 6 },
             0.05, 1.3, 0 },
+        { { .name = "full, after a minute of loading", .fills_at = 1, .falls_by = 0.3, .tasks = 6,
+            .startup_s = 60, .step_s = 50, .display_share = 0.02 }, 0.05, 1.3, 0 },
         { { .name = "full, noisy", .fills_at = 1, .falls_by = 0.1, .step_spread = 0.3,
             .time_power = 1, .tasks = 40 }, 0.05, 1.4, 0 },
         { { .name = "full, silent", .fills_at = 1, .falls_by = 0.2, .reporting = REPORTS_NEVER,
@@ -156,6 +158,8 @@ TEST(it_seldom_runs_out_of_memory)
     static const struct bounded_scenario cases[] = {
         { { .name = "four fit", .fills_at = 16, .memory_share = 0.21 }, 0.1, 4, 0 },
         { { .name = "two fit", .fills_at = 16, .memory_share = 0.4, .tasks = 50 }, 0.16, 2, 0 },
+        { { .name = "two fit, after a minute of loading", .fills_at = 16, .memory_share = 0.35,
+            .startup_s = 60, .display_share = 0.03, .tasks = 50 }, 0.16, 2, 0 },
         { { .name = "four fit on the host", .fills_at = 16, .host_memory_share = 0.21 },
             0.1, 4, 0 },
         { { .name = "sizes differ 16-fold", .fills_at = 16, .memory_share = 0.15,

@@ -1,5 +1,6 @@
 #include "fake_workers.h"
 
+#include "engine/wait_reason.h"
 #include "engine/worker_events.h"
 
 #define AUTO_GPU "parallel: 16\nresources: {gpu: auto}"
@@ -119,7 +120,34 @@ TEST(auto_packs_only_once_the_first_task_s_memory_has_stopped_growing)
     send_gpu_memory(fixture, 2 * GIB, 50);
     assert_int_equal(fixture->engine.run.counts[TASK_RUNNING], 1);
     send_gpu_memory(fixture, 2 * GIB, 15);
+    assert_in_range(count_on_first_worker(fixture), 2, 4);
+}
+
+/* Returns a run whose first task has been measured at 1 GiB. Its third is far larger. */
+static struct fixture *start_measured_grid(void)
+{
+    struct fixture *fixture =
+        fixture_from_file("command: train ${args}\nmethod: grid\nresources: {gpu: auto}\n"
+                          "parameters: {batch: {values: [32, 33, 1024, 34]}}\n",
+                          1);
+    fake_run_until_idle(fixture);
+    send_gpu_memory(fixture, GIB, 65);
+    return fixture;
+}
+
+TEST(auto_holds_back_a_task_unlike_any_seen_and_says_so)
+{
+    AUTO(fixture_free) struct fixture *fixture = start_measured_grid();
+    assert_int_equal(fixture->engine.run.tasks_per_gpu, 4);
     assert_int_equal(count_on_first_worker(fixture), 2);
+    AUTO(buf_free) struct buf reason = { 0 };
+    assert_true(wait_reason_explain(&fixture->engine, fixture->now_ms, &reason));
+    assert_contains(reason.data, "task 3 may need more memory than is free");
+    fake_exit(fixture, 1, 0);
+    assert_int_equal(fixture->engine.run.last_task, 3);
+    fake_exit(fixture, 2, 0);
+    fake_running_task(fixture, 3);
+    assert_int_equal(count_on_first_worker(fixture), 1);
 }
 
 TEST(auto_does_not_pack_what_it_cannot_measure)
@@ -140,6 +168,7 @@ int main(void)
         cmocka_unit_test(new_tasks_do_not_starve_one_that_needs_fewer_neighbours),
         cmocka_unit_test(another_failure_while_packed_is_charged),
         cmocka_unit_test(auto_packs_only_once_the_first_task_s_memory_has_stopped_growing),
+        cmocka_unit_test(auto_holds_back_a_task_unlike_any_seen_and_says_so),
         cmocka_unit_test(auto_does_not_pack_what_it_cannot_measure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -101,7 +101,6 @@ static void set_rules(struct simulation *sim)
     rules->measure_ms = 30 * SECOND_MS;
     rules->silence_ms = rules->gpu_idle_ms = 1000 * DAY_MS;
     rules->memory_bytes = HOST_BYTES;
-    rules->millicpus = (int64_t)(1000 * sim->scenario.cores);
 }
 
 static size_t find_free_slot(const struct simulation *sim, int64_t worker)
@@ -167,7 +166,7 @@ struct totals {
 
 static struct totals add_up(const struct simulation *sim, int64_t worker)
 {
-    struct totals totals = { 0 };
+    struct totals totals = { .memory = sim->scenario.display_share };
     for (size_t i = 0; i < sim->count; i++) {
         const struct process *process = &sim->processes[i];
         if (process->worker != worker)
@@ -208,6 +207,8 @@ static void send_samples(struct simulation *sim)
     for (size_t i = 0; i < engine->worker_count; i++) {
         int64_t worker = engine->workers[i]->row.id;
         struct totals totals = add_up(sim, worker);
+        engine->workers[i]->host.cores =
+            (int64_t)sim->scenario.cores * (int64_t)engine->worker_count;
         double busy =
             totals.load > 1 && totals.busy > 0.5 && sim->scenario.falls_by ? 1 : totals.busy;
         busy *= (1 + (totals.training > 1) * sim->scenario.overstated) *

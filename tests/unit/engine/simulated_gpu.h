@@ -49,6 +49,7 @@ struct scenario {
 
     double memory_share;      /* of a GPU, for a typical task; 0.02 */
     double host_memory_share; /* 0.02 */
+    double display_share;     /* of a GPU's memory, which another program holds */
     double memory_spike;      /* what a task briefly needs on top, which no reading sees */
     double restart_every_s;   /* of the coordinator */
 };
