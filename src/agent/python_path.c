@@ -23,7 +23,9 @@ static bool wants_startup(const struct assignment *assignment)
 {
     return assignment->isolate || python_wants_wandb(&assignment->env) ||
            python_wants_preload(&assignment->env) ||
-           strlist_getenv(&assignment->env, "PET_NNODES") || startup_timer_applies_to(assignment);
+           strlist_getenv(&assignment->env, "PET_NNODES") ||
+           strlist_getenv(&assignment->env, THREAD_SHARE_VARIABLE) ||
+           startup_timer_applies_to(assignment);
 }
 
 static int write_once(struct python_folders *folders, enum module_set set, const char *work_dir,

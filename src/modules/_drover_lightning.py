@@ -9,9 +9,10 @@ from __future__ import annotations
 import os
 import sys
 
+from _drover_after_import import AfterImport
+
 TYPE_CHECKING = False  # Importing typing would take longer than all the rest.
 if TYPE_CHECKING:
-    from importlib.machinery import ModuleSpec
     from typing import Any
 
 CLASSES = {
@@ -54,7 +55,7 @@ def let_lightning_start_processes(built: Any) -> None:
 
 
 class Hook:
-    """An import hook that wraps the constructors in CLASSES.
+    """Wraps the constructors in CLASSES.
 
     Only a process's first object is concerned. A later one may be meant for one device, as is usual
     for testing a model on rank zero."""
@@ -62,26 +63,10 @@ class Hook:
     def __init__(self) -> None:
         self.is_first = True
 
-    def find_spec(self, name: str, *args: Any) -> ModuleSpec | None:
-        if name not in CLASSES:
-            return None
-        others = [f for f in sys.meta_path if f is not self and hasattr(f, "find_spec")]
-        spec = next(filter(None, (finder.find_spec(name, *args) for finder in others)), None)
-        loader: Any = spec and spec.loader
-        if hasattr(loader, "exec_module"):
-            execute = loader.exec_module
-
-            def exec_module(module: Any) -> None:
-                execute(module)
-                if module.__name__ == name:
-                    self.wrap(getattr(module, CLASSES[name]))
-
-            loader.exec_module = exec_module
-        return spec
-
-    def wrap(self, kind: Any) -> None:
+    def wrap(self, module: Any) -> None:
         from functools import wraps
 
+        kind = getattr(module, CLASSES[module.__name__])
         construct = kind.__init__
 
         @wraps(construct)
@@ -104,4 +89,4 @@ class Hook:
 
 def install() -> None:
     correct_inherited_rank()
-    sys.meta_path.insert(0, Hook())
+    sys.meta_path.insert(0, AfterImport(CLASSES, Hook().wrap))

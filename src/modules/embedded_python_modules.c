@@ -14,6 +14,8 @@ EMBED_TEXT(module_keras, MODULES_DIR "/_drover_keras.py");
 EMBED_TEXT(module_metadata, MODULES_DIR "/_drover_metadata.py");
 EMBED_TEXT(module_runs, MODULES_DIR "/_drover_runs.py");
 EMBED_TEXT(module_sweep, MODULES_DIR "/_drover_sweep.py");
+EMBED_TEXT(module_after_import, MODULES_DIR "/_drover_after_import.py");
+EMBED_TEXT(module_joblib, MODULES_DIR "/_drover_joblib.py");
 EMBED_TEXT(module_lightning, MODULES_DIR "/_drover_lightning.py");
 EMBED_TEXT(module_startup, MODULES_DIR "/_drover_startup.py");
 EMBED_TEXT(module_site, MODULES_DIR "/sitecustomize.py");
@@ -46,6 +48,8 @@ static const struct {
     { MODULES_WANDB, "_drover_metadata.py", module_metadata },
     { MODULES_WANDB, "_drover_runs.py", module_runs },
     { MODULES_WANDB, "_drover_sweep.py", module_sweep },
+    { MODULES_STARTUP, "_drover_after_import.py", module_after_import },
+    { MODULES_STARTUP, "_drover_joblib.py", module_joblib },
     { MODULES_STARTUP, "_drover_lightning.py", module_lightning },
     { MODULES_STARTUP, "_drover_startup.py", module_startup },
     { MODULES_STARTUP, "sitecustomize.py", module_site },

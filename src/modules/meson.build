@@ -6,6 +6,8 @@ modules_dir_header = custom_target(
     'drover.py',
     'sitecustomize.py',
     'wandb.py',
+    '_drover_after_import.py',
+    '_drover_joblib.py',
     '_drover_keras.py',
     '_drover_lightning.py',
     '_drover_log.py',

@@ -2,7 +2,8 @@
 
 They make a task import the project's code from its private directory, even if PYTHONPATH or an
 editable install names the original. They also provide package metadata for the wandb stub, adapt
-Lightning to a task with `nodes`, and record a first attempt's imports for `preload: auto`.
+Lightning to a task with `nodes` and joblib to its share of threads, and record a first attempt's
+imports for `preload: auto`.
 """
 
 from __future__ import annotations
@@ -114,6 +115,10 @@ if "_DROVER_STARTUP" in os.environ:
     import _drover_startup
 
     _drover_startup.install(os.environ.pop("_DROVER_STARTUP"))
+if "_DROVER_THREADS" in os.environ:
+    import _drover_joblib
+
+    _drover_joblib.install()
 import_shadowed()
 if "_DROVER_RECORD" in os.environ and sys.version_info >= (3, 8):
     record_imports(os.environ.pop("_DROVER_RECORD"))

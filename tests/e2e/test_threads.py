@@ -110,17 +110,27 @@ print("workers", *seen)
 
 
 @pytest.mark.slow
-def test_real_libraries_take_the_share(project):
+@pytest.mark.parametrize("preload", [None, ["torch", "joblib"]])
+def test_real_libraries_take_the_share(project, preload):
     conda.activate(project, "frameworks", {"OMP_NUM_THREADS": None})
     project.write("look.py", LIBRARIES)
-    assert project.finish(sweep(2, "python3 look.py", parallel=2)).log() == "task 1 1 1\n"
+    run = project.finish(sweep(2, "python3 look.py", parallel=2, preload=preload))
+    assert run.log() == "task 1 1 1\n"
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("env", "seen"), [({"_DROVER_THREADS": 6}, "3 3"), ({}, "6 6")])
-def test_joblib_divides_the_share_but_not_the_users_own_number(project, env, seen):
+@pytest.mark.parametrize(
+    ("env", "preload", "seen"),
+    [
+        ({"_DROVER_THREADS": 6}, None, "3 3"),
+        ({"_DROVER_THREADS": 6}, ["joblib"], "3 3"),
+        ({}, None, "6 6"),
+    ],
+)
+def test_joblib_divides_the_share_but_not_the_users_own_number(project, env, preload, seen):
     """Two cores leave no share that could be divided, so the file imitates a larger one."""
     conda.activate(project, "frameworks")
     project.write("look.py", WORKERS)
-    run = project.finish({"command": "python3 look.py", "env": {"OMP_NUM_THREADS": 6, **env}})
-    assert run.log() == f"workers {seen}\n"
+    env = {"OMP_NUM_THREADS": 6, **env}
+    run = project.finish(sweep(2, "python3 look.py", env=env, preload=preload))
+    assert run.log(2) == f"workers {seen}\n"

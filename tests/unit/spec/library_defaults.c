@@ -73,7 +73,8 @@ struct variables_case {
 
 static void assert_variables(const struct variables_case *c, bool of_gpu)
 {
-    AUTO_FREE char *text = xasprintf("command: t ${n}\nparameters: {n: [1, 2]}\n%s", c->keys);
+    AUTO_FREE char *text =
+        xasprintf("command: t ${n}\nparameters: {n: {values: [1, 2]}}\n%s", c->keys);
     AUTO(spec_free) struct spec *spec = parse(text);
     struct worker_host host = { .cores = 8 };
     AUTO(strlist_free) struct strlist listed = { 0 };

@@ -100,8 +100,8 @@ TEST(each_message_arrives_whole_a_byte_at_a_time)
 /* The sizes show a field that is left out, and a change of form that needs a new version. */
 TEST(each_message_has_the_size_of_this_version)
 {
-    static const size_t sizes[] = { 69, 45, 45, 5,  5,  248, 30, 46, 5,  56,
-                                    45, 11, 16, 18, 20, 15,  63, 38, 50, 39 };
+    static const size_t sizes[] = { 69, 45, 45, 5,  5,  248, 30, 46, 5,  56, 45,
+                                    11, 16, 18, 20, 15, 63,  38, 50, 39, 21 };
     assert_int_equal(WIRE_VERSION, 1);
     for (size_t i = 0; i < ARRAY_LEN(samples); i++) {
         AUTO(buf_free) struct buf frame = { 0 };

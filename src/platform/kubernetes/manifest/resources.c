@@ -77,8 +77,9 @@ static double read_amount(const json_t *amount)
 
 int64_t resources_stated_millicpus(const struct spec *spec)
 {
-    const json_t *own =
-        pod_merge_find(json_at(spec->cluster.pod, "spec.containers"), "name", POD_CONTAINER);
+    AUTO_JSON json_t *pod = json_pack("{s{s[{ss}]}}", "spec", "containers", "name", POD_CONTAINER);
+    pod_merge(pod, spec->cluster.pod);
+    const json_t *own = pod_merge_find(json_at(pod, "spec.containers"), "name", POD_CONTAINER);
     double cpus = read_amount(json_at(own, "resources.limits.cpu"));
     if (cpus == 0 && spec->resources.millicpus)
         return spec->resources.millicpus * spec->resources.tasks_per_gpu;
