@@ -40,6 +40,7 @@ UNSAFE = {
     "patching": ("import safe; safe.scale = lambda: 2", "replaces safe.scale"),
     "per_task": ("import os; task = os.getenv('DROVER_TASK')", "DROVER_TASK"),
     "copying": ("import os; variables = dict(os.environ)", "may read DROVER_"),
+    "foreign": ("import ctypes; ctypes.CDLL(None).getenv(b'A')", "may read DROVER_"),
     "plugin": ("import own", "imports own, which is yours"),
     "crashing": ("import os; 'preload' in open('/proc/self/comm').read() and os._exit(1)", "ended"),
 }

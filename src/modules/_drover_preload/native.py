@@ -15,8 +15,11 @@ AT_START = re.compile(r"PYTHON|LD_|MALLOC_|GLIBC_|LC_|LANG$|TZ$|HOME$|PYENV_|VIR
 # The names of these families are often put together from parts.
 FAMILIES = re.compile(
     r"(G?OMP|KMP|MKL|OPENBLAS|GOTO|BLIS|DNNL|ONEDNN|NPY|CUDA|CUBLAS|CUDNN|NCCL|NVIDIA|HIP|ROCR|HSA"
-    r"|ATEN|C10|TORCH|PYTORCH|TF|XLA|JAX|GLOG|GRPC|ARROW|RAYON)_"
+    r"|ATEN|C10|TORCH|PYTORCH|TF|XLA|JAX|GLOG|GRPC|ARROW|RAYON|OPENSSL)_"
 )
+
+# Their constants are full of words such as SEED and DATA, which are no variables.
+OPENSSL = re.compile(r"/lib(crypto|ssl)[^/]*$")
 
 SHORTEST_NAME = 4  # Any large file has the bytes of a shorter one by chance.
 ELF_64_LITTLE = b"\x7fELF\x02\x01"
@@ -63,4 +66,4 @@ def may_read(libraries: set[str], name: str) -> bool:
     # PyTorch reads the port only to join a process group.
     if name in ("PWD", "MASTER_PORT", "PET_MASTER_PORT") or len(name) < SHORTEST_NAME:
         return False
-    return any(has_text(path, name) for path in libraries)
+    return any(has_text(path, name) for path in libraries if not OPENSSL.search(path))

@@ -59,6 +59,7 @@ class Watch:
         library.draws = self.draws.words
         self.asked: dict[str, set[str]] = {}
         self.generators: dict[int, random.Random] = {}
+        self.spies = contextlib.ExitStack()
         self.search = cached.Search()
         self.folder = os.getcwd() + os.sep
 
@@ -99,6 +100,8 @@ class Watch:
         self.library.modules += [] if context.is_standard(path) else [spec.name]
         self.baseline.note_loaded(spec.name)
         self.draws.note_loaded(spec.name)
+        if spec.name == "ctypes":
+            self.spy_on_ctypes()
         return module
 
     def open(self, usual: Callable[..., Any], *args: Any, **options: Any) -> Any:
@@ -114,6 +117,14 @@ class Watch:
         if (package := context.top_level(name)) in self.configured:
             self.use((context.PACKAGE, package))
         return usual(name, *args, **options)
+
+    def spy_on_ctypes(self) -> None:
+        def find_function(usual: Callable[..., Any], code: Any, name: Any) -> Any:
+            self.library.prefixes += ("",) if name in ("getenv", "secure_getenv") else ()
+            return usual(code, name)
+
+        if ctypes := sys.modules.get("ctypes"):
+            self.spies.enter_context(spies.on_call(ctypes.CDLL, "__getitem__", find_function, []))
 
     def asking(self, what: str, convert: Callable[[Any], Any] = lambda value: value) -> Any:
         def call(usual: Callable[..., Any], *args: Any) -> Any:
@@ -134,7 +145,8 @@ class Watch:
 
     @contextlib.contextmanager
     def spying(self) -> Iterator[None]:
-        with contextlib.ExitStack() as stack:
+        with self.spies as stack:
+            self.spy_on_ctypes()
             for owner, name, handler in (
                 (machinery, "_load_unlocked", self.load),
                 (builtins, "open", self.open),
