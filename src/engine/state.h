@@ -37,7 +37,6 @@ struct engine_rules {
     int64_t max_workers;     /* a gang counts as one */
     int64_t slots;           /* in a new worker whose tasks share no GPU */
     int64_t memory_bytes;    /* that a worker can have if the file sets none; 0 if unknown */
-    int64_t millicpus;       /* a worker's share of its machine; 0 if unknown */
     bool makes_replicas;     /* the backend starts and replaces a service's workers itself */
     int64_t silence_ms;      /* after which a worker counts as lost */
     int64_t gpu_idle_ms;     /* after which an idle GPU gets a warning */
@@ -72,9 +71,6 @@ struct engine {
 
     struct batch_state batch;
     struct packing *packing; /* NULL without `gpu: auto`; see engine/packing/auto_packing.h */
-    struct {
-        bool finished;
-    } gpu_measurement;
     struct autoscaler autoscaler;
     struct gang_backoff gang_backoff;
     struct sharing_state sharing;

@@ -30,6 +30,7 @@ void run_record_free(struct run_record *record)
     free(record->batch.resume.explanation);
     free(record->batch.omitted_flags);
     free(record->service.rollout_failure);
+    buf_free(&record->packing);
     buf_free(&record->batch.lines.for_score);
     buf_free(&record->batch.lines.for_rungs);
     buf_free(&record->batch.lines.for_measures);

@@ -119,7 +119,8 @@ struct run_record {
     int64_t avoidable_startup_ms; /* the part of that which `preload: auto` would have saved */
     int64_t gpu_ms;               /* how long GPUs were held, summed over the GPUs */
     struct usage_totals usage;
-    int64_t tasks_per_gpu;      /* as `gpu: auto` has measured it; 0 while it is measuring */
+    int64_t tasks_per_gpu;      /* as `gpu: auto` wants it now; 0 while it measures a first task */
+    struct buf packing;         /* what it has learnt; see engine/packing/packing_state.h */
     int64_t autoscaled_workers; /* as `autoscale` last decided; 0 if it has not */
 
     struct batch_record batch;

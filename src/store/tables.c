@@ -56,6 +56,7 @@ static const struct column run_columns[] = {
     COLUMN("gpu_memory_total_bytes", usage.gpu_memory_total_bytes),
     COLUMN("peak_memory_bytes", usage.peak_memory_bytes),
     COLUMN("packing", tasks_per_gpu),
+    COLUMN("packing_knowledge", packing),
     COLUMN("autoscaled", autoscaled_workers),
     COLUMN("cursor", batch.cursor),
     COLUMN("prepared", batch.prepared),

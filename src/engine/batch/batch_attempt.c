@@ -238,8 +238,6 @@ static void account_for_task(struct engine *engine, struct task *task, enum exit
 {
     enum task_state state = task->row.state;
     bool ran_well = state == TASK_SUCCEEDED || state == TASK_PRUNED || state == TASK_PAUSED;
-    if (ran_well)
-        engine->gpu_measurement.finished = true;
     if (chain_includes(engine, &task->row))
         chain_on_ending(engine, task, now_ms);
     if (state == TASK_SUCCEEDED)

@@ -76,7 +76,7 @@ void auto_packing_open(struct engine *engine, int64_t now_ms)
         return;
     engine->packing = xcalloc(1, sizeof(*engine->packing));
     struct packing_knowledge *known = &engine->packing->known;
-    packing_knowledge_decode(&(struct buf){ 0 }, engine->run.revision, known);
+    packing_knowledge_decode(&engine->run.packing, engine->run.revision, known);
     if (!known->memory[MEMORY_GPU].capacity_bytes)
         engine->run.tasks_per_gpu = 0;
     for (size_t i = 0; i < engine->task_count; i++) {
@@ -100,6 +100,7 @@ static struct watched_gpu *open_gpu(struct engine *engine, int64_t worker, int64
 
 static void save(struct engine *engine)
 {
+    packing_knowledge_encode(&engine->packing->known, &engine->run.packing);
     engine->dirty = true;
 }
 
