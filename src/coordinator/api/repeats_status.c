@@ -3,13 +3,13 @@
 #include <math.h>
 
 #include "coordinator/api/trial_rows.h"
-#include "search/lead_test.h"
+#include "search/lead_significance.h"
 #include "spec/sweep/repeats.h"
 
 static struct lead_status describe_lead(const struct engine *engine, struct field_storage *memory)
 {
     const struct spec *spec = engine->rules.spec;
-    struct lead lead = lead_test(spec, engine->batch.trials);
+    struct lead lead = lead_find_least_clear(spec, engine->batch.trials);
     if (!lead.rival)
         return (struct lead_status){ 0 };
     return (struct lead_status){

@@ -76,7 +76,7 @@ struct repeats_status {
     int64_t failed_trials;
 };
 
-/* What `confirm` found; see search/lead_test.h. */
+/* What `confirm` found; see search/lead_significance.h. */
 struct lead_status {
     bool present;
     json_t *rival; /* an array of its tasks */

@@ -55,8 +55,8 @@ static double margin(const struct acquisition *acquisition, size_t objective)
 static double log_improvement(const struct acquisition *acquisition,
                               const struct prediction *losses, struct prediction *slopes)
 {
-    if (acquisition->front)
-        return front_log_improvement(acquisition->front, losses, slopes);
+    if (acquisition->gain)
+        return hypervolume_gain_log(acquisition->gain, losses, slopes);
     double slope;
     double deviation = losses->deviation;
     double z = (acquisition->incumbent - losses->mean) / deviation;
@@ -290,5 +290,5 @@ void acquisition_free(struct acquisition *acquisition)
         gp_free(acquisition->losses[j]);
     for (size_t i = 0; i < LIMIT_COUNT; i++)
         gp_free(acquisition->limits[i].gp);
-    front_free(acquisition->front);
+    hypervolume_gain_free(acquisition->gain);
 }

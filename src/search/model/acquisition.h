@@ -1,7 +1,7 @@
 /* Searches for the points with the greatest expected improvement under Gaussian processes. */
 #pragma once
 
-#include "search/model/front.h"
+#include "search/model/hypervolume_gain.h"
 #include "search/model/top_k.h"
 
 /* Something that a trial must stay below. */
@@ -21,7 +21,7 @@ struct acquisition {
     struct gp *losses[MAX_OBJECTIVES];
     size_t objectives;
     double incumbent;    /* with one objective, the warped loss to improve on */
-    struct front *front; /* with several, the warped front to improve on */
+    struct hypervolume_gain *gain; /* with several, the warped front to improve on */
     struct limit limits[LIMIT_COUNT];
     const double *low, *high; /* the bounds of each dimension that is not a category */
     const struct observation **best_trials; /* best first; at least one */

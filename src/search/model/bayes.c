@@ -245,7 +245,7 @@ static void find_incumbents(struct acquisition *acquisition, const struct study 
             count +=
                 add_running(acquisition, region->observations[i].point, means + count * objectives);
     if (objectives > 1)
-        acquisition->front = front_new(means, count, objectives);
+        acquisition->gain = hypervolume_gain_new(means, count, objectives);
     else
         acquisition->incumbent = vector_quantile(means, count, 0);
 }

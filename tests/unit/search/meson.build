@@ -1,9 +1,9 @@
 foreach name : [
   'best_scores',
   'constraint',
-  'front',
   'grid',
-  'lead_test',
+  'hypervolume_gain',
+  'lead_significance',
   'methods',
   'numerics',
   'pareto_front',

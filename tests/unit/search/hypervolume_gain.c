@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "search/model/front.h"
+#include "search/model/hypervolume_gain.h"
 
 #define POINTS 6
 #define SIDE 6 /* the points lie on a grid, so that counting its cells gives exact volumes */
@@ -38,10 +38,10 @@ static int count_new_cells(const double *values, size_t len, size_t objectives, 
     return count;
 }
 
-static double improvement(struct front *front, const struct prediction *predictions)
+static double improvement(struct hypervolume_gain *gain, const struct prediction *predictions)
 {
     struct prediction slopes[MAX_OBJECTIVES];
-    return front_log_improvement(front, predictions, slopes);
+    return hypervolume_gain_log(gain, predictions, slopes);
 }
 
 TEST(a_certain_point_adds_the_volume_that_only_it_dominates)
@@ -55,14 +55,14 @@ TEST(a_certain_point_adds_the_volume_that_only_it_dominates)
         for (size_t i = 0; i < objectives * objectives; i++)
             values[POINTS * objectives + i] = i / objectives == i % objectives ? SIDE : -1;
         size_t len = POINTS + objectives;
-        AUTO(front_free) struct front *front = front_new(values, len, objectives);
+        AUTO(hypervolume_gain_free) struct hypervolume_gain *gain = hypervolume_gain_new(values, len, objectives);
 
         double point[MAX_OBJECTIVES];
         struct prediction predictions[MAX_OBJECTIVES];
         draw_grid_points(&rng, point, objectives);
         for (size_t j = 0; j < objectives; j++)
             predictions[j] = (struct prediction){ point[j], CERTAIN };
-        assert_float_equal(exp(improvement(front, predictions)),
+        assert_float_equal(exp(improvement(gain, predictions)),
                            count_new_cells(values, len, objectives, point), 1e-4);
     }
 }
@@ -70,19 +70,19 @@ TEST(a_certain_point_adds_the_volume_that_only_it_dominates)
 TEST(the_improvement_has_its_slopes_even_far_behind_the_front)
 {
     const double values[] = { 0, 3, 1, 1, 1, 1, 2, 2, 3, 0 };
-    AUTO(front_free) struct front *front = front_new(values, ARRAY_LEN(values) / 2, 2);
+    AUTO(hypervolume_gain_free) struct hypervolume_gain *gain = hypervolume_gain_new(values, ARRAY_LEN(values) / 2, 2);
     const double means[] = { -4, 0.8, 2, 50 };
     const double step = 1e-6;
     for (size_t i = 0; i < ARRAY_LEN(means); i++) {
         struct prediction at[] = { { means[i], 0.3 }, { means[i] + 0.4, 0.5 } };
         struct prediction slopes[2];
-        double value = front_log_improvement(front, at, slopes);
+        double value = hypervolume_gain_log(gain, at, slopes);
         assert_true(slopes[0].mean < 0 && slopes[1].mean < 0);
         at[0].mean += step;
-        assert_float_equal((improvement(front, at) - value) / step, slopes[0].mean, 1e-3);
+        assert_float_equal((improvement(gain, at) - value) / step, slopes[0].mean, 1e-3);
         at[0].mean -= step;
         at[1].deviation += step;
-        assert_float_equal((improvement(front, at) - value) / step, slopes[1].deviation, 1e-3);
+        assert_float_equal((improvement(gain, at) - value) / step, slopes[1].deviation, 1e-3);
     }
 }
 
@@ -92,13 +92,13 @@ TEST(with_the_most_objectives_a_better_point_still_scores_higher)
     double values[300 * MAX_OBJECTIVES];
     for (size_t i = 0; i < ARRAY_LEN(values); i++)
         values[i] = rng_normal(&rng);
-    AUTO(front_free) struct front *front = front_new(values, 300, MAX_OBJECTIVES);
+    AUTO(hypervolume_gain_free) struct hypervolume_gain *gain = hypervolume_gain_new(values, 300, MAX_OBJECTIVES);
     double previous = INFINITY;
     for (int mean = -2; mean <= 4; mean++) {
         struct prediction predictions[MAX_OBJECTIVES];
         for (size_t j = 0; j < MAX_OBJECTIVES; j++)
             predictions[j] = (struct prediction){ mean, 0.1 };
-        double value = improvement(front, predictions);
+        double value = improvement(gain, predictions);
         assert_true(isfinite(value) && value < previous);
         previous = value;
     }

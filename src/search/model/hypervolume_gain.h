@@ -5,17 +5,17 @@
 
 #include "search/model/gp.h"
 
-struct front;
+struct hypervolume_gain;
 
 /* `values` holds `len` points, each with a value for every objective. Volume counts up to a
  * reference point that lies beyond the front's ends. `len` must be at least 1. */
-struct front *front_new(const double *values, size_t len, size_t objectives);
+struct hypervolume_gain *hypervolume_gain_new(const double *values, size_t len, size_t objectives);
 
-void front_free(struct front *front);
-DEFINE_AUTO(struct front, front_free)
+void hypervolume_gain_free(struct hypervolume_gain *gain);
+DEFINE_AUTO(struct hypervolume_gain, hypervolume_gain_free)
 
 /* Returns the logarithm of the volume that a point with these predictions is expected to add, and
  * gives its derivatives by each mean and deviation. With many objectives the smallest boxes are
  * left out, so that it is a lower bound. */
-double front_log_improvement(struct front *front, const struct prediction *predictions,
+double hypervolume_gain_log(struct hypervolume_gain *gain, const struct prediction *predictions,
                              struct prediction *slopes);

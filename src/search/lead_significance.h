@@ -18,4 +18,4 @@ struct lead {
     double p_value;    /* 1 unless it is better; NaN if too few pairs, or no score, varied */
 };
 
-struct lead lead_test(const struct spec *spec, struct trial_table *table);
+struct lead lead_find_least_clear(const struct spec *spec, struct trial_table *table);

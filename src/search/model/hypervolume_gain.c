@@ -1,4 +1,4 @@
-#include "search/model/front.h"
+#include "search/model/hypervolume_gain.h"
 
 #include <float.h>
 #include <string.h>
@@ -34,7 +34,7 @@ struct edge {
     struct shortfall shortfalls[MAX_OBJECTIVES]; /* of the latest predictions */
 };
 
-struct front {
+struct hypervolume_gain {
     size_t objectives;
     struct edge *edges;
     size_t edge_count;
@@ -63,47 +63,47 @@ static bool is_on_front(const double *values, size_t len, size_t objectives, siz
     return true;
 }
 
-static void place_reference(struct front *front, const double *values, size_t len)
+static void place_reference(struct hypervolume_gain *gain, const double *values, size_t len)
 {
-    for (size_t j = 0; j < front->objectives; j++) {
+    for (size_t j = 0; j < gain->objectives; j++) {
         double best = INFINITY;
         double end = -INFINITY;
         double worst = -INFINITY;
-        for (size_t e = EDGE_REFERENCE + 1; e < front->edge_count; e++) {
-            best = fmin(best, front->edges[e].values[j]);
-            end = fmax(end, front->edges[e].values[j]);
+        for (size_t e = EDGE_REFERENCE + 1; e < gain->edge_count; e++) {
+            best = fmin(best, gain->edges[e].values[j]);
+            end = fmax(end, gain->edges[e].values[j]);
         }
         for (size_t i = 0; i < len; i++)
-            worst = fmax(worst, values[i * front->objectives + j]);
-        front->edges[EDGE_BOTTOM].values[j] = best - 1;
-        front->edges[EDGE_REFERENCE].values[j] = end + 0.5 * (worst - end) + 0.3;
+            worst = fmax(worst, values[i * gain->objectives + j]);
+        gain->edges[EDGE_BOTTOM].values[j] = best - 1;
+        gain->edges[EDGE_REFERENCE].values[j] = end + 0.5 * (worst - end) + 0.3;
     }
 }
 
-static void add_box(struct front *front, struct box box)
+static void add_box(struct hypervolume_gain *gain, struct box box)
 {
     box.volume = 1;
-    for (size_t j = 0; j < front->objectives; j++)
-        box.volume *= front->edges[box.high[j]].values[j] - front->edges[box.low[j]].values[j];
-    PUSH(front->boxes, front->box_count, box);
+    for (size_t j = 0; j < gain->objectives; j++)
+        box.volume *= gain->edges[box.high[j]].values[j] - gain->edges[box.low[j]].values[j];
+    PUSH(gain->boxes, gain->box_count, box);
 }
 
 /* Adds what is left of a box without the part that an edge's point dominates. */
-static void add_undominated(struct front *front, struct box box, uint16_t edge)
+static void add_undominated(struct hypervolume_gain *gain, struct box box, uint16_t edge)
 {
-    const double *point = front->edges[edge].values;
-    for (size_t j = 0; j < front->objectives; j++) {
-        if (point[j] >= front->edges[box.high[j]].values[j]) {
-            add_box(front, box);
+    const double *point = gain->edges[edge].values;
+    for (size_t j = 0; j < gain->objectives; j++) {
+        if (point[j] >= gain->edges[box.high[j]].values[j]) {
+            add_box(gain, box);
             return;
         }
     }
-    for (size_t j = 0; j < front->objectives; j++) {
-        if (point[j] <= front->edges[box.low[j]].values[j])
+    for (size_t j = 0; j < gain->objectives; j++) {
+        if (point[j] <= gain->edges[box.low[j]].values[j])
             continue;
         struct box below = box;
         below.high[j] = box.low[j] = edge;
-        add_box(front, below);
+        add_box(gain, below);
     }
 }
 
@@ -127,47 +127,47 @@ static int compare_edges(const void *a, const void *b)
 }
 
 /* Taking the points in order gives fewer boxes: with two objectives, one more than points. */
-static void divide(struct front *front)
+static void divide(struct hypervolume_gain *gain)
 {
     size_t first = EDGE_REFERENCE + 1;
-    qsort(front->edges + first, front->edge_count - first, sizeof(struct edge), compare_edges);
+    qsort(gain->edges + first, gain->edge_count - first, sizeof(struct edge), compare_edges);
     struct box whole = { 0 };
-    for (size_t j = 0; j < front->objectives; j++)
+    for (size_t j = 0; j < gain->objectives; j++)
         whole.high[j] = EDGE_REFERENCE;
-    add_box(front, whole);
-    for (size_t edge = first; edge < front->edge_count; edge++) {
-        AUTO_FREE struct box *boxes = STEAL(front->boxes);
-        size_t count = front->box_count;
-        front->box_count = 0;
+    add_box(gain, whole);
+    for (size_t edge = first; edge < gain->edge_count; edge++) {
+        AUTO_FREE struct box *boxes = STEAL(gain->boxes);
+        size_t count = gain->box_count;
+        gain->box_count = 0;
         for (size_t i = 0; i < count; i++)
-            add_undominated(front, boxes[i], (uint16_t)edge);
-        if (front->box_count > MAX_BOXES) {
-            qsort(front->boxes, front->box_count, sizeof(struct box), larger_first);
-            front->box_count = MAX_BOXES;
+            add_undominated(gain, boxes[i], (uint16_t)edge);
+        if (gain->box_count > MAX_BOXES) {
+            qsort(gain->boxes, gain->box_count, sizeof(struct box), larger_first);
+            gain->box_count = MAX_BOXES;
         }
     }
 }
 
-struct front *front_new(const double *values, size_t len, size_t objectives)
+struct hypervolume_gain *hypervolume_gain_new(const double *values, size_t len, size_t objectives)
 {
-    struct front *front = xmalloc(sizeof(*front));
-    *front = (struct front){ objectives, xcalloc(len + 2, sizeof(struct edge)), .edge_count = 2 };
+    struct hypervolume_gain *gain = xmalloc(sizeof(*gain));
+    *gain = (struct hypervolume_gain){ objectives, xcalloc(len + 2, sizeof(struct edge)), .edge_count = 2 };
     for (size_t i = 0; i < len; i++)
         if (is_on_front(values, len, objectives, i))
-            memcpy(front->edges[front->edge_count++].values, values + i * objectives,
+            memcpy(gain->edges[gain->edge_count++].values, values + i * objectives,
                    objectives * sizeof(*values));
-    place_reference(front, values, len);
-    divide(front);
-    return front;
+    place_reference(gain, values, len);
+    divide(gain);
+    return gain;
 }
 
-void front_free(struct front *front)
+void hypervolume_gain_free(struct hypervolume_gain *gain)
 {
-    if (!front)
+    if (!gain)
         return;
-    free(front->edges);
-    free(front->boxes);
-    free(front);
+    free(gain->edges);
+    free(gain->boxes);
+    free(gain);
 }
 
 /* The far tail falls as a power, so that products of these do not underflow and still show in which
@@ -191,19 +191,19 @@ static struct shortfall expect_shortfall(struct prediction prediction, double va
 
 /* Returns how much of a box the latest predictions are expected to dominate, and adds the
  * derivatives of that to `slopes`. */
-static double expect_in_box(const struct front *front, const struct box *box,
+static double expect_in_box(const struct hypervolume_gain *gain, const struct box *box,
                             struct prediction *slopes)
 {
     double sides[MAX_OBJECTIVES];
     double volume = 1;
-    for (size_t j = 0; j < front->objectives; j++) {
-        sides[j] = front->edges[box->high[j]].shortfalls[j].value -
-                   front->edges[box->low[j]].shortfalls[j].value;
+    for (size_t j = 0; j < gain->objectives; j++) {
+        sides[j] = gain->edges[box->high[j]].shortfalls[j].value -
+                   gain->edges[box->low[j]].shortfalls[j].value;
         volume *= fmax(sides[j], 0);
     }
-    for (size_t j = 0; volume > 0 && j < front->objectives; j++) {
-        const struct prediction *high = &front->edges[box->high[j]].shortfalls[j].slopes;
-        const struct prediction *low = &front->edges[box->low[j]].shortfalls[j].slopes;
+    for (size_t j = 0; volume > 0 && j < gain->objectives; j++) {
+        const struct prediction *high = &gain->edges[box->high[j]].shortfalls[j].slopes;
+        const struct prediction *low = &gain->edges[box->low[j]].shortfalls[j].slopes;
         double others = volume / sides[j];
         slopes[j].mean += others * (high->mean - low->mean);
         slopes[j].deviation += others * (high->deviation - low->deviation);
@@ -211,18 +211,18 @@ static double expect_in_box(const struct front *front, const struct box *box,
     return volume;
 }
 
-double front_log_improvement(struct front *front, const struct prediction *predictions,
+double hypervolume_gain_log(struct hypervolume_gain *gain, const struct prediction *predictions,
                              struct prediction *slopes)
 {
-    for (struct edge *edge = front->edges + EDGE_REFERENCE; edge < front->edges + front->edge_count;
+    for (struct edge *edge = gain->edges + EDGE_REFERENCE; edge < gain->edges + gain->edge_count;
          edge++)
-        for (size_t j = 0; j < front->objectives; j++)
+        for (size_t j = 0; j < gain->objectives; j++)
             edge->shortfalls[j] = expect_shortfall(predictions[j], edge->values[j]);
-    memset(slopes, 0, front->objectives * sizeof(*slopes));
+    memset(slopes, 0, gain->objectives * sizeof(*slopes));
     double volume = DBL_MIN;
-    for (size_t i = 0; i < front->box_count; i++)
-        volume += expect_in_box(front, &front->boxes[i], slopes);
-    for (size_t j = 0; j < front->objectives; j++)
+    for (size_t i = 0; i < gain->box_count; i++)
+        volume += expect_in_box(gain, &gain->boxes[i], slopes);
+    for (size_t j = 0; j < gain->objectives; j++)
         slopes[j] = (struct prediction){ slopes[j].mean / volume, slopes[j].deviation / volume };
     return log(volume);
 }

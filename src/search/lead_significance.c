@@ -1,4 +1,4 @@
-#include "search/lead_test.h"
+#include "search/lead_significance.h"
 
 #include <math.h>
 
@@ -36,7 +36,7 @@ static bool is_less_clear(struct lead lead, struct lead other)
     return p_value == other_p_value ? lead.difference < other.difference : p_value > other_p_value;
 }
 
-struct lead lead_test(const struct spec *spec, struct trial_table *table)
+struct lead lead_find_least_clear(const struct spec *spec, struct trial_table *table)
 {
     const struct repeated_trial *best = trial_table_totals(table)->best;
     struct lead closest = { .difference = NAN, .p_value = NAN };

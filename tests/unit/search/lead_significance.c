@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "search/lead_test.h"
+#include "search/lead_significance.h"
 #include "search/model/rng.h"
 #include "search/model/sample_stats.h"
 
@@ -67,7 +67,7 @@ static struct lead confirm(const struct spec *spec, struct trial_table *table,
         const struct repeated_trial *next =
             totals->next_due ? totals->next_due : totals->next_final;
         if (!next)
-            return lead_test(spec, table);
+            return lead_find_least_clear(spec, table);
         json_t *params = trial_table_next_params(table, next);
         tell(table, ++id, params, scores[json_get_int(params, "x")][json_get_int(params, "seed")]);
     }
