@@ -87,10 +87,13 @@ static double score(const struct acquisition *acquisition, const double *point, 
     for (size_t j = 0; j < acquisition->objectives; j++) {
         losses[j] = gp_predict(acquisition->losses[j], point);
         losses[j].mean += margin(acquisition, j);
+        losses[j].deviation *= 1 + acquisition->doubt;
     }
     double total = log_improvement(acquisition, losses, slopes);
-    for (size_t j = 0; gradient && j < acquisition->objectives; j++)
+    for (size_t j = 0; gradient && j < acquisition->objectives; j++) {
+        slopes[j].deviation *= 1 + acquisition->doubt;
         gp_add_gradient(acquisition->losses[j], slopes[j], gradient);
+    }
     for (size_t i = 0; i < LIMIT_COUNT; i++)
         if (acquisition->limits[i].gp)
             total += log_chance_within(&acquisition->limits[i], point, gradient);

@@ -19,7 +19,9 @@ enum {
 struct acquisition {
     const struct study *study; /* points that it already has are never suggested */
     struct gp *losses[MAX_OBJECTIVES];
+    bool has_floor[MAX_OBJECTIVES]; /* for each of `losses`; see hypervolume_gain_new() */
     size_t objectives;
+    double doubt; /* the deviations of the losses are taken to be 1 + this times as large */
     double incumbent;    /* with one objective, the warped loss to improve on */
     struct hypervolume_gain *gain; /* with several, the warped front to improve on */
     struct limit limits[LIMIT_COUNT];
@@ -28,7 +30,7 @@ struct acquisition {
     size_t best_count;
 };
 
-/* Frees the processes and the front. */
+/* Frees the processes and `gain`. */
 void acquisition_free(struct acquisition *acquisition);
 
 /* Offers the points that it finds to `out`. */

@@ -14,6 +14,8 @@
 #define FAILURE_DEVIATION 0.5
 #define BOX_SHARE 0.8
 #define MIN_SPAN 1e-6
+#define FLOOR_PERIOD 4 /* one suggestion in so many may still look below an objective's floor */
+#define MAX_STALLED 8
 
 /* A trust region: the trials that a process is fitted to, and the box in which it may suggest. */
 struct region {
@@ -245,9 +247,18 @@ static void find_incumbents(struct acquisition *acquisition, const struct study 
             count +=
                 add_running(acquisition, region->observations[i].point, means + count * objectives);
     if (objectives > 1)
-        acquisition->gain = hypervolume_gain_new(means, count, objectives);
+        acquisition->gain = hypervolume_gain_new(means, count, objectives, acquisition->has_floor);
     else
         acquisition->incumbent = vector_quantile(means, count, 0);
+}
+
+/* A front that has stopped advancing shows that the processes are too sure of themselves. Every
+ * other suggestion then doubts them, and so looks further from the trials. */
+static double measure_doubt(const struct study *study)
+{
+    if (study->other_objectives == 0 || study->len % 2 == 0)
+        return 0;
+    return fmax((double)study_count_stalled(study, MAX_STALLED) / 2 - 1, 0);
 }
 
 /* Until a trial is feasible, the violation is the only objective. An objective that has been the
@@ -256,14 +267,19 @@ static void suggest_in(const struct region *region, struct acquisition acquisiti
                        struct top_k *out)
 {
     bool any_is_feasible = observation_is_feasible(acquisition.best_trials[0]);
+    bool heeds_floors = region->study.other_objectives > 0 && region->study.len % FLOOR_PERIOD != 0;
     int calls = acquisition.study->is_rough ? ROUGH_FIT_CALLS : FIT_CALLS;
     for (size_t j = 0; j < (any_is_feasible ? study_objectives(&region->study) : 1); j++) {
         struct gp *gp = fit_process(region, any_is_feasible ? loss_of : violation_of, j, calls);
-        if (gp)
-            acquisition.losses[acquisition.objectives++] = gp;
+        if (!gp)
+            continue;
+        acquisition.has_floor[acquisition.objectives] =
+            heeds_floors && study_has_floor(&region->study, j);
+        acquisition.losses[acquisition.objectives++] = gp;
     }
     if (acquisition.objectives == 0)
         return;
+    acquisition.doubt = measure_doubt(&region->study);
     acquisition.low = region->low;
     acquisition.high = region->high;
     acquisition.limits[LIMIT_FAILURE] = fit_limit(region, failure_of);

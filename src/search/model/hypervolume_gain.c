@@ -22,8 +22,8 @@ struct shortfall {
     struct prediction slopes;
 };
 
-/* The first edge is at minus infinity, and its values serve only to compare the sizes of boxes. The
- * points of the front follow the reference point. */
+/* In an objective without a floor, the first edge is at minus infinity, and its value serves only to
+ * compare the sizes of boxes. The points of the front follow the reference point. */
 enum {
     EDGE_BOTTOM,
     EDGE_REFERENCE
@@ -36,6 +36,7 @@ struct edge {
 
 struct hypervolume_gain {
     size_t objectives;
+    bool has_floor[MAX_OBJECTIVES];
     struct edge *edges;
     size_t edge_count;
     struct box *boxes;
@@ -75,7 +76,7 @@ static void place_reference(struct hypervolume_gain *gain, const double *values,
         }
         for (size_t i = 0; i < len; i++)
             worst = fmax(worst, values[i * gain->objectives + j]);
-        gain->edges[EDGE_BOTTOM].values[j] = best - 1;
+        gain->edges[EDGE_BOTTOM].values[j] = gain->has_floor[j] ? best : best - 1;
         gain->edges[EDGE_REFERENCE].values[j] = end + 0.5 * (worst - end) + 0.3;
     }
 }
@@ -148,10 +149,11 @@ static void divide(struct hypervolume_gain *gain)
     }
 }
 
-struct hypervolume_gain *hypervolume_gain_new(const double *values, size_t len, size_t objectives)
+struct hypervolume_gain *hypervolume_gain_new(const double *values, size_t len, size_t objectives, const bool *has_floor)
 {
     struct hypervolume_gain *gain = xmalloc(sizeof(*gain));
-    *gain = (struct hypervolume_gain){ objectives, xcalloc(len + 2, sizeof(struct edge)), .edge_count = 2 };
+    *gain = (struct hypervolume_gain){ .objectives = objectives, .edges = xcalloc(len + 2, sizeof(struct edge)), .edge_count = 2 };
+    memcpy(gain->has_floor, has_floor, objectives * sizeof(*has_floor));
     for (size_t i = 0; i < len; i++)
         if (is_on_front(values, len, objectives, i))
             memcpy(gain->edges[gain->edge_count++].values, values + i * objectives,
@@ -214,10 +216,10 @@ static double expect_in_box(const struct hypervolume_gain *gain, const struct bo
 double hypervolume_gain_log(struct hypervolume_gain *gain, const struct prediction *predictions,
                              struct prediction *slopes)
 {
-    for (struct edge *edge = gain->edges + EDGE_REFERENCE; edge < gain->edges + gain->edge_count;
-         edge++)
+    for (struct edge *edge = gain->edges; edge < gain->edges + gain->edge_count; edge++)
         for (size_t j = 0; j < gain->objectives; j++)
-            edge->shortfalls[j] = expect_shortfall(predictions[j], edge->values[j]);
+            if (edge != &gain->edges[EDGE_BOTTOM] || gain->has_floor[j])
+                edge->shortfalls[j] = expect_shortfall(predictions[j], edge->values[j]);
     memset(slopes, 0, gain->objectives * sizeof(*slopes));
     double volume = DBL_MIN;
     for (size_t i = 0; i < gain->box_count; i++)

@@ -8,8 +8,9 @@
 struct hypervolume_gain;
 
 /* `values` holds `len` points, each with a value for every objective. Volume counts up to a
- * reference point that lies beyond the front's ends. `len` must be at least 1. */
-struct hypervolume_gain *hypervolume_gain_new(const double *values, size_t len, size_t objectives);
+ * reference point that lies beyond the front's ends. `len` must be at least 1. Where `has_floor` is
+ * true, nothing is gained by going below the objective's least value. */
+struct hypervolume_gain *hypervolume_gain_new(const double *values, size_t len, size_t objectives, const bool *has_floor);
 
 void hypervolume_gain_free(struct hypervolume_gain *gain);
 DEFINE_AUTO(struct hypervolume_gain, hypervolume_gain_free)

@@ -62,3 +62,10 @@ size_t study_best(const struct study *study, const struct observation **best, si
  * and returns their number. It takes quadratic time. */
 size_t study_front(const struct study *study, struct rng *rng, const struct observation **front,
                    size_t max);
+
+/* Counts the latest feasible observations, up to `max`, since the last that advanced the front. */
+size_t study_count_stalled(const struct study *study, size_t max);
+
+/* Whether an objective seems unable to fall any further, as the size of the smallest model cannot:
+ * several feasible observations share its least loss, although they differ in others. */
+bool study_has_floor(const struct study *study, size_t objective);

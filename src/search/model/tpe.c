@@ -9,12 +9,15 @@
 #define GOOD_SHARE 0.15
 #define MAX_GOOD 25
 #define MAX_OTHERS 1024
-#define CANDIDATES 32
+#define CANDIDATES 32 /* and twice as many from wide kernels */
 #define MAX_CATEGORY_PRIOR 8 /* in trials; or else a draw among very many would seldom keep any */
 #define CATEGORY_TRIALS 15   /* how many the best category gets before its rivals get turns */
 #define MAX_SET_ASIDE 8
-#define WIDE_KERNEL 0.2
-#define AIMS 4 /* how many parts of a front the good trials come from */
+#define FEW_DIMENSIONS 4
+#define WIDE_KERNEL 0.25
+#define CROSSOVER_CHANCE 0.3
+#define MAX_REDRAW_CHANCE 0.2
+#define AIMS 8 /* how many parts of a front the good trials come from */
 
 /* A Parzen density: one kernel for each member, plus a uniform prior with the weight of an average
  * kernel. */
@@ -24,7 +27,7 @@ struct mixture {
     double *weights; /* their mean is 1 */
     size_t len;
     double *widths; /* for each dimension: a deviation, or the chance that a category is redrawn */
-    bool reaches_bounds; /* a draw beyond a bound is moved to it, and not drawn again */
+    bool is_wide;   /* its draws mix the members, and may land on the bounds */
 };
 
 static void mixture_free(struct mixture *mixture)
@@ -79,12 +82,21 @@ static double measure_extent(const struct study *study, size_t dimension)
     return high > low ? fmin(2 * (high - low), 1) : 1;
 }
 
+/* With few dimensions the trials soon fill a kernel, and then crowd later ones away from the best
+ * point. So every other suggestion may use narrower kernels, while the rest can still get away from
+ * a local optimum. */
+static double narrowing(const struct study *study)
+{
+    double share = (double)study->space->len / FEW_DIMENSIONS;
+    return study->len % 2 == 1 && share < 1 ? share * share : 1;
+}
+
 /* Kernels narrow as the members agree, but no faster than the number of trials grows. */
 static void choose_widths(struct mixture *mixture, const struct study *study, size_t trials)
 {
     for (size_t i = 0; i < mixture->space->len; i++) {
         const struct dimension *dimension = &mixture->space->dimensions[i];
-        double min_width = 2.5 * measure_extent(study, i) / (double)(trials + 10);
+        double min_width = 2.5 * narrowing(study) * measure_extent(study, i) / (double)(trials + 10);
         if (dimension->levels)
             min_width = fmax(min_width, 0.4 / (double)dimension->level_count);
         mixture->widths[i] = dimension->is_category
@@ -97,7 +109,7 @@ static void widen(struct mixture *mixture)
 {
     for (size_t i = 0; i < mixture->space->len; i++)
         mixture->widths[i] = fmax(mixture->widths[i], WIDE_KERNEL);
-    mixture->reaches_bounds = true;
+    mixture->is_wide = true;
 }
 
 static struct mixture gather_good(const struct study *study)
@@ -188,8 +200,20 @@ static double draw_near(const struct mixture *mixture, size_t d, double centre, 
     double x;
     do
         x = centre + width * rng_normal(rng);
-    while ((x < 0 || x > 1) && !mixture->reaches_bounds);
+    while ((x < 0 || x > 1) && !mixture->is_wide);
     return x;
+}
+
+/* Returns the coordinate to draw near, or NaN to draw anywhere. The members of a front all descend
+ * from a few early trials, so a wide draw takes some coordinates from other members, and now and then one
+ * from none. */
+static double choose_centre(const struct mixture *mixture, size_t member, size_t d, struct rng *rng)
+{
+    if (mixture->is_wide && rng_unit(rng) < CROSSOVER_CHANCE)
+        member = rng_up_to(rng, mixture->len - 1);
+    if (mixture->is_wide && rng_unit(rng) < fmin(1 / (double)mixture->space->len, MAX_REDRAW_CHANCE))
+        return NAN;
+    return member < mixture->len ? mixture->members[member]->point[d] : NAN;
 }
 
 static void draw(const struct mixture *mixture, struct rng *rng, double *point)
@@ -198,10 +222,8 @@ static void draw(const struct mixture *mixture, struct rng *rng, double *point)
     double left = rng_unit(rng) * (double)(mixture->len + 1);
     for (; chosen < mixture->len && left > mixture->weights[chosen]; chosen++)
         left -= mixture->weights[chosen];
-    for (size_t d = 0; d < mixture->space->len; d++) {
-        double centre = chosen < mixture->len ? mixture->members[chosen]->point[d] : NAN;
-        point[d] = draw_near(mixture, d, centre, rng);
-    }
+    for (size_t d = 0; d < mixture->space->len; d++)
+        point[d] = draw_near(mixture, d, choose_centre(mixture, chosen, d, rng), rng);
     encoded_space_snap(mixture->space, point, rng);
 }
 
@@ -213,7 +235,7 @@ static void offer_draws(const struct study *study, bool is_wide, struct rng *rng
     AUTO(mixture_free) struct mixture others = gather_others(study, &good);
     AUTO_FREE double *point = vector_new(study->space->len);
     const struct mixture prior_only = { .space = study->space, .widths = good.widths };
-    for (int i = 0; i < CANDIDATES && good.len > 0; i++) {
+    for (int i = 0; i < (is_wide ? 2 : 1) * CANDIDATES && good.len > 0; i++) {
         draw(study->is_exploring ? &prior_only : &good, rng, point);
         top_k_offer(out, study, point, log_density(&good, point) - log_density(&others, point));
     }

@@ -181,6 +181,16 @@ TEST(bayes_goes_on_improving_after_hundreds_of_trials)
     assert_true(run(&sweep, bowl, 6) < before / 100);
 }
 
+TEST(with_few_parameters_tpe_closes_in_on_the_best_point)
+{
+    int close = 0;
+    for (int64_t seed = 0; seed < 20; seed++) {
+        AUTO(sweep_close) struct sweep sweep = start_sweep("tpe", PLANE, "metric: {name: loss}", seed);
+        close += run(&sweep, bowl, 100) < 2e-6;
+    }
+    assert_in_range(close, 12, 20);
+}
+
 /* Each optimizer has a rate of its own. The best one needs the most care. */
 static double optimizers(const json_t *params)
 {
@@ -248,6 +258,7 @@ int main(void)
         cmocka_unit_test(a_warm_start_skips_the_startup_trials),
         cmocka_unit_test(try_first_entries_come_first_and_are_completed),
         cmocka_unit_test(bayes_goes_on_improving_after_hundreds_of_trials),
+        cmocka_unit_test(with_few_parameters_tpe_closes_in_on_the_best_point),
         cmocka_unit_test(tpe_leaves_a_category_that_it_has_tried_enough),
         cmocka_unit_test(tpe_returns_to_a_category_that_stays_the_best),
         cmocka_unit_test(with_noise_every_other_suggestion_of_bayes_looks_further_from_the_best),

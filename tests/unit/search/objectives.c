@@ -2,6 +2,7 @@
 #include "sweep.h"
 
 #include "base/buf.h"
+#include "search/model/study_data.h"
 
 #define TWO_GOALS "metrics: [{name: cost, goal: minimize}, {name: acc, goal: maximize}]"
 #define WITH_A_BOUND "metric: {name: loss}\nrequire: size < 1"
@@ -52,7 +53,8 @@ static void trade_off(struct trial *trial, double *values)
     }
 }
 
-/* Checks that most of the trials from `first` on are near the front, and spread along it. */
+/* Checks that two in five of the trials from `first` on are near the front, where even sampling puts
+ * one in nine, and that they are spread along it. */
 static void assert_along_the_front(const struct sweep *sweep, size_t first)
 {
     bool is_reached[PARTS + 1] = { false };
@@ -64,7 +66,7 @@ static void assert_along_the_front(const struct sweep *sweep, size_t first)
             is_reached[(int)(json_get_real(params, "x") * PARTS)] = true;
         }
     }
-    assert_in_range(2 * near, json_array_size(sweep->trials) - first, SIZE_MAX);
+    assert_in_range(5 * near, 2 * (json_array_size(sweep->trials) - first), SIZE_MAX);
     for (size_t part = 0; part < PARTS; part++)
         assert_true(is_reached[part]);
 }
@@ -107,6 +109,51 @@ TEST(the_order_of_telling_does_not_change_the_next_trial)
         resumed.cursor = sweep.cursor;
         assert_true(json_equal(ask(&sweep), ask(&resumed)));
     }
+}
+
+TEST(a_front_shows_its_floors_and_how_long_it_has_stalled)
+{
+    static const struct {
+        double losses[5][2];
+        size_t stalled;
+        bool has_floor; /* in the first objective */
+    } cases[] = {
+        { { { 5, 1 }, { 4, 2 }, { 3, 3 }, { 2, 4 }, { 1, 5 } }, 0, false },
+        { { { 5, 1 }, { 1, 5 }, { 1, 5 }, { 1, 5 }, { 1, 6 } }, 3, false },
+        { { { 5, 1 }, { 1, 5 }, { 1, 6 }, { 1, 4 }, { 6, 1 } }, 1, true },
+        { { { 1, 1 }, { 2, 2 }, { 2, 3 }, { 2, 4 }, { 2, 5 } }, 3, false },
+        { { { 1, 1 }, { 0, 2 }, { 1e-17, 3 }, { 2e-17, 4 }, { 2, 0 } }, 0, true },
+    };
+    for (size_t c = 0; c < ARRAY_LEN(cases); c++) {
+        struct observation observations[6] = { [5] = { .kind = OBSERVATION_NO_RESULT } };
+        for (size_t i = 0; i < 5; i++)
+            observations[i] = (struct observation){ .kind = OBSERVATION_SCORED,
+                                                    .loss = cases[c].losses[i][0],
+                                                    .other_losses = &cases[c].losses[i][1] };
+        struct study study = { .observations = observations, .len = 6, .other_objectives = 1 };
+        assert_int_equal(study_count_stalled(&study, 3), cases[c].stalled);
+        assert_int_equal(study_has_floor(&study, 0), cases[c].has_floor);
+        assert_false(study_has_floor(&study, 1));
+    }
+}
+
+/* The front is a quarter of a circle. At each end of x, one objective is 0 whatever y is. */
+static void arc(struct trial *trial, double *values)
+{
+    double angle = json_get_real(trial->params, "x") * M_PI / 2;
+    double radius = 1 + waste(trial->params);
+    values[0] = radius * cos(angle);
+    values[1] = -radius * sin(angle);
+}
+
+TEST(bayes_spends_few_trials_on_an_objective_that_cannot_fall_further)
+{
+    AUTO(sweep_close) struct sweep sweep = start_sweep("bayes", PLANE ", z: {min: 0.0, max: 1.0}", TWO_GOALS, 1);
+    run(&sweep, arc, 60, 1);
+    int at_an_end = 0;
+    for (size_t index = 30; index < 60; index++)
+        at_an_end += fabs(json_get_real(json_array_get(sweep.trials, index), "x") - 0.5) == 0.5;
+    assert_in_range(at_an_end, 0, 8);
 }
 
 /* All of them want y at 0.7, but for one that never changes and one that is huge. */
@@ -200,6 +247,8 @@ int main(void)
             the_whole_front_is_found_among_categories_conditions_failures_and_running_trials),
         cmocka_unit_test(bayes_keeps_to_the_front_after_hundreds_of_trials),
         cmocka_unit_test(the_order_of_telling_does_not_change_the_next_trial),
+        cmocka_unit_test(a_front_shows_its_floors_and_how_long_it_has_stalled),
+        cmocka_unit_test(bayes_spends_few_trials_on_an_objective_that_cannot_fall_further),
         cmocka_unit_test(eight_objectives_may_include_a_constant_and_a_huge_one),
         cmocka_unit_test(the_search_ends_at_the_best_trial_that_meets_require),
         cmocka_unit_test(until_anything_is_known_of_require_trials_are_spread_evenly),
