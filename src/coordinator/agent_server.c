@@ -97,13 +97,13 @@ static bool has_room_for(const struct agent_server *server, size_t connections)
         if (!peer->is_closed)
             needed += peer->worker ? 1 : FD_BUDGET_PER_TRANSFER;
     }
-    return !peer_set_is_crowded(server->agents) &&
-           needed <= MAX(fd_budget_for_agents(), FD_BUDGET_PER_TRANSFER);
+    return needed <= MAX(fd_budget_for_agents(), FD_BUDGET_PER_TRANSFER);
 }
 
 static bool has_room(void *context)
 {
-    return has_room_for(context, 1);
+    const struct agent_server *server = context;
+    return !peer_set_is_crowded(server->agents) && has_room_for(server, 1);
 }
 
 /* A busy runner must not hold the last room for ever, while new connections wait for it. */
