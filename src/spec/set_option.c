@@ -11,7 +11,8 @@
 
 #define ORIGIN "--set"
 
-static const struct location set_location = { .origin = ORIGIN };
+/* Options such as --method are settings too, so the user may not have typed --set. */
+static const struct location set_location = { .origin = "command-line option" };
 
 /* Only a value that opens with a bracket, brace or quote is parsed. Any other is one scalar, so
  * that ": " and " #" in a command stay text. */

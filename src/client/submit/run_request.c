@@ -240,6 +240,11 @@ static int parse_and_check(struct run_request *run_request,
                            const struct run_request_options *options,
                            const struct run_request *current, struct error *err)
 {
+    if (options->maximize && *options->maximize && text_equal(options->maximize, options->minimize))
+        return error_set(err, ERR_INVALID,
+                         "--maximize and --minimize both name %.200s; leave one out, or name two "
+                         "different metrics",
+                         options->maximize);
     bool reads_all = !current || options->reread;
     size_t earlier_settings = run_request->submission.settings.len;
     add_settings(&run_request->submission.settings, options);

@@ -243,7 +243,7 @@ TEST(a_key_can_be_pointed_at_after_parsing)
     AUTO(spec_free) struct spec *spec = parse_with(JOB "resources: {gpu: 8}", "parallel=2");
     const struct example examples[] = {
         { "resources.gpu", "f.yaml:2:18: resources.gpu" },
-        { "parallel", "--set: parallel" },
+        { "parallel", "command-line option: parallel" },
         { "resources.cpu", "f.yaml: resources.cpu" },
     };
     for (size_t i = 0; i < ARRAY_LEN(examples); i++) {
