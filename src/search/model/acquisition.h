@@ -21,8 +21,8 @@ struct acquisition {
     struct gp *losses[MAX_OBJECTIVES];
     bool has_floor[MAX_OBJECTIVES]; /* for each of `losses`; see hypervolume_gain_new() */
     size_t objectives;
-    double doubt; /* the deviations of the losses are taken to be 1 + this times as large */
-    double incumbent;    /* with one objective, the warped loss to improve on */
+    double doubt;     /* the deviations of the losses are taken to be 1 + this times as large */
+    double incumbent; /* with one objective, the warped loss to improve on */
     struct hypervolume_gain *gain; /* with several, the warped front to improve on */
     struct limit limits[LIMIT_COUNT];
     const double *low, *high; /* the bounds of each dimension that is not a category */

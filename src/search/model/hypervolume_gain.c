@@ -22,8 +22,8 @@ struct shortfall {
     struct prediction slopes;
 };
 
-/* In an objective without a floor, the first edge is at minus infinity, and its value serves only to
- * compare the sizes of boxes. The points of the front follow the reference point. */
+/* In an objective without a floor, the first edge is at minus infinity, and its value serves only
+ * to compare the sizes of boxes. The points of the front follow the reference point. */
 enum {
     EDGE_BOTTOM,
     EDGE_REFERENCE
@@ -149,10 +149,13 @@ static void divide(struct hypervolume_gain *gain)
     }
 }
 
-struct hypervolume_gain *hypervolume_gain_new(const double *values, size_t len, size_t objectives, const bool *has_floor)
+struct hypervolume_gain *hypervolume_gain_new(const double *values, size_t len, size_t objectives,
+                                              const bool *has_floor)
 {
     struct hypervolume_gain *gain = xmalloc(sizeof(*gain));
-    *gain = (struct hypervolume_gain){ .objectives = objectives, .edges = xcalloc(len + 2, sizeof(struct edge)), .edge_count = 2 };
+    *gain = (struct hypervolume_gain){ .objectives = objectives,
+                                       .edges = xcalloc(len + 2, sizeof(struct edge)),
+                                       .edge_count = 2 };
     memcpy(gain->has_floor, has_floor, objectives * sizeof(*has_floor));
     for (size_t i = 0; i < len; i++)
         if (is_on_front(values, len, objectives, i))
@@ -214,7 +217,7 @@ static double expect_in_box(const struct hypervolume_gain *gain, const struct bo
 }
 
 double hypervolume_gain_log(struct hypervolume_gain *gain, const struct prediction *predictions,
-                             struct prediction *slopes)
+                            struct prediction *slopes)
 {
     for (struct edge *edge = gain->edges; edge < gain->edges + gain->edge_count; edge++)
         for (size_t j = 0; j < gain->objectives; j++)

@@ -9,7 +9,7 @@
 #define GOOD_SHARE 0.15
 #define MAX_GOOD 25
 #define MAX_OTHERS 1024
-#define CANDIDATES 32 /* and twice as many from wide kernels */
+#define CANDIDATES 32        /* and twice as many from wide kernels */
 #define MAX_CATEGORY_PRIOR 8 /* in trials; or else a draw among very many would seldom keep any */
 #define CATEGORY_TRIALS 15   /* how many the best category gets before its rivals get turns */
 #define MAX_SET_ASIDE 8
@@ -96,7 +96,8 @@ static void choose_widths(struct mixture *mixture, const struct study *study, si
 {
     for (size_t i = 0; i < mixture->space->len; i++) {
         const struct dimension *dimension = &mixture->space->dimensions[i];
-        double min_width = 2.5 * narrowing(study) * measure_extent(study, i) / (double)(trials + 10);
+        double min_width =
+            2.5 * narrowing(study) * measure_extent(study, i) / (double)(trials + 10);
         if (dimension->levels)
             min_width = fmax(min_width, 0.4 / (double)dimension->level_count);
         mixture->widths[i] = dimension->is_category
@@ -205,13 +206,14 @@ static double draw_near(const struct mixture *mixture, size_t d, double centre, 
 }
 
 /* Returns the coordinate to draw near, or NaN to draw anywhere. The members of a front all descend
- * from a few early trials, so a wide draw takes some coordinates from other members, and now and then one
- * from none. */
+ * from a few early trials, so a wide draw takes some coordinates from other members, and now and
+ * then one from none. */
 static double choose_centre(const struct mixture *mixture, size_t member, size_t d, struct rng *rng)
 {
     if (mixture->is_wide && rng_unit(rng) < CROSSOVER_CHANCE)
         member = rng_up_to(rng, mixture->len - 1);
-    if (mixture->is_wide && rng_unit(rng) < fmin(1 / (double)mixture->space->len, MAX_REDRAW_CHANCE))
+    if (mixture->is_wide &&
+        rng_unit(rng) < fmin(1 / (double)mixture->space->len, MAX_REDRAW_CHANCE))
         return NAN;
     return member < mixture->len ? mixture->members[member]->point[d] : NAN;
 }

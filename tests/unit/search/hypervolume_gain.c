@@ -57,7 +57,8 @@ TEST(a_certain_point_adds_the_volume_that_only_it_dominates)
         for (size_t i = 0; i < objectives * objectives; i++)
             values[POINTS * objectives + i] = i / objectives == i % objectives ? SIDE : -1;
         size_t len = POINTS + objectives;
-        AUTO(hypervolume_gain_free) struct hypervolume_gain *gain = hypervolume_gain_new(values, len, objectives, no_floors);
+        AUTO(hypervolume_gain_free)
+        struct hypervolume_gain *gain = hypervolume_gain_new(values, len, objectives, no_floors);
 
         double point[MAX_OBJECTIVES];
         struct prediction predictions[MAX_OBJECTIVES];
@@ -72,7 +73,8 @@ TEST(a_certain_point_adds_the_volume_that_only_it_dominates)
 TEST(nothing_is_gained_below_a_floor)
 {
     const double values[] = { 0, 3, 3, 0 };
-    AUTO(hypervolume_gain_free) struct hypervolume_gain *gain = hypervolume_gain_new(values, 2, 2, (bool[]){ true, false });
+    AUTO(hypervolume_gain_free)
+    struct hypervolume_gain *gain = hypervolume_gain_new(values, 2, 2, (bool[]){ true, false });
     const struct prediction below[] = { { -5, CERTAIN }, { 2, CERTAIN } };
     assert_float_equal(exp(improvement(gain, below)), 3, 1e-4);
 }
@@ -80,7 +82,9 @@ TEST(nothing_is_gained_below_a_floor)
 TEST(the_improvement_has_its_slopes_even_far_behind_the_front)
 {
     const double values[] = { 0, 3, 1, 1, 1, 1, 2, 2, 3, 0 };
-    AUTO(hypervolume_gain_free) struct hypervolume_gain *gain = hypervolume_gain_new(values, ARRAY_LEN(values) / 2, 2, no_floors);
+    AUTO(hypervolume_gain_free)
+    struct hypervolume_gain *gain =
+        hypervolume_gain_new(values, ARRAY_LEN(values) / 2, 2, no_floors);
     const double means[] = { -4, 0.8, 2, 50 };
     const double step = 1e-6;
     for (size_t i = 0; i < ARRAY_LEN(means); i++) {
@@ -102,7 +106,8 @@ TEST(with_the_most_objectives_a_better_point_still_scores_higher)
     double values[300 * MAX_OBJECTIVES];
     for (size_t i = 0; i < ARRAY_LEN(values); i++)
         values[i] = rng_normal(&rng);
-    AUTO(hypervolume_gain_free) struct hypervolume_gain *gain = hypervolume_gain_new(values, 300, MAX_OBJECTIVES, no_floors);
+    AUTO(hypervolume_gain_free)
+    struct hypervolume_gain *gain = hypervolume_gain_new(values, 300, MAX_OBJECTIVES, no_floors);
     double previous = INFINITY;
     for (int mean = -2; mean <= 4; mean++) {
         struct prediction predictions[MAX_OBJECTIVES];

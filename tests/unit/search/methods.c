@@ -185,7 +185,8 @@ TEST(with_few_parameters_tpe_closes_in_on_the_best_point)
 {
     int close = 0;
     for (int64_t seed = 0; seed < 20; seed++) {
-        AUTO(sweep_close) struct sweep sweep = start_sweep("tpe", PLANE, "metric: {name: loss}", seed);
+        AUTO(sweep_close)
+        struct sweep sweep = start_sweep("tpe", PLANE, "metric: {name: loss}", seed);
         close += run(&sweep, bowl, 100) < 2e-6;
     }
     assert_in_range(close, 12, 20);

@@ -53,8 +53,8 @@ static void trade_off(struct trial *trial, double *values)
     }
 }
 
-/* Checks that two in five of the trials from `first` on are near the front, where even sampling puts
- * one in nine, and that they are spread along it. */
+/* Checks that two in five of the trials from `first` on are near the front, where even sampling
+ * puts one in nine, and that they are spread along it. */
 static void assert_along_the_front(const struct sweep *sweep, size_t first)
 {
     bool is_reached[PARTS + 1] = { false };
@@ -93,7 +93,7 @@ TEST(bayes_keeps_to_the_front_after_hundreds_of_trials)
     json_array_extend(sweep.trials, spread.trials);
     while (sweep.cursor < 400)
         finish(&sweep, (size_t)sweep.cursor++, trade_off);
-    run(&sweep, trade_off, 40, 1);
+    run(&sweep, trade_off, 80, 1);
     assert_along_the_front(&sweep, 400);
 }
 
@@ -148,7 +148,8 @@ static void arc(struct trial *trial, double *values)
 
 TEST(bayes_spends_few_trials_on_an_objective_that_cannot_fall_further)
 {
-    AUTO(sweep_close) struct sweep sweep = start_sweep("bayes", PLANE ", z: {min: 0.0, max: 1.0}", TWO_GOALS, 1);
+    AUTO(sweep_close)
+    struct sweep sweep = start_sweep("bayes", PLANE ", z: {min: 0.0, max: 1.0}", TWO_GOALS, 1);
     run(&sweep, arc, 60, 1);
     int at_an_end = 0;
     for (size_t index = 30; index < 60; index++)

@@ -123,7 +123,8 @@ TEST(a_key_in_the_wrong_layer_or_any_entry_is_refused)
     assert_all_refused(JOB, examples, ARRAY_LEN(examples));
     assert_refused_on(KUBE("namespace: a"), JOB, "namespace=null",
                       "command-line option: namespace: only a profile");
-    assert_refused(JOB, "profiles.local.parallel=2", "command-line option: profiles: works only at the top");
+    assert_refused(JOB, "profiles.local.parallel=2",
+                   "command-line option: profiles: works only at the top");
 }
 
 int main(void)
