@@ -111,8 +111,7 @@ const struct key keys[] = {
     { "resources", &type_section, .help = "what one task needs" },
     { "resources.gpu", &type_gpus,
       "the GPUs for each task; 0 hides all GPUs. `0.25` puts four tasks on one GPU, and `auto` as "
-      "many as "
-      "fit; see [GPUs](../guides/gpus.md)",
+      "many as make it faster and fit; see [GPUs](../guides/gpus.md)",
       FIELD(resources.gpus), .min = 0, .max = 1024 },
     { "resources.cpu", &type_cpu, "the CPU cores for each task, as in `4`, `0.5`, `500m`",
       FIELD(resources.millicpus) },

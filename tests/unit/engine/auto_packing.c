@@ -113,6 +113,8 @@ TEST(it_finds_where_the_gpu_saturates)
         { { .name = "utilisation reads too high", .fills_at = 6, .overstated = 1.5 }, 0.05, 8, 0 },
         { { .name = "four GPUs", .fills_at = 4, .falls_by = 0.1, MIXED, .gpus = 4, .tasks = 300 },
             0.09, 5, 0 },
+        { { .name = "restarted every 10 minutes", .fills_at = 4, .falls_by = 0.2,
+            .restart_every_s = 600 }, 0.05, 5, 0 },
         { { .name = "stopped early", .fills_at = 4, .falls_by = 0.1, MIXED, .keys = HYPERBAND,
             .tasks = 300 }, 0.07, 5, 0 },
         { { .name = "trials get lighter", .fills_at = 2, .later_fills_at = 6, .falls_by = 0.1,
