@@ -64,7 +64,7 @@ def training(count, model, gpu, **keys):
 def trials_per_gpu_hour(run):
     status = run.status()
     rate = status["tasks"]["succeeded"] / status["usage"]["gpu_hours"]
-    print(f"\n{run.name}: {rate:.0f} trials per GPU-hour; levels: {status.get('packing')}")
+    print(f"\n{run.name}: {rate:.0f} trials per GPU-hour; levels: {status['packing']}")
     return rate
 
 

@@ -76,13 +76,25 @@ void usage_text_add_decision(struct buf *out, const struct autoscale_decision *d
                  decision->reason);
 }
 
+static void add_speeds(struct buf *out, const struct run_status *status)
+{
+    for (size_t i = 0; i < status->packing.len && status->packing.len > 1; i++) {
+        const struct packing_level *level = &status->packing.items[i];
+        buf_addf(out, "%s%" PRId64 " task%s %.1fx", i ? ", " : "", level->tasks,
+                 text_plural(level->tasks), level->speed);
+    }
+}
+
 void usage_text_add_notes(struct text_table *table, const struct run_status *status,
                           size_t max_decisions)
 {
     struct buf cell = { 0 };
-    if (status->tasks_per_gpu > 1)
-        buf_addf(&cell, "%" PRId64 " tasks to a GPU", status->tasks_per_gpu);
+    if (status->tasks_per_gpu > 1 || (status->tasks_per_gpu && status->packing.len > 1))
+        buf_addf(&cell, "%" PRId64 " task%s to a GPU", status->tasks_per_gpu,
+                 text_plural(status->tasks_per_gpu));
     text_table_take_note(table, STYLE_DIM, "sharing", &cell);
+    add_speeds(&cell, status);
+    text_table_take_note(table, STYLE_DIM, "speed", &cell);
     add_autoscale(&cell, status);
     text_table_take_note(table, STYLE_DIM, "scaling", &cell);
     text_table_add_note(table, STYLE_DIM, "held", status->autoscale.held);

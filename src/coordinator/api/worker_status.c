@@ -5,6 +5,7 @@
 
 #include "coordinator/api/shared_reply_fields.h"
 #include "engine/gang/gang.h"
+#include "engine/packing/packing_summary.h"
 #include "engine/resources/rightsizing.h"
 #include "engine/resources/worker_usage.h"
 #include "engine/service/replica_tasks.h"
@@ -161,6 +162,21 @@ static int64_t count_tasks_per_gpu(const struct engine *engine)
                                       : 0;
 }
 
+static void describe_packing(const struct engine *engine, struct run_status *status)
+{
+    if (!engine->rules.spec->resources.gpu_auto)
+        return;
+    struct packing_knowledge known;
+    packing_knowledge_decode(&engine->run.packing, engine->run.revision, &known);
+    struct level_speed levels[LEVEL_COUNT];
+    size_t count = packing_summary_list_levels(&known, levels);
+    LIST_RESERVE(&status->memory, status->packing, count);
+    for (size_t i = 0; i < count; i++)
+        status->packing.items[status->packing.len++] =
+            (struct packing_level){ levels[i].tasks, rounded(levels[i].speed, 100),
+                                    rounded(levels[i].error, 100) };
+}
+
 static const char *describe_additions(struct backend *backend, struct field_storage *memory)
 {
     if (!backend || !backend->ops->describe_additions)
@@ -181,6 +197,7 @@ int worker_status_describe(const struct loaded_run *run, int64_t now_ms, struct 
     status->additions = describe_additions(run->backend, &status->memory);
     status->manifests_refusal = run->manifests_refusal;
     status->tasks_per_gpu = count_tasks_per_gpu(engine);
+    describe_packing(engine, status);
     status->service = describe_service(run, &status->memory);
 
     /* Whatever keeps a backend from creating a replica shows on no worker. */

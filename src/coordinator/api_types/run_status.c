@@ -216,6 +216,13 @@ static FIELD_TABLE(usage_summary,
     FIELD_REAL(preload_saving));
 #undef FIELD_OWNER
 
+#define FIELD_OWNER struct packing_level
+static FIELD_TABLE(packing_level,
+    FIELD_INT(tasks),
+    FIELD_REAL(speed),
+    FIELD_REAL(error));
+#undef FIELD_OWNER
+
 #define FIELD_OWNER struct autoscale_decision
 FIELD_TABLE(autoscale_decision,
     FIELD_INT(id),
@@ -310,6 +317,7 @@ FIELD_TABLE(run_status,
     FIELD_TEXT(additions),
     FIELD_TEXT(manifests_refusal),
     FIELD_NONZERO_INT(tasks_per_gpu),
+    FIELD_LIST(packing, packing_level),
     FIELD_OBJECT(gpu_quota, quota_status),
     FIELD_OBJECT(autoscale, autoscale_status),
     FIELD_OBJECT(service, service_status),

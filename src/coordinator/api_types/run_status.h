@@ -178,6 +178,13 @@ struct usage_summary {
     double preload_saving; /* likewise; see coordinator/api/preload_saving.h */
 };
 
+/* What some number of tasks on a GPU gave under `gpu: auto`. */
+struct packing_level {
+    int64_t tasks;
+    double speed; /* the GPU's total rate of work, as a multiple of that with one task */
+    double error; /* the standard error of `speed` */
+};
+
 struct autoscale_decision {
     int64_t id;
     const char *at;
@@ -284,6 +291,7 @@ struct run_status {
     const char *additions;
     const char *manifests_refusal; /* why the manifests that were applied last were not taken */
     int64_t tasks_per_gpu;
+    LIST_OF(struct packing_level) packing;
     struct quota_status gpu_quota;
     struct autoscale_status autoscale;
     struct service_status service;
