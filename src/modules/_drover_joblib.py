@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def adapt(module: Any) -> None:
     backend: Any = getattr(module, "ParallelBackendBase", None)
-    prepare = getattr(backend, "_prepare_worker_env", None)
+    prepare: Any = getattr(backend, "_prepare_worker_env", None)
     if not prepare:
         return
 

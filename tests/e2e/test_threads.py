@@ -98,7 +98,7 @@ def test_scale_keeps_the_threads_and_names_the_way_to_divide_them(project, gates
 
 
 LIBRARIES = """
-import joblib, numpy, threadpoolctl, torch
+import joblib, numpy, sklearn.ensemble, threadpoolctl, torch
 pools = {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
 print("task", torch.get_num_threads(), *pools, joblib.cpu_count())
 """

@@ -75,7 +75,9 @@ static void finish_reading(struct gpu_pool *pool, const struct error *failure)
         if (!failure || failure->kind != ERR_TRANSIENT)
             gpu->is_cuda_index = now && now->is_cuda_index;
     }
-    pool->read_ms = clock_steady_ms();
+
+    /* The worker that asked may have gone, and the answer have waited long for the next one. */
+    pool->read_ms = failure ? clock_steady_ms() : MIN(clock_steady_ms(), pool->query.deadline_ms);
 }
 
 /* Returns false if nvidia-smi cannot be started. */
