@@ -6,10 +6,12 @@ import subprocess
 import sys
 
 import pytest
-from harness import until
+from harness import conda, until
 from harness.preloading import Site, logs, notices, printed
 
 pytestmark = pytest.mark.local_only
+
+MIB = 1 << 20
 
 
 @pytest.fixture
@@ -312,3 +314,43 @@ def test_another_command_starts_cold_and_says_so_once(site, command, reason):
 )
 def test_a_bad_value_is_refused(project, keys, message):
     assert message in project.refuse({"command": "true"} | keys)
+
+
+def test_shared_memory_counts_once_in_a_workers_usage(site, project, gates):
+    site.install("heavy", f"version, weights = 1, b'x' * {100 * MIB}")
+    project.override(sample_ms=50)
+    run = project.start(site.spec(HOLD, 1, preload=["heavy"]))
+    gates.wait("1.1")
+
+    def memory(status):
+        return (status["workers"][0]["usage"] or {}).get("memory_bytes") or 0
+
+    assert memory(run.until(lambda status: memory(status) >= 100 * MIB)) < 200 * MIB
+
+
+@pytest.mark.slow
+def test_each_rank_of_a_task_has_its_own_variables(site):
+    site.install("heavy", "import os; rank = os.getenv('RANK')")
+    run = site.sweep("import heavy, os; assert heavy.rank == os.environ['RANK']", nodes=2)
+    assert run.outcomes() == [("succeeded", 1)] * 4
+
+
+@pytest.mark.slow
+def test_pytorch_and_numpy_have_fresh_seeds_and_obey_the_scripts(site, project):
+    conda.activate(project, "frameworks")
+    script = """
+        import json, numpy, torch
+        fresh = [torch.rand(1, dtype=torch.float64).item(), numpy.random.rand()]
+        torch.manual_seed(0)
+        model = torch.nn.Linear(2, 1)
+        optimizer = torch.optim.Adam(model.parameters(), lr=0.1)
+        for batch in torch.utils.data.DataLoader(torch.rand(16, 2), 4, True, num_workers=2):
+            optimizer.zero_grad()
+            (loss := model(batch).pow(2).mean()).backward()
+            optimizer.step()
+        print(json.dumps([*fresh, loss.item(), hash("a")]))
+    """
+    run = site.sweep(script, env={"SEED": "${n}", "OMP_NUM_THREADS": 1})
+    # Attempts that are forked from one process share the seed of hash().
+    assert [len(set(column)) for column in zip(*printed(run), strict=True)] == [4, 4, 1, 2]
+    assert notices(run) == []

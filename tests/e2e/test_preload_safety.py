@@ -68,6 +68,13 @@ def test_what_an_unsafe_library_imports_is_still_preloaded(site):
     assert len(notices(run)) == 1
 
 
+def test_a_package_may_replace_its_own_functions_for_whoever_imports_it(site):
+    site.install("big/__init__", "def seed(): pass")
+    site.install("big/late", "import big; big.seed = lambda: None")
+    site.install("user", "import big.late")
+    assert (notices(site.sweep("import big, user", 3)), site.imports("user")) == ([], 2)
+
+
 def test_a_library_that_initialises_cuda_is_left_out(site):
     site.install("torch/__init__", "from . import cuda")
     site.install("torch/cuda", "calls = []; is_initialized = lambda: bool(calls)")

@@ -92,6 +92,12 @@ def namespaces_of(modules: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
             yield name, vars(module)
 
 
+def defining_package(function: Any) -> str:
+    """A wrapper takes the `__module__` of what it wraps, but not its globals."""
+    is_function = type(function) is types.FunctionType
+    return top_level(function.__globals__.get("__name__", "")) if is_function else ""
+
+
 class Baseline:
     """Create it before an import. `modules` are the installed ones that are loaded by then."""
 
@@ -108,9 +114,12 @@ class Baseline:
             self.torch_state = torch_state()
 
     def find_replaced(self, package: str) -> str:
+        """A package may replace its own functions, as torch._dynamo does for whoever imports it."""
         for module, live, old in self.namespaces:
-            for name, value in old.items() if top_level(module) != package else ():
-                if live.get(name) is not value and callable(value):
+            owner = top_level(module)
+            for name, value in old.items() if owner != package else ():
+                new = live.get(name)
+                if new is not value and callable(value) and defining_package(new) != owner:
                     return f"{module}.{name}"
         return ""
 

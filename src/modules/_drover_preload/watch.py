@@ -5,6 +5,7 @@ from __future__ import annotations
 import _frozen_importlib as machinery
 import builtins
 import contextlib
+import gc
 import io
 import os
 import random
@@ -36,6 +37,19 @@ def importing() -> set[str]:
             names.append(str(frame.f_globals.get("__name__")))
         frame = None if is_top else frame.f_back
     return set(names)
+
+
+@contextlib.contextmanager
+def collecting_once() -> Iterator[None]:
+    """Repeated collections are a good part of an import's time. One over the older objects would
+    also copy all the pages that they share with a fork."""
+    gc.freeze()
+    first, *others = gc.get_threshold()
+    gc.set_threshold(0, *others)
+    yield
+    gc.collect()
+    if gc.get_threshold()[0] == 0:
+        gc.set_threshold(first, *others)
 
 
 class Watch:
@@ -204,7 +218,7 @@ class Watch:
         self.configured = changed.intersection(earlier_modules)
         earlier = set(sys.modules)
         try:
-            with self.deferring(), self.spying():
+            with self.deferring(), self.spying(), collecting_once():
                 __import__(self.library.name)
         except BaseException as error:
             self.refuse(f"importing it by itself raises {type(error).__name__}")
