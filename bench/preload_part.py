@@ -127,8 +127,8 @@ def run_drover(settings: Settings, name: str, preloads: bool) -> Result:
         delays_ms = read_delays_ms(run)
         if {len(curves), *map(len, delays_ms.values())} != {trials}:
             raise run.fail(f"not all of the {trials} trials ran once and reported")
-        for advice in run.ask("status")["usage"]["advice"]:
-            note(f"drover's advice: {advice}")
+        for remark in re.findall(r".*preload[ :].*", run.log.read_text()):
+            note(f"drover said: {remark}")
         return Result(seconds, [curves[task] for task in sorted(curves)], delays_ms)
 
 

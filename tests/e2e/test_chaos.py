@@ -69,7 +69,13 @@ cp "$seen" "$DROVER_OUTPUT_DIR/final"
 echo "epoch=3 loss=0.5$1"
 """
 
-KINDS = ["sweep", "list queue", "Redis queue", "list chain", "Redis chain"]
+# Only Python can be preloaded.
+WRAPPER = """
+import decimal, subprocess, sys
+sys.exit(subprocess.call(["sh", "train.sh", *sys.argv[1:]]))
+"""
+
+KINDS = ["sweep", "list queue", "Redis queue", "list chain", "Redis chain", "preloaded sweep"]
 VARIANTS = [(kind, step) for step in ("epoch", None) for kind in KINDS]
 
 
@@ -82,14 +88,16 @@ def spec_of(kind, step, redis):
     spec = {"metric": {"name": "loss", "step": step}}
     if redis:
         redis.push(*numbers)
-    if kind != "sweep":
+    if "sweep" not in kind:
         spec["items"] = redis.items() if redis else {"list": numbers}
     if "chain" in kind:
         return spec | {"command": "sh learn.sh ${item}", "chain": True}
     spec |= {"parallel": 3, "parameters": {"habit": {"values": HABITS}}}
-    if kind != "sweep":
+    if "sweep" not in kind:
         return spec | {"command": "sh train.sh ${habit} ${item}"}
     spec["parameters"]["n"] = {"values": numbers}
+    if "preloaded" in kind:
+        return spec | {"command": "python3 train.py ${habit} ${n}", "preload": "auto"}
     return spec | {"command": "sh train.sh ${habit} ${n}"}
 
 
@@ -106,6 +114,7 @@ def started(root, kind, step, hurry=""):
         project = Project(root.resolve())
         project.env["HURRY"] = hurry
         project.write("train.sh", TRAIN)
+        project.write("train.py", WRAPPER)
         project.write("learn.sh", LEARN)
         stack.callback(project.close)
         run = project.follow(spec_of(kind, step, redis), "--json")
@@ -202,13 +211,14 @@ def survive(folder, seed, expected):
     return chaos.faults
 
 
-@pytest.mark.parametrize("seed", [0, 6, 2, 8, 4], ids=KINDS)
+@pytest.mark.parametrize("seed", [0, 7, 2, 9, 4, 5], ids=KINDS)
 def test_a_run_under_random_faults_ends_as_an_undisturbed_one(tmp_path, seed):
     expected = undisturbed(tmp_path, *VARIANTS[seed])
     # On a busy machine a run can end before much has befallen it.
     seeds = range(seed, 100, len(VARIANTS))
-    counts = (survive(tmp_path, seed, expected).total() for seed in seeds)
-    assert any(total >= 15 for total in itertools.accumulate(counts))
+    roles = {"preloader"} if "preloaded" in VARIANTS[seed][0] else set()
+    so_far = itertools.accumulate(survive(tmp_path, seed, expected) for seed in seeds)
+    assert any(hits.total() >= 15 and roles <= {role for role, _ in hits} for hits in so_far)
 
 
 @pytest.mark.slow

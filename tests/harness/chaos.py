@@ -1,10 +1,14 @@
 """Random faults for one local run, until it ends. The seed fixes the draws, but not the timing."""
 
+import contextlib
+import os
 import random
+import re
 import signal
 import time
 from collections import Counter
 
+from harness.preloading import PRELOADER
 from harness.processes import AGENT, read
 from harness.waiting import DEADLINE_SECONDS, until
 
@@ -22,6 +26,7 @@ INTERRUPTING = ("runner", "agent", "coordinator")
 SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP)
 WEIGHTS = {
     "task": 6,
+    "preloader": 4,
     "runner": 4,
     "agent": 5,
     "coordinator": 5,
@@ -33,10 +38,21 @@ WEIGHTS = {
 }
 
 
+def task_of(process):
+    """/proc shows a forked attempt with the variables of its preloading process, but the name of a
+    private folder ends in the task's number."""
+    with contextlib.suppress(OSError):
+        folder = os.readlink(f"/proc/{process.pid}/cwd")
+        if "_DROVER_PRIVATE" in process.env and (number := re.search(r"\d+$", folder)):
+            return number[0]
+    return process.env["DROVER_TASK"]
+
+
 class Chaos:
     """`run.client` must follow the run with --json. A `pull` now and then goes to `pulled`."""
 
-    def __init__(self, run, seed, pulled, redis=None, mean_gap_seconds=MEAN_GAP_SECONDS):
+    def __init__(self, run, seed, pulled, redis=None, mean_gap_seconds=MEAN_GAP_SECONDS, most_faults=MOST_FAULTS):
+        self.most_faults = most_faults
         self.mean_gap_seconds = mean_gap_seconds
         self.run = run
         self.project = run.project
@@ -64,7 +80,7 @@ class Chaos:
         deadline = time.monotonic() + DEADLINE_SECONDS
         while not self._has_succeeded():
             assert time.monotonic() < deadline, f"the run hangs: {self.run.status()}"
-            if self.faults.total() < MOST_FAULTS and self._inject_fault():
+            if self.faults.total() < self.most_faults and self._inject_fault():
                 deadline = time.monotonic() + DEADLINE_SECONDS
             time.sleep(self.rng.expovariate(1 / self.mean_gap_seconds))
             self._end_freezes()
@@ -140,12 +156,17 @@ class Chaos:
         return {
             "agent": [*agents.values()],
             "runner": [p for p in ours.values() if p.parent in agents],
-            "task": [p for p in processes if "DROVER_TASK" in p.env and p.group == p.pid],
+            "preloader": [p for p in processes if p.name == PRELOADER],
+            "task": [
+                p
+                for p in processes
+                if "DROVER_TASK" in p.env and p.group == p.pid and p.name != PRELOADER
+            ],
         }[role]
 
     def _is_below_the_guards(self, role, victim):
         if role == "task":
-            return self.task_kills[victim.env["DROVER_TASK"]] < MOST_KILLS_OF_A_TASK
+            return self.task_kills[task_of(victim)] < MOST_KILLS_OF_A_TASK
         return role not in INTERRUPTING or self.interruptions < MOST_INTERRUPTIONS
 
     def _stop(self):
@@ -175,15 +196,15 @@ class Chaos:
     def _hit(self, role, victim, number):
         if victim.is_gone():
             return False
+        task = task_of(victim) if role == "task" else ""
         victim.signal(number)
         if number == signal.SIGSTOP:
             due = time.monotonic() + self.rng.uniform(0, LONGEST_FREEZE_SECONDS)
             self.frozen[victim.pid] = (role, victim, due)
         elif role == "task":
-            self.task_kills[victim.env["DROVER_TASK"]] += 1
+            self.task_kills[task] += 1
         elif role in INTERRUPTING:
             self.interruptions += 1
         self.faults[role, number.name] += 1
-        attempt = "{DROVER_TASK}.{DROVER_ATTEMPT} ".format(**victim.env) if role == "task" else ""
-        self.note(f"{number.name} {role} {attempt}(process {victim.pid}, child of {victim.parent})")
+        self.note(f"{number.name} {role} {task} (process {victim.pid}, child of {victim.parent})")
         return True
