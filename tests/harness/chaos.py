@@ -51,7 +51,15 @@ def task_of(process):
 class Chaos:
     """`run.client` must follow the run with --json. A `pull` now and then goes to `pulled`."""
 
-    def __init__(self, run, seed, pulled, redis=None, mean_gap_seconds=MEAN_GAP_SECONDS, most_faults=MOST_FAULTS):
+    def __init__(
+        self,
+        run,
+        seed,
+        pulled,
+        redis=None,
+        mean_gap_seconds=MEAN_GAP_SECONDS,
+        most_faults=MOST_FAULTS,
+    ):
         self.most_faults = most_faults
         self.mean_gap_seconds = mean_gap_seconds
         self.run = run
