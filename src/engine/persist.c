@@ -392,8 +392,10 @@ int persist_replay_trials(struct engine *engine, struct store *store, struct err
         task_source_use_estimator(
             engine->rules.source,
             (struct loss_estimator){ estimate_losses, engine->rules.stopper });
+    enum query query =
+        search_sync_need_whole_tasks(engine) ? QUERY_TASKS_AFTER : QUERY_RESULTS_AFTER;
     return search_sync_need_replay(engine, 0)
-               ? store_query(store, QUERY_TASKS_AFTER, after, replay_trial, engine, err)
+               ? store_query(store, query, after, replay_trial, engine, err)
                : 0;
 }
 

@@ -63,6 +63,8 @@ enum query {
     QUERY_REVISION,      /* id */
     QUERY_TASK,          /* id */
     QUERY_TASKS_AFTER,   /* id */
+    QUERY_RESULTS_AFTER, /* id; tasks with only id, state, revision, params, value, measures, curve
+                          */
     QUERY_PENDING_AFTER, /* id */
     QUERY_RUNNING,
     QUERY_FAILED,

@@ -12,6 +12,7 @@ static const struct {
     [QUERY_REVISION] = { &revision_table, "WHERE id = ?" },
     [QUERY_TASK] = { &task_table, "WHERE id = ?" },
     [QUERY_TASKS_AFTER] = { &task_table, "WHERE id > ? ORDER BY id" },
+    [QUERY_RESULTS_AFTER] = { &task_result_table, "WHERE id > ? ORDER BY id" },
     [QUERY_PENDING_AFTER] = { &task_table,
                               "WHERE " OPEN_TASKS " AND state = 0 AND id > ? ORDER BY id" },
     [QUERY_RUNNING] = { &task_table, "WHERE " OPEN_TASKS " AND state = 1" },

@@ -201,6 +201,18 @@ static const struct column task_columns[] = {
     COLUMN("readers", readers),
 };
 const struct sql_table task_table = TABLE("task", "id", task_columns);
+
+/* The columns that QUERY_RESULTS_AFTER reads. */
+static const struct column task_result_columns[] = {
+    COLUMN("id", id),
+    ENUM_COLUMN("state", state, TASK_PAUSED),
+    COLUMN("revision", revision),
+    COLUMN("params", params),
+    COLUMN("value", value),
+    COLUMN("measures", measures),
+    COLUMN("curve", curve),
+};
+const struct sql_table task_result_table = TABLE("task", "id", task_result_columns);
 #undef RECORD
 
 #define RECORD struct item_record

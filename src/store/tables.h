@@ -5,6 +5,7 @@
 
 extern const struct sql_table run_table;
 extern const struct sql_table task_table;
+extern const struct sql_table task_result_table; /* a part of task_table, only for reading */
 extern const struct sql_table item_table;
 extern const struct sql_table worker_table;
 extern const struct sql_table event_table;

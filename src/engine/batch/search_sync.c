@@ -30,6 +30,11 @@ bool search_sync_need_replay(const struct engine *engine, int64_t revision)
            search_needs_task(engine, revision);
 }
 
+bool search_sync_need_whole_tasks(const struct engine *engine)
+{
+    return engine->rules.stopper || engine->batch.trials;
+}
+
 struct stopper *search_sync_stopper(const struct engine *engine, const struct task_record *row)
 {
     return !task_is_prepare(row) && trials_is_first(engine, row->id) ? engine->rules.stopper : NULL;

@@ -6,6 +6,9 @@
 /* True if anything needs to know of the tasks that were made in that revision or later. */
 bool search_sync_need_replay(const struct engine *engine, int64_t revision);
 
+/* False if a replay needs only the fields of QUERY_RESULTS_AFTER, which are much faster to read. */
+bool search_sync_need_whole_tasks(const struct engine *engine);
+
 /* Returns the stopper if it judges this task, and otherwise NULL. Of a trial's repeats it judges
  * only the first, so that it compares runs with the same seed or fold. */
 struct stopper *search_sync_stopper(const struct engine *engine, const struct task_record *row);
