@@ -111,7 +111,7 @@ if "PET_NNODES" in os.environ:
     import _drover_lightning
 
     _drover_lightning.install()
-if "_DROVER_STARTUP" in os.environ:
+if "_DROVER_STARTUP" in os.environ and sys.version_info >= (3, 8):
     import _drover_startup
 
     _drover_startup.install(os.environ.pop("_DROVER_STARTUP"))
@@ -120,5 +120,5 @@ if "_DROVER_THREADS" in os.environ:
 
     _drover_joblib.install()
 import_shadowed()
-if "_DROVER_RECORD" in os.environ and sys.version_info >= (3, 8):
+if "_DROVER_RECORD" in os.environ:
     record_imports(os.environ.pop("_DROVER_RECORD"))
