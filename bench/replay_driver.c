@@ -23,7 +23,6 @@ struct script {
     int64_t saves;      /* in this attempt */
     int64_t charged_ms; /* the time up to which it has been charged */
     int64_t due_ms;     /* when its next epoch ends */
-    int64_t first_saved_ms;
 };
 
 struct replay {
@@ -58,7 +57,7 @@ static void add_script(struct replay *replay, const struct task_record *row)
 static void start(struct replay *replay, struct script *script, const struct task_record *row)
 {
     script->attempt = row->attempts;
-    script->saves = script->first_saved_ms = 0;
+    script->saves = 0;
     script->epoch = row->restored ? script->epoch : 0;
     script->charged_ms = replay->fixture->now_ms;
     if (row->attempts > 1)
@@ -69,13 +68,12 @@ static void start(struct replay *replay, struct script *script, const struct tas
 static void save(struct replay *replay, struct script *script, const struct task_record *row)
 {
     struct fixture *fixture = replay->fixture;
-    if (script->saves++ == 0)
-        script->first_saved_ms = fixture->now_ms;
+    script->saves++;
     struct commit_notice notice = { .id = { row->id, row->attempts },
                                     .commit = checkpoint_id(row->attempts, script->saves),
                                     .has_new_save = true,
                                     .saved_ms = fixture->now_ms,
-                                    .first_saved_ms = script->first_saved_ms };
+                                    .first_saved_ms = fixture->now_ms };
     worker_events_message(&fixture->engine, row->worker,
                           &(struct message){ MESSAGE_COMMIT, .commit = notice }, fixture->now_ms);
     fake_commit(fixture, row->id, script->saves);

@@ -3,7 +3,6 @@
 #include <signal.h>
 
 #include "engine/log_capture.h"
-#include "engine/metrics/report_timing.h"
 #include "engine/metrics/skipped_report_rewind.h"
 #include "engine/pause/task_pause.h"
 
@@ -28,6 +27,14 @@ bool checkpoint_retention_made_by_attempt(const struct task *task)
     return checkpoint_attempt(task->row.latest.id) == task->row.attempts;
 }
 
+/* A save in answer to a stop adds no epoch, unless the attempt has reported or saved before it. */
+static int64_t find_save(const struct task *task, const struct commit_notice *notice)
+{
+    bool adds_nothing = notice->answers_stop && !notice->saved_ms && !task->row.reported;
+    int64_t earlier = checkpoint_retention_on_beginning(task).save;
+    return earlier && (notice->same_save || adds_nothing) ? earlier : notice->commit;
+}
+
 void checkpoint_retention_announce(const struct engine *engine, struct task *task,
                                    const struct commit_notice *notice, int64_t now_ms)
 {
@@ -41,7 +48,8 @@ void checkpoint_retention_announce(const struct engine *engine, struct task *tas
         .working_only = notice->working_only,
         .same_save = notice->same_save,
         .answers_stop = notice->answers_stop,
-        .lag_ms = engine_scores(engine, row) ? report_timing_lag_ms(&row->report_times, notice) : 0,
+        .save = find_save(task, notice),
+        .awaits_report = engine_scores(engine, row) && skipped_reports_is_awaited(task, notice),
     };
     row->unreported_ms = row->unreported_ms ? row->unreported_ms : now_ms;
 }
@@ -64,7 +72,7 @@ static bool should_keep_latest(const struct task_record *row)
         return false;
     if (row->latest.working_only)
         return row->announced.working_only && !row->falling_back &&
-               (row->last_report_row > 0 || row->announced.lag_ms);
+               (row->last_report_row > 0 || row->announced.awaits_report);
     return !(row->falling_back && row->previous.id);
 }
 

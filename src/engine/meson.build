@@ -50,7 +50,6 @@ engine_library = static_library(
   'metrics/journal_writer.c',
   'metrics/measures.c',
   'metrics/report_processing.c',
-  'metrics/report_timing.c',
   'metrics/rescore.c',
   'metrics/run_line_choice.c',
   'metrics/scoring.c',

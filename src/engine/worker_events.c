@@ -140,8 +140,10 @@ static void on_commit(struct engine *engine, int64_t worker, const struct commit
     report_processing_open(engine, task);
     int64_t earlier = task->row.announced.id;
     checkpoint_retention_announce(engine, task, notice, now_ms);
-    if (task->row.announced.id != earlier)
+    if (task->row.announced.id != earlier) {
+        report_processing_on_commit(engine, task, notice);
         task_pause_on_commit(engine, task, notice);
+    }
     appended_files_on_commit(engine, task, notice);
     engine_mark_dirty(engine, task);
 }

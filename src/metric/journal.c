@@ -14,6 +14,7 @@ enum tag {
     TAG_KIND,
     TAG_RESTART,
     TAG_STARTED_OVER,
+    TAG_SAVE,
     TAG_ROW,
 };
 
@@ -21,19 +22,41 @@ static void code_restart(struct codec *codec, struct journal_restart *restart)
 {
     restart->attempt = number_codec_count(codec, restart->attempt);
     restart->kept_row = number_codec_count(codec, restart->kept_row);
+    restart->save = number_codec_count(codec, restart->save);
     codec_bool(codec, &restart->from_scratch);
     codec_bool(codec, &restart->may_ignore);
     codec_bool(codec, &restart->awaits_report);
-    codec_bool(codec, &restart->may_repeat);
 }
 
-/* A row's number and time are coded as differences from the previous row. */
+/* Codes a time on the worker's clock as its difference from another, which may be negative. */
+static int64_t code_time(struct codec *codec, int64_t time_ms, int64_t base_ms)
+{
+    int64_t difference = MIN(time_ms, JOURNAL_MAX_MS) - base_ms;
+    uint64_t coded = (uint64_t)llabs(difference) << 1 | (difference < 0);
+    number_codec_unsigned(codec, &coded);
+    difference = (int64_t)MIN(coded >> 1, (uint64_t)JOURNAL_MAX_MS);
+    return MIN(MAX(base_ms + (coded & 1 ? -difference : difference), 0), JOURNAL_MAX_MS);
+}
+
+static void code_save(struct codec *codec, const struct journal_cursor *before,
+                      struct journal_save *save)
+{
+    save->id = number_codec_count(codec, save->id);
+    save->saved_ms = code_time(codec, save->saved_ms, before->written_ms);
+    save->first_saved_ms = code_time(codec, save->first_saved_ms, save->saved_ms);
+    save->unwatched_ms = number_codec_count(codec, save->unwatched_ms);
+    save->name = number_codec_count(codec, save->name);
+    codec_bool(codec, &save->answers_stop);
+}
+
+/* A row's number and times are coded as differences from the previous row. */
 static void code_row(struct codec *codec, const struct journal_cursor *before,
                      struct journal_row *row, double *values, size_t count)
 {
     row->number = before->number + number_codec_count(codec, row->number - before->number);
     row->dropped = number_codec_count(codec, row->dropped);
     row->at_ms = before->at_ms + number_codec_count(codec, row->at_ms - before->at_ms);
+    row->written_ms = code_time(codec, row->written_ms, before->written_ms);
     for (size_t i = 0; i < count; i++)
         number_codec_real(codec, &values[i]);
 }
@@ -93,6 +116,7 @@ static void read_row(const struct journal_kind *kind, struct codec *codec,
     double fold = update_progress(progress, kind, cursor->values);
     cursor->number = row->number;
     cursor->at_ms = row->at_ms;
+    cursor->written_ms = row->written_ms;
     row->values = cursor->values;
     row->progress = *progress;
     row->progress.fold = fold;
@@ -120,6 +144,9 @@ bool journal_next(const struct journal *journal, struct journal_cursor *cursor,
         *out = (struct journal_entry){ .type = ENTRY_RESTART };
         code_restart(&codec, &out->restart);
         cursor->active_streams = 0;
+    } else if (tag == TAG_SAVE) {
+        *out = (struct journal_entry){ .type = ENTRY_SAVE };
+        code_save(&codec, cursor, &out->save);
     } else {
         *out = (struct journal_entry){ .type = ENTRY_STARTED_OVER };
     }
@@ -178,6 +205,7 @@ static bool index_entry(struct journal *journal, struct journal_entry *entry)
     size_t start = journal->end.offset;
     if (!journal_next(journal, &journal->end, entry))
         return false;
+    journal->has_resumed |= entry->type == ENTRY_RESTART && entry->restart.save;
     if (entry->type == ENTRY_ROW) {
         struct journal_kind *kind = &journal->kinds[entry->row.kind];
         kind->count += 1 + entry->row.dropped;
@@ -267,22 +295,28 @@ static size_t find_kind(struct journal *journal, const struct sourced_line *line
 }
 
 struct journal_entry journal_add_line(struct journal *journal, const struct sourced_line *line,
-                                      int64_t at_ms)
+                                      int64_t at_ms, int64_t written_ms)
 {
     double values[METRIC_MAX_PER_LINE];
     for (size_t i = 0; i < line->line->count; i++)
         values[i] = line->line->values[i].value;
     struct journal_row row = { find_kind(journal, line, false), journal->end.number + 1,
-                               .at_ms = at_ms };
+                               .at_ms = at_ms, .written_ms = written_ms };
     return add_row(journal, row, values);
 }
 
 struct journal_entry journal_add_mark(struct journal *journal, struct journal_entry mark)
 {
     struct codec codec = { .out = &journal->bytes };
-    number_codec_count(&codec, mark.type == ENTRY_RESTART ? TAG_RESTART : TAG_STARTED_OVER);
-    if (mark.type == ENTRY_RESTART)
+    if (mark.type == ENTRY_RESTART) {
+        number_codec_count(&codec, TAG_RESTART);
         code_restart(&codec, &mark.restart);
+    } else if (mark.type == ENTRY_SAVE) {
+        number_codec_count(&codec, TAG_SAVE);
+        code_save(&codec, &journal->end, &mark.save);
+    } else {
+        number_codec_count(&codec, TAG_STARTED_OVER);
+    }
     index_entry(journal, &mark);
     return mark;
 }

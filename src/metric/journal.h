@@ -11,12 +11,16 @@
 /* How many sources can have counters of their own: the output, the logger and each file. */
 #define JOURNAL_STREAMS 8
 
+/* No time on a worker's clock is later, so that sums of such times cannot overflow. */
+#define JOURNAL_MAX_MS (INT64_MAX / 4)
+
 /* The numbers of one line. */
 struct journal_row {
     size_t kind;
     int64_t number;  /* counts from 1 across all kinds */
     int64_t dropped; /* how many rows of its kind downsampling removed just before it */
     int64_t at_ms;
+    int64_t written_ms;   /* on the worker's wall clock, or 0 if that is not known */
     const double *values; /* one for each field of its kind */
     struct script_progress progress;
 };
@@ -25,15 +29,26 @@ struct journal_row {
 struct journal_restart {
     int64_t attempt;
     int64_t kept_row;   /* the last row that the restored checkpoint accounts for */
+    int64_t save;       /* the `id` of the save that it holds, or 0 */
     bool from_scratch;  /* nothing was restored, so no earlier row counts */
     bool may_ignore;    /* only working files were restored, and the script may never read them */
-    bool awaits_report; /* the checkpoint also accounts for the first report after `kept_row` */
-    bool may_repeat;    /* unless the script makes that report again, which it may */
+    bool awaits_report; /* the first report after `kept_row` may belong to that save */
+};
+
+/* Marks a commit that holds a new save. The times and the name are as in its notice. */
+struct journal_save {
+    int64_t id;
+    int64_t saved_ms;
+    int64_t first_saved_ms;
+    int64_t unwatched_ms;
+    int64_t name;
+    bool answers_stop;
 };
 
 enum entry_type {
     ENTRY_RESTART,
     ENTRY_STARTED_OVER, /* the attempt that just ended had ignored its restored files */
+    ENTRY_SAVE,
     ENTRY_ROW,
 };
 
@@ -41,6 +56,7 @@ struct journal_entry {
     enum entry_type type;
     union {
         struct journal_restart restart;
+        struct journal_save save;
         struct journal_row row;
     };
 };
@@ -62,6 +78,7 @@ struct journal_cursor {
     size_t offset;
     int64_t number;
     int64_t at_ms;
+    int64_t written_ms;
     unsigned active_streams; /* a bit for each stream that has had a row in this attempt */
     struct script_progress progress[JOURNAL_STREAMS];
     double values[METRIC_MAX_PER_LINE];
@@ -74,6 +91,7 @@ struct journal {
     struct journal_kind *kinds;
     size_t kind_count;
     size_t field_count; /* in all kinds */
+    bool has_resumed;   /* some attempt was given a save */
     struct journal_cursor end;
 };
 
@@ -86,9 +104,9 @@ DEFINE_AUTO_STRUCT(struct journal, journal_free)
 
 /* Appends a row. Returns the entry as journal_next() will read it, valid until the next change. */
 struct journal_entry journal_add_line(struct journal *journal, const struct sourced_line *line,
-                                      int64_t at_ms);
+                                      int64_t at_ms, int64_t written_ms);
 
-/* Appends an ENTRY_RESTART or ENTRY_STARTED_OVER, and returns it as journal_next() will read it. */
+/* Appends an entry that is no row, and returns it as journal_next() will read it. */
 struct journal_entry journal_add_mark(struct journal *journal, struct journal_entry mark);
 
 /* Reads the entry at the cursor and advances. Returns false at the end. A row's values belong to

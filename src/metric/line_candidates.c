@@ -265,7 +265,7 @@ void candidates_add_statistics(const struct journal *journal, struct candidates 
     struct journal_cursor cursor = { 0 };
     for (struct journal_entry entry; out->members && journal_next(journal, &cursor, &entry);) {
         if (entry.type != ENTRY_ROW) {
-            statistics.in_attempt = 0;
+            statistics.in_attempt = entry.type == ENTRY_SAVE ? statistics.in_attempt : 0;
             continue;
         }
         const struct journal_row *row = &entry.row;

@@ -10,6 +10,7 @@ metric_library = static_library(
   'line_priority.c',
   'name_match.c',
   'number_codec.c',
+  'resume_alignment.c',
   'same_model.c',
   'score.c',
   'script_progress.c',

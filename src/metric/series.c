@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "metric/parse/vocabulary.h"
+#include "metric/resume_alignment.h"
 
 #define MAX_WANDB_RUNS 10000
 
@@ -15,18 +16,13 @@ static size_t count_up_to(const struct series *series, int64_t row)
 }
 
 /* Returns how many reports the restored checkpoint accounts for, given the next one. */
-static size_t count_restored(const struct series *series, const struct script_progress *next,
-                             double value)
+static size_t count_restored(const struct series *series, const struct script_progress *next)
 {
     size_t count = count_up_to(series, series->restart.kept_row);
     if (!series->restart.awaits_report || count == series->curve.len)
         return count;
     const struct script_progress *awaited = &series->reports[count].progress;
-    bool is_repeated =
-        script_progress_is_known(awaited)
-            ? script_progress_compare(awaited, next) == 0
-            : series->restart.may_repeat && series->curve.points[count].value == value;
-    return count + !is_repeated;
+    return count + (script_progress_compare(awaited, next) != 0);
 }
 
 static void restart(struct series *series, const struct journal_restart *next)
@@ -36,7 +32,6 @@ static void restart(struct series *series, const struct journal_restart *next)
     if (series->is_resuming && next->kept_row > before.kept_row) {
         series->restart.kept_row = before.kept_row; /* The attempt between added no work. */
         series->restart.awaits_report = before.awaits_report;
-        series->restart.may_repeat = before.may_repeat;
     }
     if (next->from_scratch)
         series->curve.len = 0;
@@ -57,11 +52,10 @@ static bool have_counters_restarted(const struct series *series)
 
 /* Counters that are back at their start may belong to a new fold. So they do not drop the reports
  * that a checkpoint accounts for, unless the script may have ignored the restored files. */
-static void drop_redone_reports(struct series *series, const struct script_progress *progress,
-                                double value)
+static void drop_redone_reports(struct series *series, const struct script_progress *progress)
 {
     size_t len = series->curve.len;
-    size_t restored = count_restored(series, progress, value);
+    size_t restored = count_restored(series, progress);
     if (len > 0 && script_progress_is_known(&series->reports[len - 1].progress) &&
         !script_progress_is_known(progress))
         return; /* This report is outside the script's loop, and shows nothing. */
@@ -160,8 +154,8 @@ static void add_report(struct series *series, const struct journal *journal,
 {
     const struct line_kind *kind = &journal->kinds[row->kind].kind;
     series->row_count += 1 + row->dropped;
-    struct report new = { row->number,   series->row_count,  row->kind,      row->at_ms,
-                          row->progress, .best_so_far = NAN, .position = NAN };
+    struct report new = { row->number,     series->row_count, row->kind,          row->at_ms,
+                          row->written_ms, row->progress,     .best_so_far = NAN, .position = NAN };
     if (field + 1 < kind->field_count &&
         (vocabulary_role(span_of(kind->fields[field + 1].name)) & WORD_BEST))
         new.best_so_far = row->values[field + 1];
@@ -173,7 +167,7 @@ static void add_report(struct series *series, const struct journal *journal,
     new.step_total = counts_steps ? kind->total : NAN;
     read_folds(&new, kind, row->values);
     if (series->is_resuming)
-        drop_redone_reports(series, &row->progress, row->values[field]);
+        drop_redone_reports(series, &row->progress);
     if (kind->origin == FROM_LOGGER && is_total_of_folds(series, &new))
         series->curve.len = series->unconfirmed = series->resumed_at = 0;
     series->has_reported = true;
@@ -204,6 +198,8 @@ bool series_add_entry(struct series *series, const struct journal *journal,
     case ENTRY_STARTED_OVER:
         start_over(series);
         break;
+    case ENTRY_SAVE:
+        break;
     case ENTRY_ROW:
         if (entry->row.kind >= series->fields.len || series->fields.items[entry->row.kind] < 0)
             break;
@@ -218,9 +214,19 @@ void series_build(struct series *series, const struct journal *journal,
 {
     series_free(series);
     line_choice_apply(choice, journal, query, &series->fields);
+    struct resume_alignment aligned = resume_alignment_find(journal, &series->fields);
+    series->is_doubtful = aligned.is_doubtful;
+    series->reports_first = aligned.reports_first;
     struct journal_cursor cursor = { 0 };
-    for (struct journal_entry entry; journal_next(journal, &cursor, &entry);)
+    size_t restarts = 0;
+    for (struct journal_entry entry; journal_next(journal, &cursor, &entry);) {
+        if (entry.type == ENTRY_RESTART && restarts < aligned.len) {
+            int64_t kept_row = aligned.kept_rows[restarts++];
+            entry.restart.kept_row = kept_row < 0 ? entry.restart.kept_row : kept_row;
+        }
         series_add_entry(series, journal, &entry);
+    }
+    free(aligned.kept_rows);
 }
 
 bool series_may_have_duplicates(const struct series *series)

@@ -3,7 +3,7 @@
  *
  * After a restart, the earlier reports stay until the new attempt reports. Its `metric.step`, or
  * else a printed epoch or step, then shows which of them it is redoing. If it prints no counter,
- * the reports that stay are those that the restored checkpoint accounts for. */
+ * only series_build() finds that out, through metric/resume_alignment.h. */
 #pragma once
 
 #include "metric/curve.h"
@@ -15,6 +15,7 @@ struct report {
     int64_t ordinal; /* counts the rows of the chosen fields from 1, including replaced ones */
     size_t kind;
     int64_t at_ms;
+    int64_t written_ms;
     struct script_progress progress;
     double best_so_far; /* printed beside the value, as in "best: 0.3", or NaN */
     double position;    /* how far the pass had got, if the value is a running mean, or NaN */
@@ -32,6 +33,8 @@ struct series {
     struct report *reports; /* one for each point */
     int64_t row_count;
     bool is_downsampled; /* the journal has dropped some of its reports */
+    bool is_doubtful;    /* these two are as in struct resume_alignment */
+    bool reports_first;
 
     /* The rest describes the current attempt. */
     struct journal_restart restart;

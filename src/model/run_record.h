@@ -55,6 +55,7 @@ struct batch_record {
 
     struct resume_record resume;
     bool reports_repeatedly; /* some task has reported the metric more than once */
+    bool reports_first;      /* a resume has shown that a save owes no later report */
 
     /* See engine/batch/fail_fast.h. */
     int64_t fail_fast_from;   /* the first of the tasks that halt the run if they all fail */

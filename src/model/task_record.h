@@ -28,22 +28,12 @@ static inline bool task_state_has_ended(enum task_state state)
 struct commit {
     int64_t id; /* see checkpoint_id(); 0 for no commit */
     int64_t at_ms;
-    bool working_only; /* its checkpoint folder is empty */
-    bool same_save;    /* its save is the same as in the previous commit */
-    bool answers_stop; /* its save was made in answer to SIGTERM */
-    int64_t row;       /* the last row of the journal that belongs to the work that it holds */
-
-    /* How long after the last report its save was made. It is 0 if no report can be due, and
-     * NEVER_MS if the script saves first. See engine/metrics/report_timing.h. */
-    int64_t lag_ms;
-};
-
-/* When a task reported, on its worker's wall clock. Each is 0 until it is known. */
-struct report_times {
-    int64_t first_ms;    /* in the current or last attempt */
-    int64_t last_ms;     /* in the current or last attempt */
-    int64_t interval_ms; /* the shortest between two reports of one attempt */
-    int64_t slack_ms;    /* how late these times may be */
+    bool working_only;  /* its checkpoint folder is empty */
+    bool same_save;     /* its save is the same as in the previous commit */
+    bool answers_stop;  /* its save was made in answer to SIGTERM */
+    int64_t row;        /* the last row of the journal that belongs to the work that it holds */
+    int64_t save;       /* the id of the first commit that held its save */
+    bool awaits_report; /* no report had come with or after that save when it was announced */
 };
 
 /* The epochs that a task has printed. Each is NaN until there is one. */
@@ -75,6 +65,7 @@ enum pause_phase {
 /* A task's way into and out of TASK_PAUSED. See engine/pause/task_pause.h. */
 struct pause_record {
     int64_t saved_row; /* the last row of the journal before its latest save while it ran */
+    bool saves_first;  /* its latest save came nearer to the next report than to the last */
     int64_t stop_ms;
     enum pause_phase phase;
     bool is_probe; /* it was to be stopped, and is resumed at once to see whether it goes on */
@@ -122,11 +113,11 @@ struct task_record {
 
     /* What its reports show across attempts. See engine/metrics/skipped_report_rewind.h. */
     struct epochs epochs;
-    bool epochs_go_back;  /* within one attempt, as they do for each fold */
-    bool output_reported; /* the attempt in `output` reported the metric */
-    bool may_resume;      /* its last attempt was ended from outside, or crashed as it resumed */
-    bool needs_proof;     /* `unverified` is rewound unless the reports show that it lacks none */
-    struct report_times report_times;
+    bool epochs_go_back;   /* within one attempt, as they do for each fold */
+    bool output_reported;  /* the attempt in `output` reported the metric */
+    bool may_resume;       /* its last attempt was ended from outside, or crashed as it resumed */
+    bool needs_proof;      /* `unverified` is rewound unless the reports show that it lacks none */
+    bool is_doubtful;      /* a report may be missing or kept twice, and it is too late to redo */
     int64_t unreported_ms; /* when the first commit since its last report was announced, or 0 */
     int64_t unverified;    /* a commit that it resumed from, which may lack a report, or 0 */
 

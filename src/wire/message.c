@@ -238,6 +238,8 @@ static void code_commit(struct codec *codec, struct commit_notice *notice)
     codec_bool(codec, &notice->answers_stop);
     code_count(codec, &notice->saved_ms);
     code_count(codec, &notice->first_saved_ms);
+    code_count(codec, &notice->unwatched_ms);
+    code_count(codec, &notice->save_name);
     notice->read_appended = codec_choice(codec, notice->read_appended, APPENDED_COUNT);
     code_last_flag(codec, &notice->has_new_save);
 }

@@ -152,10 +152,13 @@ struct commit_notice {
     bool same_save;    /* the save is unchanged since the last commit or the restore */
     bool answers_stop; /* the task has saved since it was told to end */
 
-    /* When the attempt last saved unprompted, and when it first made such a save. They are on the
-     * worker's wall clock, or 0 if there was none. See agent/checkpoint/save_times.h. */
+    /* When the attempt last saved unprompted, and when it first made such a save since its last
+     * notice. They are on the worker's wall clock, or 0 if there was none. See
+     * agent/checkpoint/save_times.h for these four. */
     int64_t saved_ms;
     int64_t first_saved_ms;
+    int64_t unwatched_ms;
+    int64_t save_name;
 
     enum appended read_appended; /* as in an ending */
     bool has_new_save;           /* a file that decides on a save, and is no log, has changed */

@@ -76,17 +76,15 @@ def test_no_report_is_lost_between_a_save_and_it(project, gates, place, label, e
     assert run.column("value") == [9]
 
 
-@pytest.mark.parametrize(
-    ("order", "starts"),
-    # A busy machine can delay a save until it no longer seems to belong to the report before it.
-    [("report; save", "012"), ("save; sleep .1; report", "2")],
-)
-def test_a_script_without_a_counter_keeps_each_report_once(project, gates, order, starts):
+@pytest.mark.parametrize("order", ["report; save", "save; sleep .1; report"])
+def test_a_script_without_a_counter_keeps_each_report_once(project, gates, order):
+    """It is too short to show its habits, so it may be run again."""
     script = f"""
-        report() {{ echo acc=$n; }}; save() {{ echo $n >last; }}
-        n=$(cat last 2>/dev/null || echo 0); note from $n
+        report() {{ echo acc=$n$DROVER_ATTEMPT; }}; save() {{ echo "$all" >last; }}
+        all=$(cat last 2>/dev/null || true); n=$(echo $all | wc -w)
         while n=$((n + 1)); [ $n -le 3 ]; do
             test $DROVER_ATTEMPT != 1 || sleep 1
+            all="$all $n$DROVER_ATTEMPT"
             {order}
             test $n.$DROVER_ATTEMPT != 2.1 || hold
         done
@@ -94,8 +92,31 @@ def test_a_script_without_a_counter_keeps_each_report_once(project, gates, order
     run = project.start(sweep(1, script, **SCORE))
     gates.wait("1.1")
     interrupt(run, "stop")
-    assert gates.notes() in [["from 0", f"from {n}"] for n in starts]
-    assert [row["value"] for row in run.do("curves", "--json").json] == [1, 2, 3]
+    lineage = [int(value) for value in run.pull()["1/last"].split()]
+    assert [row["value"] for row in run.do("curves", "--json").json] == lineage
+
+
+@SLOW
+@pytest.mark.parametrize(
+    "order", ["sleep 2; report; sleep .5; save", "sleep .2; save; sleep 2; report"]
+)
+def test_the_order_of_its_saves_and_reports_shows_where_a_script_resumed(project, gates, order):
+    script = f"""
+        report() {{ echo acc=$n$DROVER_ATTEMPT; test $n.$DROVER_ATTEMPT != 3.1 || hold; }}
+        save() {{ echo "$all" >last; }}
+        all=$(cat last 2>/dev/null || true); n=$(echo $all | wc -w)
+        test $n != 0 || echo acc=0
+        while n=$((n + 1)); [ $n -le 7 ]; do
+            all="$all $n$DROVER_ATTEMPT"
+            {order}
+        done
+    """
+    run = project.start(sweep(1, script, **SCORE))
+    gates.wait("1.1")
+    interrupt(run, "stop")
+    lineage = [int(value) for value in run.pull()["1/last"].split()]
+    assert [row["value"] for row in run.do("curves", "--json").json] == [0, *lineage]
+    assert run.outcomes() == [("succeeded", 2)]
 
 
 def test_a_trial_with_a_curve_in_a_file_and_one_printed_line_keeps_its_work(project, gates):

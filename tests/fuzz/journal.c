@@ -22,20 +22,33 @@ static void require(bool condition)
         abort();
 }
 
-/* A line that starts with ! or ? also stands for the start of an attempt. */
+/* A line that starts with ! or ? also stands for the start of an attempt. One of odd length is
+ * followed by a save. */
 static void on_line(void *context, const struct metric_line *line)
 {
     struct recording *recording = context;
     struct journal *journal = &recording->journal;
     char first = span_peek(line->text, 0);
-    struct journal_restart restart = { 2, journal->end.number / 2, .may_ignore = first == '?' };
+    struct journal_restart restart = { .attempt = 2,
+                                       .kept_row = journal->end.number / 2,
+                                       .save = journal->end.number / 2,
+                                       .may_ignore = first == '?' };
     if (first == '!' || first == '?')
         journal_add_mark(journal, (struct journal_entry){ ENTRY_RESTART, .restart = restart });
     if (line->count == 0)
         return;
     struct sourced_line sourced = { line, FROM_OUTPUT, &recording->words, recording->name };
-    downsample_journal(journal, journal_add_line(journal, &sourced, 0).row.kind,
-                       recording->metrics);
+    downsample_journal(
+        journal,
+        journal_add_line(journal, &sourced, 0, journal->end.written_ms + 10 * (unsigned char)first)
+            .row.kind,
+        recording->metrics);
+    int64_t saved_ms = journal->end.written_ms + (int64_t)span_len(line->text);
+    struct journal_save save = { .id = journal->end.number,
+                                 .saved_ms = saved_ms,
+                                 .first_saved_ms = saved_ms };
+    if (span_len(line->text) % 2)
+        journal_add_mark(journal, (struct journal_entry){ .type = ENTRY_SAVE, .save = save });
     if (first == '~')
         journal_add_mark(journal, (struct journal_entry){ .type = ENTRY_STARTED_OVER });
 }

@@ -43,12 +43,15 @@ int checkpoint_upload_announce(struct attempt_files *files, struct connection *a
             checkpoint_completeness_has_non_log(&checkpoint->uploading),
         .answers_stop = answers_stop,
         .saved_ms = times->saved_ms,
-        .first_saved_ms = times->first_saved_ms,
+        .first_saved_ms = times->name.first_saved_ms,
+        .unwatched_ms = times->name.unwatched_ms,
+        .save_name = times->name.hash,
         .read_appended = finding.was_read ? finding.appended : APPENDED_NONE,
         .has_new_save =
             checkpoint_completeness_measure(&checkpoint->committed, &checkpoint->uploading).files >
             0,
     };
+    save_times_on_notice(&checkpoint->times);
     return connection_send(agent, &(struct message){ MESSAGE_COMMIT, .commit = notice }, err);
 }
 

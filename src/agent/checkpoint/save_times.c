@@ -20,23 +20,24 @@ static const struct tree_entry *find_last_written(const struct tree *committed,
     return last;
 }
 
-static uint64_t hash_without_digits(const char *path)
+static uint16_t hash_without_digits(const char *path)
 {
-    uint64_t hash = 0;
+    uint16_t hash = 0;
     for (const unsigned char *at = (const unsigned char *)path; *at; at++)
-        hash = isdigit(*at) ? hash : hash * 131 + *at;
+        hash = isdigit(*at) ? hash : (uint16_t)(hash * 131 + *at);
     return hash;
 }
 
-static int64_t find_first_saved_ms(struct save_times *times, const char *path)
+static struct save_name find_name(struct save_times *times, const char *path)
 {
-    struct save_name name = { hash_without_digits(path), times->saved_ms };
+    struct save_name name = { hash_without_digits(path), times->saved_ms,
+                              MAX(times->saved_ms - times->scanned_ms, 0) };
     for (size_t i = 0; i < times->name_count; i++)
         if (times->names[i].hash == name.hash)
-            return times->names[i].first_saved_ms;
+            return times->names[i];
     if (times->name_count < SAVE_TIMES_MAX_NAMES)
         times->names[times->name_count++] = name;
-    return name.first_saved_ms;
+    return name;
 }
 
 void save_times_update(struct save_times *times, const struct tree *committed,
@@ -47,7 +48,13 @@ void save_times_update(struct save_times *times, const struct tree *committed,
         /* A file server's clock may differ from the worker's. */
         int64_t changed_ms = last->changed_ns / (SECOND_NS / SECOND_MS);
         times->saved_ms = MIN(MAX(changed_ms, times->scanned_ms), now_ms);
-        times->first_saved_ms = find_first_saved_ms(times, last->path);
+        times->name = find_name(times, last->path);
     }
     times->scanned_ms = now_ms;
+}
+
+void save_times_on_notice(struct save_times *times)
+{
+    times->name_count = 0;
+    times->name.first_saved_ms = 0;
 }

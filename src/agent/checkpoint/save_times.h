@@ -9,14 +9,15 @@
 /* A save is named by the file that it writes last, without the digits, so that `step-100/model`
  * and `step-200/model` have one name. */
 struct save_name {
-    uint64_t hash;
-    int64_t first_saved_ms;
+    uint16_t hash;
+    int64_t first_saved_ms; /* when the first such save since the last notice ended, or 0 */
+    int64_t unwatched_ms; /* how long before that there had been no scan, which may hide another */
 };
 
 /* A zeroed struct has seen no save. */
 struct save_times {
-    int64_t saved_ms;       /* when the newest save ended, or 0 */
-    int64_t first_saved_ms; /* when the first save of that name ended, or 0 */
+    int64_t saved_ms;      /* when the newest save ended, or 0 */
+    struct save_name name; /* of the newest save */
     int64_t scanned_ms;
     struct save_name names[SAVE_TIMES_MAX_NAMES];
     size_t name_count;
@@ -26,3 +27,6 @@ struct save_times {
  * neither in the last commit nor in the listing before it. */
 void save_times_update(struct save_times *times, const struct tree *committed,
                        const struct tree *before, const struct tree *now, int64_t now_ms);
+
+/* Call once a notice has told of the saves so far. */
+void save_times_on_notice(struct save_times *times);

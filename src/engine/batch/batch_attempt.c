@@ -199,19 +199,22 @@ static void drop_spoiled_work(struct engine *engine, struct task *task, bool fro
 }
 
 /* Has the task do again, without charge, what this attempt and perhaps earlier ones did. */
-static void requeue_to_redo(struct engine *engine, struct task *task, enum redo redo,
-                            int64_t now_ms)
+static void requeue_to_redo(struct engine *engine, struct task *task, const struct ending *ending,
+                            enum redo redo, int64_t now_ms)
 {
     static const char *const causes[] = {
-        [REDO_FROM_EARLIER_COMMIT] = "it seems to have been interrupted between a save and its "
-                                     "report, so it starts again from the save before",
+        [REDO_FROM_EARLIER_COMMIT] = "its reports do not show that it went on where it was "
+                                     "interrupted, so it starts again from an earlier point",
         [REDO_WITHOUT_WORKING_FILES] = "it began anew, but appended to a file of its last attempt "
                                        "and read that; it starts again without those files",
         [REDO_FROM_NOTHING] = "it did not go on from its save, so it starts again without it",
     };
     AUTO_FREE char *reason = xasprintf("%s, and this is not charged", causes[redo]);
     attempt_conclude(engine, task, TASK_PENDING, reason, now_ms);
-    keep_output(engine, task, &(struct ending){ 0 });
+
+    /* A model that was trained to its end is kept until there is another. */
+    bool is_whole = redo == REDO_FROM_EARLIER_COMMIT && task->row.ended_well;
+    keep_output(engine, task, is_whole ? ending : &(struct ending){ 0 });
     task->row.ended_well = false;
     switch (redo) {
     case REDO_FROM_EARLIER_COMMIT:
@@ -251,6 +254,16 @@ static void account_for_task(struct engine *engine, struct task *task, enum exit
         worker_health_on_success(engine, worker, task, now_ms);
 }
 
+static void explain_doubt(struct engine *engine, const struct task *task, int64_t now_ms,
+                          struct buf *reason)
+{
+    static const char doubt[] =
+        "its reports do not show where it resumed, so one may be missing or kept twice";
+    buf_addf(reason, "%s%s", reason->len > 0 ? "; " : "", doubt);
+    engine_notice(engine, now_ms, "task %" PRId64 ": %s; print epoch=N with every report",
+                  task->row.id, doubt);
+}
+
 static void conclude_as_paused(struct engine *engine, struct task *task,
                                const struct ending *ending, int64_t now_ms)
 {
@@ -278,15 +291,15 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
         return;
     }
     if (row->pause.phase == PAUSE_DISCARDING) {
-        requeue_to_redo(engine, task, REDO_FROM_NOTHING, now_ms);
+        requeue_to_redo(engine, task, ending, REDO_FROM_NOTHING, now_ms);
         return;
     }
     if (appended_files_are_stale(task, ending->read_appended)) {
-        requeue_to_redo(engine, task, REDO_WITHOUT_WORKING_FILES, now_ms);
+        requeue_to_redo(engine, task, ending, REDO_WITHOUT_WORKING_FILES, now_ms);
         return;
     }
     if (row->rewinding) {
-        requeue_to_redo(engine, task, REDO_FROM_EARLIER_COMMIT, now_ms);
+        requeue_to_redo(engine, task, ending, REDO_FROM_EARLIER_COMMIT, now_ms);
         return;
     }
 
@@ -297,7 +310,7 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
         conclude_as_paused(engine, task, ending, now_ms);
         return;
     case PAUSE_EFFECT_DISCARD:
-        requeue_to_redo(engine, task, REDO_FROM_NOTHING, now_ms);
+        requeue_to_redo(engine, task, ending, REDO_FROM_NOTHING, now_ms);
         return;
     case PAUSE_EFFECT_NONE:
         break;
@@ -307,9 +320,11 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
         item_batching_split(engine, task, &reason);
         state = TASK_CANCELLED;
     }
+    bool has_result = state == TASK_SUCCEEDED || state == TASK_PRUNED;
+    if (has_result && row->is_doubtful)
+        explain_doubt(engine, task, now_ms, &reason);
     attempt_conclude(engine, task, state, reason.data, now_ms);
 
-    bool has_result = state == TASK_SUCCEEDED || state == TASK_PRUNED;
     bool ran_well = has_result || state == TASK_DIVERGED;
     row->unscored = exit_class == EXIT_CLASS_UNSCORED;
     keep_output(engine, task, ending);

@@ -46,7 +46,7 @@ static void import_format_1(const struct spec_metric *metric, struct task *task)
                                          { .name = metric->step, .value = curve.points[i].step } };
         struct metric_line line = { span_of(""), .values = values, .count = metric->step ? 2 : 1 };
         struct sourced_line sourced = { &line, FROM_FORMAT_1, .trial = &task->words };
-        journal_add_line(&task->journal, &sourced, 0);
+        journal_add_line(&task->journal, &sourced, 0, 0);
     }
     find_row(&task->row.latest, &curve);
     find_row(&task->row.previous, &curve);
@@ -102,7 +102,8 @@ static enum metric_origin origin_of(const struct spec_metric *metric, enum strea
 }
 
 bool journal_writer_add(const struct engine *engine, struct task *task, enum stream stream,
-                        const struct metric_line *line, struct journal_entry *out)
+                        const struct metric_line *line, int64_t written_ms,
+                        struct journal_entry *out)
 {
     const struct spec_metric *metric = &engine->rules.spec->metric;
     AUTO(masked_line_free)
@@ -114,7 +115,7 @@ bool journal_writer_add(const struct engine *engine, struct task *task, enum str
         collect_trial_words(task);
     struct sourced_line sourced = { line, origin_of(metric, stream, line), &task->words,
                                     metric->name };
-    *out = journal_add_line(&task->journal, &sourced, engine->run.accounted_ms);
+    *out = journal_add_line(&task->journal, &sourced, engine->run.accounted_ms, written_ms);
     return true;
 }
 

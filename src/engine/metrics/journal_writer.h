@@ -20,7 +20,8 @@ struct metric_reader *journal_writer_reader(const struct engine *engine, struct 
 /* Masks the task's secrets in a line, appends it and sets `out`. Returns false if it has no values
  * left. */
 bool journal_writer_add(const struct engine *engine, struct task *task, enum stream stream,
-                        const struct metric_line *line, struct journal_entry *out);
+                        const struct metric_line *line, int64_t written_ms,
+                        struct journal_entry *out);
 
 /* Saves the state of the readers in the task's record. */
 void journal_writer_save_readers(struct task *task);

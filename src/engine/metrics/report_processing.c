@@ -8,7 +8,6 @@
 #include "engine/metric_secrets.h"
 #include "engine/metrics/journal_writer.h"
 #include "engine/metrics/measures.h"
-#include "engine/metrics/report_timing.h"
 #include "engine/metrics/run_line_choice.h"
 #include "engine/metrics/scoring.h"
 #include "engine/metrics/skipped_report_rewind.h"
@@ -64,6 +63,34 @@ void report_processing_refresh(struct engine *engine, struct task *task)
     engine_mark_dirty(engine, task);
 }
 
+/* Without a counter, an attempt's first report and its saves show where it resumed. */
+static void realign(struct engine *engine, struct task *task)
+{
+    const struct series *series = &task->series;
+    if (!task->row.restored || series->curve.len == 0 ||
+        script_progress_is_known(&series->reports[series->curve.len - 1].progress))
+        return;
+    report_processing_refresh(engine, task);
+    engine->run.batch.reports_first |= series->reports_first;
+}
+
+void report_processing_on_commit(struct engine *engine, struct task *task,
+                                 const struct commit_notice *notice)
+{
+    if (!engine_scores(engine, &task->row) || task->row.announced.save != notice->commit)
+        return;
+    struct journal_save save = {
+        .id = notice->commit,
+        .saved_ms = notice->saved_ms,
+        .first_saved_ms = notice->first_saved_ms,
+        .unwatched_ms = notice->unwatched_ms,
+        .name = notice->save_name,
+        .answers_stop = notice->answers_stop,
+    };
+    journal_add_mark(&task->journal, (struct journal_entry){ .type = ENTRY_SAVE, .save = save });
+    realign(engine, task);
+}
+
 static void refresh_the_others(struct engine *engine, const struct task *task)
 {
     for (size_t i = 0; i < engine->task_count; i++) {
@@ -113,8 +140,8 @@ static void on_report(const struct line_context *line_context, const struct jour
 {
     struct engine *engine = line_context->engine;
     struct task *task = line_context->task;
-    if (line_context->written_ms)
-        report_timing_add(&task->row.report_times, line_context->stream, line_context->written_ms);
+    if (!task->row.reported)
+        realign(engine, task);
     update_last_report(task);
     task->row.reported = true;
     skipped_reports_on_report(engine, task);
@@ -153,7 +180,8 @@ static void on_line(void *context, const struct metric_line *line)
         return; /* A pruned trial's result must not depend on how quickly it stops. */
     if (span_len(line->unparsed) > 0)
         record_unparsed(engine, task, line, line_context->stream);
-    if (!journal_writer_add(engine, task, line_context->stream, line, &entry))
+    if (!journal_writer_add(engine, task, line_context->stream, line, line_context->written_ms,
+                            &entry))
         return;
     skipped_reports_track_epoch(task, &entry.row);
     if (engine_scores(engine, &task->row)) {
@@ -176,8 +204,10 @@ void report_processing_truncate(struct engine *engine, struct task *task, int64_
     if (task->journal.bytes.len == 0)
         return;
     journal_truncate(&task->journal, row, row > 0 ? attempt : 0);
-    if (row == 0)
+    if (row == 0) {
         own->latest.row = own->previous.row = own->announced.row = own->fallback_attempt = 0;
+        own->is_doubtful = false;
+    }
     report_processing_refresh(engine, task);
     report_processing_summarize(engine, task);
 }
@@ -238,8 +268,8 @@ void report_processing_end(struct engine *engine, struct task *task, const struc
         run_line_choice_announce(engine);
     }
     measures_consider_lines(engine, task);
-    if (row->ended_well && !ending->started_over)
-        skipped_reports_on_success(engine, task);
+    if (!ending->started_over)
+        skipped_reports_on_ending(engine, task);
     report_processing_summarize(engine, task);
     search_sync_on_ending(engine, task);
     engine->run.batch.lines.needs_scoring |= row->ended_well && journal_writer_is_imported(task);

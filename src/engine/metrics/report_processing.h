@@ -13,6 +13,10 @@ void report_processing_refresh(struct engine *engine, struct task *task);
 /* Prepares for a new attempt that starts from the commit `start`. */
 void report_processing_begin(struct engine *engine, struct task *task, const struct commit *start);
 
+/* Call when the notice has become the task's `announced` commit. */
+void report_processing_on_commit(struct engine *engine, struct task *task,
+                                 const struct commit_notice *notice);
+
 /* Parses new output of the current attempt. `written_ms` is on the worker's clock, and `after_gap`
  * says that output before it was lost. */
 void report_processing_read(struct engine *engine, struct task *task, enum stream stream,

@@ -31,7 +31,7 @@ static void on_line(void *context, const struct metric_line *line)
 {
     struct replay *replay = context;
     struct journal_entry entry;
-    if (journal_writer_add(replay->engine, replay->task, replay->stream, line, &entry))
+    if (journal_writer_add(replay->engine, replay->task, replay->stream, line, 0, &entry))
         downsample_journal(&replay->task->journal, entry.row.kind,
                            metric_rules_names(replay->engine->rules.metric));
 }

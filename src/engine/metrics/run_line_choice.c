@@ -236,7 +236,7 @@ void run_line_choice_reset(struct run_record *run)
     buf_free(&run->batch.lines.for_measures);
     free(run->batch.lines.ambiguous_lines);
     run->batch.lines = (struct line_choice_record){ .needs_choosing = true, .needs_scoring = true };
-    run->batch.reports_repeatedly = false;
+    run->batch.reports_repeatedly = run->batch.reports_first = false;
 }
 
 json_t *run_line_choice_describe(const struct line_choice *choice)

@@ -1,11 +1,11 @@
 #include "engine/metrics/skipped_report_rewind.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "engine/checkpoint_retention.h"
 #include "engine/metrics/report_processing.h"
-#include "engine/metrics/report_timing.h"
+#include "engine/metrics/scoring.h"
+#include "metric/resume_alignment.h"
 
 /* A task that skipped its first report may show that only in its third epoch. */
 #define MAX_REDONE_LATE_MS (3 * MAX_REDONE_MS)
@@ -15,10 +15,27 @@ static bool has_report_after(const struct task_record *row, const struct commit 
     return row->last_report_row > commit->row;
 }
 
+int64_t skipped_reports_interval_ms(const struct task *task)
+{
+    const struct series *series = &task->series;
+    const struct report *last = &series->reports[series->curve.len - 1];
+    return series->curve.len > series->resumed_at + 1 ? last->written_ms - last[-1].written_ms
+                                                      : last->at_ms - task->row.started_ms;
+}
+
+bool skipped_reports_is_awaited(const struct task *task, const struct commit_notice *notice)
+{
+    const struct series *series = &task->series;
+    if (!notice->saved_ms || !task->row.reported || series->curve.len == 0)
+        return notice->saved_ms != 0;
+    const struct report *last = &series->reports[series->curve.len - 1];
+    return !resume_alignment_covers_save(&task->journal.kinds[last->kind], last->written_ms,
+                                         notice->saved_ms, skipped_reports_interval_ms(task));
+}
+
 bool skipped_reports_may_be_due(const struct task_record *row, const struct commit *commit)
 {
-    return !has_report_after(row, commit) &&
-           report_timing_judge(&row->report_times, commit) != REPORT_NOT_DUE;
+    return commit->awaits_report && !has_report_after(row, commit);
 }
 
 /* The epoch or step of a report; NaN if it has none. */
@@ -36,20 +53,13 @@ static void mark_unverified(struct task_record *row, int64_t commit, bool needs_
     row->unverified = row->unverified ? row->unverified : commit;
 }
 
-static void warn_of_loss(struct engine *engine, const struct task *task)
-{
-    engine_notice(engine, engine->run.accounted_ms,
-                  "task %" PRId64
-                  " may have been interrupted between a save and its report, and no earlier "
-                  "save is left, so one report may be missing",
-                  task->row.id);
-}
-
-static void drop_latest(struct engine *engine, struct task *task)
+/* Without a counter, only a report that has followed a save can make up for one that is skipped.
+ * The save before has such a report. */
+static void vet_without_counter(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
-    if (!row->previous.id && row->spent_ms > MAX_REDONE_MS)
-        warn_of_loss(engine, task);
+    if (engine->run.batch.reports_first || (!row->previous.id && row->spent_ms > MAX_REDONE_MS))
+        mark_unverified(row, row->latest.id, true);
     else
         checkpoint_retention_drop_from(engine, task, row->latest.id);
 }
@@ -99,16 +109,16 @@ void skipped_reports_vet_latest(struct engine *engine, struct task *task)
         else if (may_be_due && !has_reports)
             vet_before_first_report(engine, task);
         else if (may_be_due)
-            drop_latest(engine, task);
+            vet_without_counter(engine, task);
     }
     if (row->latest.id < row->unverified)
         row->unverified = 0;
 
     /* The next report will be the new attempt's, so it does not belong to these commits. */
     if (!has_report_after(row, &row->latest))
-        row->latest.lag_ms = 0;
+        row->latest.awaits_report = false;
     if (!has_report_after(row, &row->previous))
-        row->previous.lag_ms = 0;
+        row->previous.awaits_report = false;
 }
 
 /* Falling back drops the reports that led to the latest commit, which may yet be returned to. */
@@ -130,11 +140,10 @@ void skipped_reports_begin(struct engine *engine, struct task *task, const struc
         ENTRY_RESTART,
         .restart = { .attempt = row->attempts,
                      .kept_row = start->row,
+                     .save = start->save,
                      .from_scratch = !start->id && (!row->may_resume || row->falling_back),
                      .may_ignore = start->working_only,
-                     .awaits_report =
-                         report_timing_judge(&row->report_times, start) != REPORT_NOT_DUE,
-                     .may_repeat = start->lag_ms != NEVER_MS },
+                     .awaits_report = start->awaits_report },
     };
     track_fallback(engine, task);
     if (mark.restart.from_scratch && !row->latest.id)
@@ -143,7 +152,6 @@ void skipped_reports_begin(struct engine *engine, struct task *task, const struc
         mark = journal_add_mark(&task->journal, mark);
         series_add_entry(&task->series, &task->journal, &mark);
     }
-    report_timing_begin(&row->report_times);
     row->unreported_ms = 0;
     struct epochs *epochs = &row->epochs;
     epochs->earliest = row->attempts > 1 ? fmin(epochs->earliest, epochs->first) : NAN;
@@ -197,10 +205,14 @@ static enum finding check_advance(const struct series *series, size_t index)
     return last > 0 && last == before && advance > 0 ? FOUND_SKIP : FOUND_NO_PATTERN;
 }
 
-/* Looks for a gap between the reports that the commit accounts for and the attempt's first. */
+/* Looks for a gap between the reports that the commit accounts for and the attempt's first. Without
+ * a counter, the series finds any gap later. */
 static enum finding check_next_report(const struct series *series)
 {
     enum finding finding = FOUND_NO_SKIP;
+    if (!script_progress_is_known(&series->reports[0].progress) &&
+        isnan(counter_of(series, series->curve.len - 1)))
+        return finding;
     for (size_t i = series->resumed_at;
          i > 0 && finding == FOUND_NO_SKIP && series->reports[i].row > series->restart.kept_row;
          i--)
@@ -236,18 +248,9 @@ static void act_on_finding(struct engine *engine, struct task *task, enum findin
         int64_t spent_ms = row->spent_ms + engine->run.accounted_ms - row->started_ms;
         row->rewinding = (row->previous.id && row->previous.id < row->unverified) ||
                          spent_ms <= MAX_REDONE_LATE_MS;
-        if (!row->rewinding)
-            warn_of_loss(engine, task);
+        row->is_doubtful |= !row->rewinding;
     }
     row->unverified = row->rewinding ? row->unverified : 0;
-}
-
-/* A script that reports only at its end makes that report again if it resumes from its last save.
- * Without a counter, that looks like two epochs of a script that saves first. */
-static bool may_be_one_report(const struct series *series)
-{
-    return series->curve.len == 2 && series->resumed_at == 1 && series->restart.awaits_report &&
-           series->reports[0].row > series->restart.kept_row && isnan(counter_of(series, 1));
 }
 
 void skipped_reports_on_report(struct engine *engine, struct task *task)
@@ -255,7 +258,7 @@ void skipped_reports_on_report(struct engine *engine, struct task *task)
     struct task_record *row = &task->row;
     const struct series *series = &task->series;
     row->unreported_ms = 0;
-    engine->run.batch.reports_repeatedly |= series->curve.len > 1 && !may_be_one_report(series);
+    engine->run.batch.reports_repeatedly |= series->curve.len > 1;
     if (row->unverified && !row->rewinding && !series->is_resuming)
         act_on_finding(engine, task,
                        row->unverified == ALL_COMMITS ? check_first_reports(&engine->run, task)
@@ -299,12 +302,28 @@ static bool has_all_reports(const struct engine *engine, const struct task *task
            !may_be_second_half(&task->row);
 }
 
-void skipped_reports_on_success(struct engine *engine, struct task *task)
+static bool is_score_doubtful(const struct engine *engine, const struct task *task)
+{
+    if (!task->journal.has_resumed)
+        return false;
+    AUTO(scoring_free) struct scoring scoring = scoring_of_run(engine);
+    AUTO(series_free) struct series series = { 0 };
+    scoring_find_series(&scoring, task, &series);
+    return series.is_doubtful;
+}
+
+void skipped_reports_on_ending(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
-    if (may_be_one_report(&task->series))
-        mark_unverified(row, ALL_COMMITS, true);
-    if (row->unverified && !row->rewinding)
+    if (row->pruning)
+        row->is_doubtful |= is_score_doubtful(engine, task);
+    if (!row->ended_well || row->rewinding)
+        return;
+    if (row->unverified)
         act_on_finding(engine, task,
                        has_all_reports(engine, task) ? FOUND_NO_SKIP : FOUND_NO_PATTERN);
+    if (!row->rewinding && is_score_doubtful(engine, task)) {
+        row->unverified = ALL_COMMITS;
+        act_on_finding(engine, task, FOUND_SKIP);
+    }
 }

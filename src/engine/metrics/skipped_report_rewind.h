@@ -2,14 +2,21 @@
  * interrupted between a save and its report would resume with the next epoch, and skip that report.
  * So an attempt starts from a commit whose report may be due only if its own reports will show
  * whether it skipped one. That commit is then unverified, and the task is rewound unless they clear
- * it. In every other case the attempt starts from the commit before. (Reports that are made twice
- * are handled by metric/series.h.) */
+ * it. In every other case the attempt starts from the commit before. metric/series.h finds the
+ * reports that are made twice, and if it cannot tell, the task is run again or marked as doubtful.
+ */
 #pragma once
 
 #include "engine/state.h"
 
 /* A task redoes at most this much work, or one save's worth, for the sake of a report. */
 #define MAX_REDONE_MS (10 * MINUTE_MS)
+
+/* Returns how long the attempt took for its latest report. It must have one. */
+int64_t skipped_reports_interval_ms(const struct task *task);
+
+/* True if the notice tells of a save with which or after which no report has come so far. */
+bool skipped_reports_is_awaited(const struct task *task, const struct commit_notice *notice);
 
 /* True if no report has followed the commit, and its save may have one to come. */
 bool skipped_reports_may_be_due(const struct task_record *row, const struct commit *commit);
@@ -31,5 +38,5 @@ bool skipped_reports_started_over(const struct task *task);
  * task's record, once the reports allow either. */
 void skipped_reports_on_report(struct engine *engine, struct task *task);
 
-/* Decides what the reports have left open, after the attempt has exited with 0. */
-void skipped_reports_on_success(struct engine *engine, struct task *task);
+/* Decides what the reports have left open, if the attempt has ended with a result. */
+void skipped_reports_on_ending(struct engine *engine, struct task *task);

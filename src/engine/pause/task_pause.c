@@ -8,7 +8,7 @@
 #include "engine/batch/trial_extent.h"
 #include "engine/checkpoint_retention.h"
 #include "engine/metrics/report_processing.h"
-#include "engine/metrics/report_timing.h"
+#include "engine/metrics/skipped_report_rewind.h"
 #include "engine/pause/resume_evidence.h"
 
 /* An agent announces a save within this time, even if the script saves without a break. */
@@ -28,16 +28,20 @@ static const struct report *report_before_last(const struct series *series)
     return series->curve.len > 1 ? &series->reports[series->curve.len - 2] : NULL;
 }
 
-static bool saved_ahead_of_report(const struct task_record *row)
+/* This only times a pause. Whether a save lacks its report is checked when the task resumes. */
+static bool is_ahead_of_report(const struct task *task, const struct commit_notice *notice)
 {
-    return report_timing_judge(&row->report_times, &row->announced) == REPORT_DUE;
+    const struct series *series = &task->series;
+    if (!task->row.announced.awaits_report || !task->row.reported || series->curve.len == 0)
+        return task->row.announced.awaits_report;
+    int64_t lag_ms = notice->saved_ms - series->reports[series->curve.len - 1].written_ms;
+    return lag_ms > skipped_reports_interval_ms(task) / 2;
 }
 
 static bool saved_before_last_report(const struct task *task)
 {
     const struct report *before = report_before_last(&task->series);
-    return saved_ahead_of_report(&task->row) &&
-           (!before || task->row.pause.saved_row >= before->row);
+    return task->row.pause.saves_first && (!before || task->row.pause.saved_row >= before->row);
 }
 
 static void note_position(const struct engine *engine, struct task *task)
@@ -87,13 +91,14 @@ void task_pause_on_commit(struct engine *engine, struct task *task,
                           const struct commit_notice *notice)
 {
     struct task_record *row = &task->row;
+    row->pause.saves_first = is_ahead_of_report(task, notice);
     if (!notice->has_new_save || !row->last_report_row)
         return; /* A file from before the first report may hold only the script's settings. */
     resume_evidence_on_save(engine, task, notice);
     if (notice->at_exit)
         return;
     row->pause.saved_row = task->journal.end.number;
-    if (row->pause.phase == PAUSE_STOPPING && !saved_ahead_of_report(row))
+    if (row->pause.phase == PAUSE_STOPPING && !row->pause.saves_first)
         row->pause.stop_ms = MIN(row->pause.stop_ms, engine->run.accounted_ms);
 }
 

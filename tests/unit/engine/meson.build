@@ -34,6 +34,7 @@ foreach name : [
   'quota_sharing',
   'redis_items',
   'skipped_report_rewind',
+  'resumed_reports',
   'rollout',
   'scaling_rule',
   'schedule',

@@ -11,7 +11,6 @@
 struct saves {
     int64_t commits;
     int64_t saved_ms;
-    int64_t first_saved_ms;
 };
 
 static void commit(struct fixture *fixture, char letter, struct saves *saves)
@@ -20,8 +19,6 @@ static void commit(struct fixture *fixture, char letter, struct saves *saves)
     int64_t count = ++saves->commits;
     if (letter != 't' && letter != 'o')
         saves->saved_ms = fixture->now_ms;
-    if (letter != 's' && !saves->first_saved_ms)
-        saves->first_saved_ms = saves->saved_ms;
     struct commit_notice notice = {
         .id = task_attempt(task),
         .commit = checkpoint_id(task->row.attempts, count),
@@ -30,7 +27,8 @@ static void commit(struct fixture *fixture, char letter, struct saves *saves)
         .same_save = letter == 'o',
         .answers_stop = letter == 't',
         .saved_ms = saves->saved_ms,
-        .first_saved_ms = saves->first_saved_ms ? saves->first_saved_ms : saves->saved_ms,
+        .first_saved_ms = letter == 't' || letter == 'o' ? 0 : saves->saved_ms,
+        .save_name = letter == 's',
     };
     worker_events_message(&fixture->engine, task->row.worker,
                           &(struct message){ MESSAGE_COMMIT, .commit = notice }, fixture->now_ms);
@@ -93,6 +91,7 @@ static void act(struct fixture *fixture, const char *script, bool prints_epoch)
 enum evidence {
     BY_STEP = 1,  /* metric.step */
     BY_EPOCH = 2, /* which is only printed */
+    BY_COUNTER = BY_STEP | BY_EPOCH,
     BY_NONE = 4,
     BY_ANY = 7,
 };
@@ -111,46 +110,40 @@ static const struct {
 } kept_reports[] = {
     { BY_ANY, "1c2c3I 34S", "11 12 23 24" },
     { BY_ANY, "1c2RI R2R3S", "11 22 23" },
-    { BY_STEP | BY_EPOCH, "1c2cI 2S", "11 22" },
+    { BY_COUNTER, "1c2cI 2S", "11 22" },
     /* It saves, and then reports. */
-    { BY_ANY, "c1c2I 3S", "11 12 23" },
-    { BY_ANY, "c1c2I I c3I 4S", "11 12 33 44" },
-    { BY_ANY, "c1c23I 3S", "11 12 23" },
-    { BY_ANY, "w1w2I 3S", "11 12 23" },
+    { BY_COUNTER, "c1c2I 3S", "11 12 23" },
+    { BY_COUNTER, "c1c2I I c3I 4S", "11 12 33 44" },
+    { BY_COUNTER, "c1c23I 3S", "11 12 23" },
+    { BY_COUNTER, "w1w2I 3S", "11 12 23" },
     { BY_ANY, ".c!1.c!23I 3S", "11 12 23" },
     /* It reports before it trains, and then saves first. */
-    { BY_ANY, "1..c2I 3S", "11 12 23" },
-    /* It evaluates for longer than it trains. */
-    { BY_NONE, "1.c..2.c..3.cI .c..4S", "11 12 13 24" },
-    { BY_NONE, "1.c..2.c..3I .c..4S", "11 12 13 24" },
-    /* Its saves are so slow that it may be such a script, so it keeps a report twice. */
-    { BY_NONE, "1.c..2.cI 2S", "11 12 22" },
+    { BY_COUNTER, "1..c2I 3S", "11 12 23" },
     /* It only writes its settings first. */
     { BY_ANY, "s1c2c3I 3S", "11 12 23" },
-    { BY_STEP | BY_EPOCH, "s1I 12S", "21 22" },
+    { BY_COUNTER, "s1I 12S", "21 22" },
     /* It had nothing left to do. */
     { BY_ANY, "1cc2I S", "11 12" },
     /* It resumes by itself, with no commit. */
-    { BY_STEP | BY_EPOCH, "123I 34S", "11 12 23 24" },
-    { BY_STEP | BY_EPOCH, "12I r3S", "11 12 23" },
+    { BY_COUNTER, "123I 34S", "11 12 23 24" },
+    { BY_COUNTER, "12I r3S", "11 12 23" },
     { BY_STEP, "12I rS", "11 12" },
     /* It skips the report of its last save, and is taken back to the save before. */
-    { BY_NONE, "c1c2cI 3I 3c4S", "11 12 33 34" },
-    { BY_STEP | BY_EPOCH, "1c2c3cI 5I 3c4c5S", "11 12 33 34 35" },
-    { BY_STEP | BY_EPOCH, "1w2w3wI w5I 3w4w5S", "11 12 33 34 35" },
-    { BY_STEP | BY_EPOCH, "1c2c3cI 5I 3cI 5I 3c4S", "11 12 53 54" },
-    { BY_STEP | BY_EPOCH, "cI 45I 12S", "31 32" },
-    { BY_STEP | BY_EPOCH, "1c2c3cI 7I 34S", "11 12 33 34" },
-    { BY_STEP | BY_EPOCH, "cI 2I cI 2I 12S", "51 52" },
-    { BY_STEP | BY_EPOCH, "cI c2S c1c2S", "31 32" },
+    { BY_COUNTER, "1c2c3cI 5I 3c4c5S", "11 12 33 34 35" },
+    { BY_COUNTER, "1w2w3wI w5I 3w4w5S", "11 12 33 34 35" },
+    { BY_COUNTER, "1c2c3cI 5I 3cI 5I 3c4S", "11 12 53 54" },
+    { BY_COUNTER, "cI 45I 12S", "31 32" },
+    { BY_COUNTER, "1c2c3cI 7I 34S", "11 12 33 34" },
+    { BY_COUNTER, "cI 2I cI 2I 12S", "51 52" },
+    { BY_COUNTER, "cI c2S c1c2S", "31 32" },
     { BY_NONE, "cI c2c3S c1c2c3S", "31 32 33" },
-    { BY_STEP | BY_EPOCH, "wI 1I 1S", "31" },
+    { BY_COUNTER, "wI 1I 1S", "31" },
     { BY_NONE, "wI w2w3I wI w1w2S", "41 42" },
-    { BY_STEP | BY_EPOCH, "cI c2I cI c2I c1c2S", "51 52" },
-    { BY_STEP | BY_EPOCH, "c1c2cI 4I cI cI 5I 3c4c5S", "11 12 63 64 65" },
+    { BY_COUNTER, "cI c2I cI c2I c1c2S", "51 52" },
+    { BY_COUNTER, "c1c2cI 4I cI cI 5I 3c4c5S", "11 12 63 64 65" },
     { BY_ANY, "cI S c1S", "31" },
-    { BY_STEP | BY_EPOCH, "c1cI S c2S", "11 32" },
-    { BY_STEP | BY_EPOCH, "cI ccI 3S 123S", "41 42 43" },
+    { BY_COUNTER, "c1.cI S c2S", "11 32" },
+    { BY_COUNTER, "cI ccI 3S 123S", "41 42 43" },
     /* It reports only at its end. */
     { BY_ANY, "cI ccc3S", "23" },
     { BY_ANY, "ccI 3S", "23" },
@@ -169,13 +162,13 @@ static const struct {
     { BY_ANY, "1w2wI N", "" },
     { BY_ANY, "1c2cI 1N", "21" },
     /* Its counter shows that it resumed from some other place. */
-    { BY_STEP | BY_EPOCH, "1w2wI 3N", "11 12 23" },
+    { BY_COUNTER, "1w2wI 3N", "11 12 23" },
     /* Its epochs start again for each fold. */
     { BY_EPOCH, "1c2c1cI 2S", "11 12 11 22" },
     /* It read a file that it appended to, which spoils it only if it began anew. */
     { BY_ANY, "1w2wI 1w2cA 1S", "31" },
-    { BY_STEP | BY_EPOCH, "1w2wI 12U 1S", "31" },
-    { BY_STEP | BY_EPOCH, "1w2wI 3A", "11 12 23" },
+    { BY_COUNTER, "1w2wI 12U 1S", "31" },
+    { BY_COUNTER, "1w2wI 3A", "11 12 23" },
     { BY_ANY, "1w2wI 3U", "11 12 23" },
     /* A spoiled attempt leaves nothing. */
     { BY_ANY, "1c2cB S", "" },
@@ -216,21 +209,20 @@ TEST(an_attempt_starts_from_a_commit_that_loses_no_report_and_may_be_used)
         { BY_ANY, "c1oI", 2, 0 },
         { BY_ANY, ".w!1.w!2I", 2, 0 },
         /* The next report's epoch will show whether one was skipped. */
-        { BY_STEP | BY_EPOCH, "c1cI", 2, 0 },
-        { BY_STEP | BY_EPOCH, "!1c!2cI", 2, 0 },
+        { BY_COUNTER, "c1cI", 2, 0 },
+        { BY_COUNTER, "!1c!2cI", 2, 0 },
         /* Nothing would show it. */
-        { BY_NONE, "c1cI", 1, 0 },
-        { BY_NONE, "w1wI", 1, 0 },
+        { BY_NONE, "c1.cI", 1, 0 },
+        { BY_NONE, "w1.wI", 1, 0 },
         { BY_NONE, ".c!1.cI", 1, 0 },
         { BY_NONE, ".w!1.w!2.wI", 2, 0 },
-        { BY_NONE, "!1c!2cI", 1, 0 },
-        { BY_NONE, "c1RcRI", 1, 0 },
-        { BY_NONE, "c1cF", 1, 1 },
+        { BY_NONE, "c1R.cRI", 1, 0 },
+        { BY_NONE, "c1.cF", 1, 1 },
         { BY_NONE, "c1I cI", 1, 0 },
-        { BY_NONE, "c1coI", 1, 0 },
-        { BY_NONE, "w1w.wI", 1, 0 },
+        { BY_NONE, "c1.coI", 1, 0 },
+        { BY_NONE, "w1.w.wI", 1, 0 },
         { BY_NONE, "1.cI", 0, 0 },
-        { BY_NONE, "c1ctI", 1, 0 },
+        { BY_NONE, "c1.ctI", 1, 0 },
         { BY_NONE, "c1mctI", 1, 0 },
         { BY_NONE, "1.c..2.cI", 1, 0 },
         /* A save that answers a stop has no report of its own. */
@@ -285,18 +277,39 @@ TEST(a_task_that_has_not_reported_yet_learns_from_the_others_that_it_should_have
     assert_int_equal(fake_running_task(fixture, 1)->row.restored, 0);
 }
 
-TEST(a_report_that_comes_again_with_its_value_counts_once_unless_the_script_saves_first)
+TEST(a_report_that_comes_again_with_its_value_counts_once)
 {
-    static const char *const cases[][2] = { { "1.c..2.cI", "11 12" }, { "c1c2I", "11 12 12" } };
-    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
+    act(fixture, "1.c23I", false);
+    fake_print(fixture, 1, "n=3 loss=13\n");
+    act(fixture, "S", false);
+    AUTO(buf_free) struct buf losses = { 0 };
+    add_losses(fixture_row(fixture, 1), &losses);
+    assert_string_equal(buf_str(&losses), "11 12 13");
+}
+
+TEST(a_task_whose_reports_are_in_doubt_runs_again_if_it_is_short_and_otherwise_says_so)
+{
+    for (int is_long = 0; is_long < 2; is_long++) {
         AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
-        act(fixture, cases[i][0], false);
-        fake_print(fixture, 1, "n=2 loss=12\n");
-        act(fixture, "S", false);
-        AUTO(buf_free) struct buf losses = { 0 };
-        add_losses(fixture_row(fixture, 1), &losses);
-        assert_string_equal(buf_str(&losses), cases[i][1]);
+        act(fixture, is_long ? "mmm1.c2I 3" : "1.c2I 3", false);
+        fake_end(fixture, 1, (struct ending){ .outcome = OUTCOME_EXITED, .has_output = true });
+        fake_run_until_idle(fixture);
+        const struct task_record *row = fixture_row(fixture, 1);
+        assert_int_equal(row->state, is_long ? TASK_SUCCEEDED : TASK_RUNNING);
+        assert_int_equal(row->output, 2);
+        assert_true(is_long ? strstr(row->reason, "missing or kept twice") != NULL
+                            : !row->restored);
     }
+}
+
+TEST(once_a_resume_has_shown_that_the_script_reports_first_no_task_goes_back_a_save)
+{
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
+    act(fixture, "1.c.2.c.3.c.4.c.5.cI", false);
+    assert_int_equal(fake_running_task(fixture, 1)->row.restored, checkpoint_id(1, 4));
+    act(fixture, "5.c.6.cI", false);
+    assert_int_equal(fake_running_task(fixture, 1)->row.restored, checkpoint_id(2, 2));
 }
 
 TEST(rounded_fractions_of_an_epoch_show_whether_a_report_was_skipped)
@@ -382,8 +395,11 @@ int main(void)
         cmocka_unit_test(an_attempt_starts_from_a_commit_that_loses_no_report_and_may_be_used),
         cmocka_unit_test(
             a_task_that_has_not_reported_yet_learns_from_the_others_that_it_should_have),
+        cmocka_unit_test(a_report_that_comes_again_with_its_value_counts_once),
         cmocka_unit_test(
-            a_report_that_comes_again_with_its_value_counts_once_unless_the_script_saves_first),
+            a_task_whose_reports_are_in_doubt_runs_again_if_it_is_short_and_otherwise_says_so),
+        cmocka_unit_test(
+            once_a_resume_has_shown_that_the_script_reports_first_no_task_goes_back_a_save),
         cmocka_unit_test(rounded_fractions_of_an_epoch_show_whether_a_report_was_skipped),
         cmocka_unit_test(a_first_report_that_a_save_at_a_stop_hides_is_made_after_all),
         cmocka_unit_test(working_files_are_discarded_once_the_task_is_finished),

@@ -94,7 +94,7 @@ static void save(struct fixture *fixture, int64_t task, bool at_exit)
         .answers_stop = at_exit,
         .has_new_save = true,
         .saved_ms = at_exit ? 0 : fixture->now_ms,
-        .first_saved_ms = at_exit ? 0 : row->started_ms + EPOCH_MS,
+        .first_saved_ms = at_exit ? 0 : fixture->now_ms,
     };
     worker_events_message(&fixture->engine, row->worker,
                           &(struct message){ MESSAGE_COMMIT, .commit = notice }, fixture->now_ms);

@@ -16,7 +16,7 @@ static void on_line(void *context, const struct metric_line *line)
     struct sourced_line sourced = { line, recorded->origin, &recorded->words, recorded->metric };
     if (line->count == 0)
         return;
-    struct journal_entry entry = journal_add_line(&recorded->journal, &sourced, 0);
+    struct journal_entry entry = journal_add_line(&recorded->journal, &sourced, 0, 0);
     downsample_journal(&recorded->journal, entry.row.kind, metric_rules_names(recorded->rules));
 }
 

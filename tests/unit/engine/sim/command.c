@@ -61,6 +61,7 @@ static void commit(const struct world *world, struct command *command, bool answ
         .first_saved_ms = command->first_saved_ms,
         .has_new_save = true,
     };
+    command->first_saved_ms = 0;
     command->notice_at = command->printed.len;
     command->notice_sent = false;
 }
