@@ -98,7 +98,7 @@ def looks_random(value: Any) -> bool:
     if kind is int:
         return bin(value).count("1") > 4 and value > 2**16 and bool(value & (value + 1))
     if issubclass(kind, float):
-        return bool(value != round(value, 6))
+        return float(value) != round(float(value), 6)
     return kind.__name__ in ("UUID", "ndarray", "int64", "Tensor")
 
 

@@ -33,6 +33,13 @@ class Spy:
             return self.handler(self.__wrapped__, *args, **options)
         return self.__wrapped__(*args, **options)
 
+    def __eq__(self, other: object) -> bool:
+        """Modules look functions up in sets such as os.supports_dir_fd."""
+        return other is self or other is self.__wrapped__
+
+    def __hash__(self) -> int:
+        return hash(self.__wrapped__)
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__wrapped__, name)
 

@@ -118,13 +118,13 @@ class Watch:
             self.spy_on_ctypes()
         return module
 
-    def open(self, usual: Callable[..., Any], *args: Any, **options: Any) -> Any:
-        file = args[0] if args else options.get("file")
-        if isinstance(file, (str, bytes, os.PathLike)):
+    def use_path(self, usual: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        file = args[0] if args else options.get("file", options.get("path"))
+        if isinstance(file, (str, bytes, os.PathLike)) and options.get("dir_fd") is None:
             path = os.path.normpath(os.path.join(self.folder, os.fsdecode(file)))
             is_inside = path.startswith(self.folder) and self.folder != os.sep
             if is_inside and not context.is_installed(path) and not path.endswith(".py"):
-                self.refuse(f"it opens {path[len(self.folder) :]} in the task's folder")
+                self.refuse(f"it uses {path[len(self.folder) :]} in the task's folder")
         return usual(*args, **options)
 
     def import_name(self, usual: Callable[..., Any], name: str, *args: Any, **options: Any) -> Any:
@@ -163,8 +163,10 @@ class Watch:
             self.spy_on_ctypes()
             for owner, name, handler in (
                 (machinery, "_load_unlocked", self.load),
-                (builtins, "open", self.open),
-                (io, "open", self.open),
+                (builtins, "open", self.use_path),
+                (io, "open", self.use_path),
+                (os, "open", self.use_path),
+                (os, "mkdir", self.use_path),
                 (os, "getpid", self.asking("getpid", cached.Pid)),
                 (os, "getcwd", self.asking("getcwd")),
                 (os, "urandom", self.asking("entropy")),
