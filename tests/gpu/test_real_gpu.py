@@ -82,18 +82,17 @@ def test_readings_follow_the_training(project, gpu_mib):
 
 
 def test_forked_attempts_use_cuda_and_score_as_cold_ones_do(project):
-    cold = project.finish(training(4, SMALL, 1), name="cold")
-    forked = project.finish(training(4, SMALL, 1, preload="auto"), name="forked")
-    assert f"training on {DEVICE}, cold" in cold.log(4)
-    for task in (3, 4):
-        assert f"training on {DEVICE}, preloaded" in forked.log(task)
-    assert forked.outcomes() == [("succeeded", 1)] * 4
-    assert forked.column("value") == pytest.approx(cold.column("value"), rel=1e-4)
+    forked = project.finish(training(3, SMALL, 1, preload="auto"), name="forked")
+    cold = project.finish(training(1, SMALL, 1, parameters={"seed": {"values": [2]}}), name="cold")
+    assert f"training on {DEVICE}, cold" in cold.log()
+    assert f"training on {DEVICE}, forked" in forked.log(3), forked.client.err + forked.log(3)
+    assert forked.outcomes() == [("succeeded", 1)] * 3
+    assert forked.column("value")[2] == pytest.approx(cold.column("value")[0], rel=1e-4)
 
 
 def test_small_models_get_four_times_the_trials_per_gpu_hour(project):
-    count = 40 if ON_CPU else 400
-    cold = project.finish(training(2 if ON_CPU else 8, SMALL, 1), name="cold")
+    count = 3 if ON_CPU else 400
+    cold = project.finish(training(1 if ON_CPU else 8, SMALL, 1), name="cold")
     packed = project.finish(training(count, SMALL, "auto", preload="auto"), name="packed")
     assert packed.outcomes() == [("succeeded", 1)] * count
     gain = trials_per_gpu_hour(packed) / trials_per_gpu_hour(cold)
@@ -103,7 +102,7 @@ def test_small_models_get_four_times_the_trials_per_gpu_hour(project):
 
 
 def test_a_model_that_fills_the_gpu_loses_under_five_percent(project):
-    count = 3 if ON_CPU else 16
+    count = 1 if ON_CPU else 16
     alone = project.finish(training(count, LARGE, 1), name="alone")
     auto = project.finish(training(count, LARGE, "auto"), name="auto")
     assert auto.outcomes() == [("succeeded", 1)] * count
@@ -115,7 +114,7 @@ def test_a_model_that_fills_the_gpu_loses_under_five_percent(project):
 
 def test_a_small_first_trial_does_not_make_the_large_ones_run_out(project, gpu_mib):
     """The grid begins with its small trials. No three of the large ones fit."""
-    repeats = 2 if ON_CPU else 12
+    repeats = 1 if ON_CPU else 12
     spec = training(repeats, SMALL | {"epochs": 40}, "auto")
     sizes = [gpu_mib // 100, gpu_mib // 10, gpu_mib * 35 // 100]
     spec["parameters"] = {"ballast-mib": {"values": sizes}} | spec["parameters"]

@@ -1,14 +1,12 @@
 """Trains a multilayer perceptron on made-up data. Its width decides how much of a GPU it uses."""
 
+import argparse
 import sys
 
-WAS_PRELOADED = "torch" in sys.modules
+import torch
+from torch import nn
 
-import argparse  # noqa: E402
-
-import torch  # noqa: E402
-from torch import nn  # noqa: E402
-
+IS_FORKED = "_drover_preload.attempt" in sys.modules
 CLASSES = 10
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -28,7 +26,7 @@ model = nn.Sequential(*hidden, nn.Linear(args.width, CLASSES)).to(args.device)
 inputs = torch.randn(args.batch, args.width, device=args.device)
 labels = inputs[:, :CLASSES].argmax(1)
 optimizer = torch.optim.Adam(model.parameters(), lr=1e-4)
-print(f"training on {inputs.device.type}, {'preloaded' if WAS_PRELOADED else 'cold'}")
+print(f"training on {inputs.device.type}, {'forked' if IS_FORKED else 'cold'}")
 
 for epoch in range(1, args.epochs + 1):
     for _ in range(args.steps):

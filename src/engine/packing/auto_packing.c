@@ -139,9 +139,9 @@ bool auto_packing_fits(const struct engine *engine, const struct worker *worker,
     return memory_watch_fits(&packing->known, gpu, &features, capacities);
 }
 
-/* A worker's first attempt finds its caches cold, and a slot's first attempts have nothing
- * preloaded. Among short tasks, such an attempt also flatters its neighbours by leaving the GPU to
- * them. */
+/* A worker's first attempt finds its caches cold, and a slot's first attempts start in a crowd
+ * or have nothing preloaded. Among short tasks, such an attempt also flatters its neighbours by
+ * leaving the GPU to them. */
 void auto_packing_on_beginning(struct engine *engine, const struct task *task, int64_t now_ms)
 {
     auto_packing_open(engine, now_ms);
@@ -149,13 +149,12 @@ void auto_packing_on_beginning(struct engine *engine, const struct task *task, i
     if (!attempt)
         return;
     struct watched_gpu *gpu = packing_find_gpu(engine->packing, task->row.worker);
+    bool are_short = packing_has_short_tasks(&engine->packing->known, engine->rules.measure_ms);
     int64_t cold_uses =
-        engine->rules.spec->preload.len > 0 ? COLD_USES_IF_PRELOADED : !attempt->slot;
+        engine->rules.spec->preload.len > 0 ? COLD_USES_IF_PRELOADED : are_short || !attempt->slot;
     attempt->is_cold = gpu->slot_uses[attempt->slot]++ < cold_uses;
     attempt->is_timed = !attempt->is_cold;
-    if (!packing_has_short_tasks(&engine->packing->known, engine->rules.measure_ms))
-        return;
-    for (size_t i = 0; i < gpu->count; i++)
+    for (size_t i = 0; i < gpu->count && are_short; i++)
         if (attempt->is_cold || gpu->attempts[i].is_cold)
             attempt->is_timed = gpu->attempts[i].is_timed = false;
 }

@@ -21,6 +21,8 @@ static void code_knowledge(struct codec *codec, struct packing_knowledge *known)
     codec_real(codec, &known->startup_ms);
     codec_real(codec, &known->cold_startup_ms);
     codec_real(codec, &known->duration_ms);
+    codec_real(codec, &known->first_step_ms);
+    codec_real(codec, &known->steps);
     codec_bool(codec, &known->has_warm_duration);
     codec_bool(codec, &known->has_steps);
     codec_int(codec, &known->announced);

@@ -29,17 +29,22 @@ struct packing_knowledge {
     struct level_rule rule;
     double startup_ms; /* from the start of an attempt until it uses the GPU */
     double cold_startup_ms;
-    double duration_ms;     /* of recent attempts; 0 until one has ended well */
+    double duration_ms; /* of recent attempts; 0 until one has ended well */
+    double
+        first_step_ms; /* the time between the first two values of a counter; 0 if none was seen */
+    double steps;      /* of recent attempts that showed any */
     bool has_warm_duration; /* from then on, cold attempts are left out of it */
     bool has_steps;         /* some task's steps were timed */
     int64_t announced;      /* the last number of tasks that a notice gave */
 };
 
-/* Sums over time, from which the mean number of tasks in any period follows. */
+/* The time that one task would have had if the GPU's tasks took turns. The mean number of tasks in
+ * a period is its length over the growth of this. An arithmetic mean would fake a gain whenever the
+ * number changes. */
 struct task_time {
     int64_t at_ms;
     double running_ms;
-    double training_ms; /* counts only the tasks that are past their start-up */
+    double training_ms; /* if only those took turns that are past their start-up */
 };
 
 struct watched_attempt {

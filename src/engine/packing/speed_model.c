@@ -37,6 +37,8 @@ _Static_assert(INPUT_FEATURES + MAX_FEATURES <= REGRESSION_INPUTS, "the features
 
 /* A GPU this busy reads much the same whether or not it does more. */
 #define SATURATED 0.9
+
+/* A reading may be off by this much, so a low one says little. */
 #define MIN_UTILISATION 0.02
 
 int64_t level_tasks(int level)
@@ -93,7 +95,10 @@ void speed_model_learn_steps(struct speed_model *model, struct step_baseline *ba
     if (earlier == 0)
         return;
     struct estimate expected = regression_predict(&model->regression, &inputs);
-    double error = growth - (1 - startup_share) * slowdown - expected.mean;
+
+    /* Neighbours also use the time in which all of the fewer tasks would have been starting. */
+    double idle_share = pow(startup_share, tasks / exp(fmax(growth, 0)));
+    double error = growth - (1 - idle_share) * slowdown - expected.mean;
     double scale = 1 + 1 / earlier;
     double spread = pow((SLOPE_SPREAD + startup_share) * growth, 2);
     double noise = noise_update(&model->step_noise, ASSUMED_STEP_NOISE, error, scale,
@@ -131,10 +136,11 @@ void speed_model_learn_utilisation(struct speed_model *model, struct utilisation
 
     /* More than the growth in tasks comes from their being different ones. */
     gain = growth > 0 ? fmin(gain, growth) : fmax(gain, growth);
+    double lower = fmax(fmin(before.busy, after.busy), MIN_UTILISATION);
     double spread = SLOPE_SPREAD * (fmax(before.busy, after.busy) > SATURATED ? 2 : 1);
-    regression_update(&model->regression, &inputs,
-                      gain - regression_predict(&model->regression, &inputs).mean,
-                      UTILISATION_NOISE + pow(spread * growth, 2));
+    regression_update(
+        &model->regression, &inputs, gain - regression_predict(&model->regression, &inputs).mean,
+        UTILISATION_NOISE + pow(spread * growth, 2) + pow(MIN_UTILISATION / lower, 2));
 }
 
 void speed_model_doubt(struct speed_model *model, int level)

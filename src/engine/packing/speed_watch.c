@@ -4,22 +4,41 @@
 
 #define WINDOWS_PER_MEASUREMENT 6
 #define MAX_STARTUP_SHARE 0.9
+#define OVERDUE_STEPS 6
+
+/* An attempt is taken to train from the usual time on, but no longer once its first step is
+ * overdue. Starts that come together can be much slower than the usual, so where steps are short
+ * beside a start, it counts only once it has shown some. */
+static int64_t time_training(const struct packing_knowledge *known,
+                             const struct watched_attempt *attempt, int64_t from_ms, int64_t to_ms)
+{
+    int64_t since_ms = packing_training_ms(known, attempt);
+    int64_t overdue_ms = (int64_t)(OVERDUE_STEPS * known->first_step_ms);
+    if (!attempt->timer.is_running && overdue_ms)
+        to_ms = overdue_ms < since_ms - attempt->started_ms ? from_ms
+                                                            : MIN(to_ms, since_ms + overdue_ms);
+    return MAX(to_ms - MAX(since_ms, from_ms), 0);
+}
 
 void speed_watch_advance(const struct packing_knowledge *known, struct watched_gpu *gpu,
                          int64_t now_ms)
 {
     struct task_time *time = &gpu->time;
-    for (size_t i = 0; i < gpu->count; i++) {
-        int64_t since_ms = MAX(packing_training_ms(known, &gpu->attempts[i]), time->at_ms);
-        time->running_ms += (double)(now_ms - time->at_ms);
-        time->training_ms += (double)MAX(now_ms - since_ms, 0);
+    double passed_ms = (double)(now_ms - time->at_ms);
+    double training_ms = 0;
+    for (size_t i = 0; i < gpu->count; i++)
+        training_ms += (double)time_training(known, &gpu->attempts[i], time->at_ms, now_ms);
+    if (gpu->count > 0 && passed_ms > 0) {
+        time->running_ms += passed_ms / (double)gpu->count;
+        time->training_ms += passed_ms / fmax(training_ms / passed_ms, 1);
     }
     time->at_ms = now_ms;
 }
 
-static double startup_share(const struct packing_knowledge *known)
+static double startup_share(const struct packing_knowledge *known, double step_ms)
 {
-    return known->duration_ms ? fmin(known->startup_ms / known->duration_ms, MAX_STARTUP_SHARE) : 0;
+    double duration_ms = known->startup_ms + known->steps * step_ms;
+    return known->steps ? fmin(known->startup_ms / duration_ms, MAX_STARTUP_SHARE) : 0;
 }
 
 bool speed_watch_on_progress(struct packing_knowledge *known, struct watched_gpu *gpu,
@@ -38,19 +57,22 @@ bool speed_watch_on_progress(struct packing_knowledge *known, struct watched_gpu
     attempt->at_window = gpu->time;
     if (event == STEP_STARTED) {
         attempt->baseline = (struct step_baseline){ 0 };
+        if (!was_running)
+            recent_mean_add(&known->first_step_ms,
+                            (double)MAX(clock.now_ms - attempt->timer.training_since_ms, 2) / 2);
         if (!was_running && !attempt->is_cold)
             recent_mean_add(&known->startup_ms,
                             (double)MAX(attempt->timer.training_since_ms - attempt->started_ms, 1));
         return false;
     }
 
-    double tasks = (gpu->time.training_ms - from.training_ms) / (double)(clock.now_ms - from.at_ms);
+    double tasks = (double)(clock.now_ms - from.at_ms) / (gpu->time.training_ms - from.training_ms);
     speed_model_learn_steps(&known->speed, &attempt->baseline, fmax(tasks, 1), step_ms,
-                            startup_share(known));
+                            startup_share(known, step_ms));
     known->has_steps = true;
 
     /* A window in which a newcomer had yet to start shows nothing of the level. */
-    if (tasks + 0.5 >= (1 - startup_share(known)) * (double)gpu->count)
+    if (tasks + 0.5 >= (1 - startup_share(known, step_ms)) * (double)gpu->count)
         level_rule_observe(&known->rule, (int64_t)gpu->count, from.at_ms - clock.origin_ms, 1);
     return true;
 }
@@ -61,7 +83,8 @@ void speed_watch_on_reading(struct packing_knowledge *known, struct watched_gpu 
     bool is_training = gpu->count > 0;
     bool has_steps = false;
     for (size_t i = 0; i < gpu->count; i++) {
-        is_training = is_training && packing_training_ms(known, &gpu->attempts[i]) <= clock.now_ms;
+        is_training = is_training &&
+                      time_training(known, &gpu->attempts[i], clock.now_ms, clock.now_ms + 1) > 0;
         has_steps = has_steps || gpu->attempts[i].baseline.windows > 0;
     }
     if (!is_training)
@@ -100,11 +123,13 @@ void speed_watch_on_success(struct packing_knowledge *known, const struct watche
     else if (!attempt->is_cold)
         recent_mean_add(&known->duration_ms, duration_ms);
     known->has_warm_duration |= !attempt->is_cold;
+    if (steps > 0)
+        recent_mean_add(&known->steps, steps);
     level_rule_on_ending(&known->rule, clock.now_ms - clock.origin_ms);
     if (!attempt->is_timed || !(is_whole || steps > 0))
         return;
-    double tasks = (gpu->time.running_ms - attempt->at_start.running_ms) / duration_ms;
-    speed_model_learn_duration(&known->speed, &attempt->features, fmax(tasks, 1), duration_ms,
-                               steps);
+    double tasks = duration_ms / fmax(gpu->time.running_ms - attempt->at_start.running_ms,
+                                      duration_ms / SPEC_MAX_TASKS_PER_GPU);
+    speed_model_learn_duration(&known->speed, &attempt->features, tasks, duration_ms, steps);
     level_rule_observe(&known->rule, (int64_t)gpu->count, attempt->started_ms - clock.origin_ms, 1);
 }

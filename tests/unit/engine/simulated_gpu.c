@@ -157,6 +157,7 @@ static void schedule(struct simulation *sim)
 /* What the processes of one worker add up to. */
 struct totals {
     double tasks;
+    double starting;
     double training;
     double load;
     double busy;
@@ -174,6 +175,7 @@ static struct totals add_up(const struct simulation *sim, int64_t worker)
         bool is_training = process->step > 0 && !process->is_evaluating;
         double taken = process->step == 0 ? 0 : process->step == 1 ? EARLY_MEMORY : 1;
         totals.tasks++;
+        totals.starting += process->step == 0;
         totals.training += is_training;
         totals.load += is_training * process->load;
         totals.busy += is_training * process->load * process->speed;
@@ -192,6 +194,8 @@ static void set_speeds(struct simulation *sim)
         if (i == 0 || process->worker != process[-1].worker)
             totals = add_up(sim, process->worker);
         process->speed = fmin(scenario->cores / totals.tasks, 1);
+        if (process->step == 0 && scenario->starts_in_turn)
+            process->speed /= totals.starting;
         if (process->step == 0 || process->is_evaluating)
             continue;
         double excess = totals.training * fmax(1 - 1 / totals.load, 0);

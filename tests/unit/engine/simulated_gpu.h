@@ -33,6 +33,7 @@ struct scenario {
     double startup_s; /* 5 */
     double
         cold_startup_s;  /* sets `preload`, and is the start-up of the first two tasks of a slot */
+    bool starts_in_turn; /* tasks that start together slow each other, as on one disk */
     int steps;           /* 60 */
     double step_s;       /* 5, for a typical task alone */
     double warm_up_s;    /* added to the first step */
