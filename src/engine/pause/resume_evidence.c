@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -14,6 +15,7 @@
 #define AVERAGED_RESTARTS 4
 
 #define PAUSED "doubtful trials are paused"
+#define COST "a restart costs about "
 #define STOPPED "doubtful trials are stopped and not paused, because "
 
 static bool prints_counter(const struct task *task)
@@ -56,12 +58,24 @@ static bool is_too_short(const struct resume_record *resume, const struct task *
     return steps * extent.step_ms < MIN_STARTS_PER_TRIAL * (double)resume->restart_ms;
 }
 
+/* Under `preload`, the user may have been told what a cold start costs, and is then told again. */
+static void set_cost(struct engine *engine, int64_t restart_ms)
+{
+    struct resume_record *resume = &engine->run.batch.resume;
+    bool has_dropped = resume->restart_ms > 2 * restart_ms + SECOND_MS;
+    if (engine->rules.spec->preload.len > 0 && has_dropped && resume->explanation &&
+        strstr(resume->explanation, COST))
+        xstrset(&resume->explanation, NULL);
+    resume->restart_ms = restart_ms;
+}
+
 void resume_evidence_estimate_cost(struct engine *engine, const struct task *task,
                                    struct trial_extent extent)
 {
     struct resume_record *resume = &engine->run.batch.resume;
-    if (resume->restarts == 0 && !isnan(extent.step_ms))
-        resume->restart_ms = estimate_start_ms(task);
+    bool is_typical = !task->starts_slowly || resume->restart_ms == 0;
+    if (resume->restarts == 0 && is_typical && !isnan(extent.step_ms))
+        set_cost(engine, estimate_start_ms(task));
 }
 
 bool resume_evidence_wants_probe(const struct engine *engine, const struct task *task,
@@ -109,8 +123,8 @@ void resume_evidence_add_cost(struct engine *engine, double wasted_ms)
         return;
     int64_t sample_ms = llround(fmin(fmax(wasted_ms, 0), (double)(INT64_MAX / 2)));
     resume->restarts++;
-    resume->restart_ms +=
-        (sample_ms - resume->restart_ms) / MIN(resume->restarts, AVERAGED_RESTARTS);
+    int64_t change_ms = (sample_ms - resume->restart_ms) / MIN(resume->restarts, AVERAGED_RESTARTS);
+    set_cost(engine, resume->restart_ms + change_ms);
 }
 
 void resume_evidence_on_save(struct engine *engine, const struct task *task,
@@ -136,7 +150,7 @@ static void explain_pausing(struct engine *engine, const char *where)
     AUTO(buf_free) struct buf text = { 0 };
     buf_addf(&text,
              PAUSED "%s and may be resumed, because the script goes on from its checkpoint "
-                    "and a restart costs about ",
+                    "and " COST,
              where);
     number_add_duration(&text, resume->restart_ms);
     explain(engine, text.data);
@@ -167,7 +181,7 @@ void resume_evidence_explain_stop(struct engine *engine, const struct task *task
                         "save in ${checkpoint_dir} after each epoch and resume from there");
     } else if (is_too_short(resume, task, extent)) {
         AUTO(buf_free) struct buf text = { 0 };
-        buf_adds(&text, STOPPED "a restart costs about ");
+        buf_adds(&text, STOPPED COST);
         number_add_duration(&text, resume->restart_ms);
         buf_adds(&text, ", which is too much beside the time between rungs");
         explain(engine, text.data);

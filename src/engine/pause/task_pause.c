@@ -133,7 +133,8 @@ static void check_caught_up(struct engine *engine, struct task *task)
     if (steps <= 0)
         return;
     double taken_ms = (double)(spent_so_far_ms(engine, &task->row) - pause->spent_ms);
-    resume_evidence_add_cost(engine, taken_ms - steps * pause->step_ms);
+    if (!task->starts_slowly)
+        resume_evidence_add_cost(engine, taken_ms - steps * pause->step_ms);
     pause->phase = PAUSE_NONE;
 }
 

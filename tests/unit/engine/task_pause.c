@@ -175,6 +175,22 @@ TEST(one_probe_shows_that_trials_go_on_and_what_a_restart_costs)
     assert_int_equal(row->failures + row->interruptions, 0);
 }
 
+TEST(under_preload_the_slow_first_starts_of_a_worker_are_not_what_a_restart_costs)
+{
+    AUTO(fixture_free) struct fixture *fixture = start_pausing(2, AUTO_RULE "preload: auto");
+    const struct resume_record *resume = &fixture->engine.run.batch.resume;
+    assert_true(resume->goes_on);
+    assert_int_equal(resume->restarts, 0);
+    fake_wait(fixture, 50);
+    rule.wanted = 2;
+    pause_second(fixture);
+    assert_int_equal(resume->restart_ms, 50);
+    assert_non_null(strstr(resume->explanation, "a restart costs about 50ms"));
+    fake_wait(fixture, 80);
+    train(fixture, 2, 3);
+    assert_int_equal(resume->restart_ms, 80);
+}
+
 TEST(a_trial_that_the_rule_wants_is_never_the_probe)
 {
     AUTO(fixture_free) struct fixture *fixture = start(2, AUTO_RULE);
@@ -536,6 +552,8 @@ int main(void)
         cmocka_unit_test(no_trial_is_judged_while_it_may_have_skipped_a_report),
         cmocka_unit_test(a_stopped_run_keeps_its_paused_trials),
         cmocka_unit_test(the_rule_is_told_how_much_work_the_budget_has_left),
+        cmocka_unit_test(
+            under_preload_the_slow_first_starts_of_a_worker_are_not_what_a_restart_costs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
