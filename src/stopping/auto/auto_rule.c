@@ -13,53 +13,53 @@
 
 struct auto_rule {
     struct stopper stopper;
-    struct standings standings;
+    struct rung_table table;
 };
 
-static struct standings *standings_of(struct stopper *stopper)
+static struct rung_table *table_of(struct stopper *stopper)
 {
-    return &((struct auto_rule *)stopper)->standings;
+    return &((struct auto_rule *)stopper)->table;
 }
 
 static void free_rule(struct stopper *stopper)
 {
-    standings_free(standings_of(stopper));
+    rung_table_free(table_of(stopper));
     free(stopper);
 }
 
 static void update(struct stopper *stopper, int64_t task, const struct curve *curve,
                    bool is_downsampled)
 {
-    struct standings *standings = standings_of(stopper);
-    struct auto_trial *trial = standings_find_or_add(standings, task);
-    curve_sketch_update(&trial->sketch, curve, standings->spec->metric.maximize, is_downsampled);
-    standings_update(standings, trial);
+    struct rung_table *table = table_of(stopper);
+    struct auto_trial *trial = rung_table_find_or_add(table, task);
+    curve_sketch_update(&trial->sketch, curve, table->spec->metric.maximize, is_downsampled);
+    rung_table_update(table, trial);
 }
 
 static void set_extent(struct stopper *stopper, int64_t task, struct trial_extent extent)
 {
-    struct auto_trial *trial = standings_find_or_add(standings_of(stopper), task);
+    struct auto_trial *trial = rung_table_find_or_add(table_of(stopper), task);
     if (isfinite(extent.last_step))
         trial->extent.last_step = extent.last_step;
     if (isfinite(extent.step_ms))
         trial->extent.step_ms = extent.step_ms;
-    standings_update(standings_of(stopper), trial);
+    rung_table_update(table_of(stopper), trial);
 }
 
 static void set_state(struct stopper *stopper, int64_t task, enum stopper_state state)
 {
-    struct auto_trial *trial = standings_find_or_add(standings_of(stopper), task);
+    struct auto_trial *trial = rung_table_find_or_add(table_of(stopper), task);
     trial->state = state;
-    standings_update(standings_of(stopper), trial);
+    rung_table_update(table_of(stopper), trial);
 }
 
 /* `places` is the number that go on from the trial's highest rung. */
-static void explain(const struct standings *standings, const struct auto_trial *trial,
+static void explain(const struct rung_table *table, const struct auto_trial *trial,
                     size_t places, struct buf *reason)
 {
-    const struct spec_metric *metric = &standings->spec->metric;
-    const struct sketch_point *point = standings_rung_point(standings, trial);
-    size_t count = standings->rungs[trial->rungs - 1].len;
+    const struct spec_metric *metric = &table->spec->metric;
+    const struct sketch_point *point = rung_table_rung_point(table, trial);
+    size_t count = table->rungs[trial->rungs - 1].len;
     if (isinf(trial->sketch.last.score))
         point = &trial->sketch.last;
     buf_addf(reason, "at %s %.15g, its %s ", rungs_unit(metric), point->step, metric->name);
@@ -76,11 +76,11 @@ static void explain(const struct standings *standings, const struct auto_trial *
         buf_addf(reason, "was not among the %zu most promising of %zu", places, count);
 }
 
-static bool is_at_end(const struct standings *standings, const struct auto_trial *trial)
+static bool is_at_end(const struct rung_table *table, const struct auto_trial *trial)
 {
     double step = trial->sketch.last.step;
     if (isnan(trial->extent.last_step))
-        return sorted_scores_has(&standings->ends, step);
+        return sorted_scores_has(&table->ends, step);
     return step == trial->extent.last_step;
 }
 
@@ -100,60 +100,60 @@ static bool may_pause(const struct auto_trial *trial, double rung_position,
 }
 
 /* One that is over halfway to the next rung will soon say more than this one did. */
-static bool is_spared(const struct standings *standings, const struct auto_trial *trial,
+static bool is_spared(const struct rung_table *table, const struct auto_trial *trial,
                       double rung_position, const struct outlook *outlook)
 {
-    return standings_position(trial) > 2 * rung_position || isinf(trial->sketch.last.score) ||
-           trial == promotion_last_hope(standings, outlook);
+    return rung_table_position(trial) > 2 * rung_position || isinf(trial->sketch.last.score) ||
+           trial == promotion_last_hope(table, outlook);
 }
 
 static enum verdict judge(struct stopper *stopper, int64_t task, const struct outlook *outlook,
                           struct buf *reason)
 {
-    const struct standings *standings = standings_of(stopper);
-    const struct auto_trial *trial = standings_find(standings, task);
-    if (!trial || trial->rungs == 0 || is_at_end(standings, trial))
+    const struct rung_table *table = table_of(stopper);
+    const struct auto_trial *trial = rung_table_find(table, task);
+    if (!trial || trial->rungs == 0 || is_at_end(table, trial))
         return VERDICT_GO_ON;
     const struct curve_sketch *sketch = &trial->sketch;
-    double rung = curve_sketch_position(sketch, standings_rung_point(standings, trial)->step);
+    double rung = curve_sketch_position(sketch, rung_table_rung_point(table, trial)->step);
     bool pauses = may_pause(trial, rung, outlook);
-    size_t places = promotion_places(standings, trial->rungs - 1, outlook, !pauses);
-    enum merit merit = promotion_merit(standings, trial, places);
+    size_t places = promotion_places(table, trial->rungs - 1, outlook, !pauses);
+    enum merit merit = promotion_merit(table, trial, places);
     if (has_diverged(sketch))
         merit = MERIT_HOPELESS;
-    else if (merit == MERIT_DESERVING || is_spared(standings, trial, rung, outlook))
+    else if (merit == MERIT_DESERVING || is_spared(table, trial, rung, outlook))
         return VERDICT_GO_ON;
-    explain(standings, trial, places, reason);
+    explain(table, trial, places, reason);
     return pauses && merit == MERIT_DOUBTFUL ? VERDICT_PAUSE : VERDICT_STOP;
 }
 
 static int64_t choose_resume(struct stopper *stopper, const struct outlook *outlook)
 {
-    struct review review = promotion_review(standings_of(stopper), outlook);
+    struct review review = promotion_review(table_of(stopper), outlook);
     return review.may_resume ? review.next->task : 0;
 }
 
 static int64_t choose_give_up(struct stopper *stopper, const struct outlook *outlook,
                               struct buf *reason)
 {
-    const struct standings *standings = standings_of(stopper);
-    struct review review = promotion_review(standings, outlook);
-    bool is_over = outlook->trials_left == 0 && standings->running.len == 0 && !review.may_resume;
+    const struct rung_table *table = table_of(stopper);
+    struct review review = promotion_review(table, outlook);
+    bool is_over = outlook->trials_left == 0 && table->running.len == 0 && !review.may_resume;
     const struct auto_trial *trial = review.hopeless;
-    if (!trial && is_over && standings->paused.len > 0)
-        trial = review.next ? review.next : standings->paused.entries[0].trial;
+    if (!trial && is_over && table->paused.len > 0)
+        trial = review.next ? review.next : table->paused.entries[0].trial;
     if (!trial)
         return 0;
     if (trial == review.next)
         buf_adds(reason, "it was still paused when the budget or the target ended the search");
     else
-        explain(standings, trial, review.places[trial->rungs - 1], reason);
+        explain(table, trial, review.places[trial->rungs - 1], reason);
     return trial->task;
 }
 
 static void estimate(struct stopper *stopper, const int64_t *tasks, double *scores, size_t len)
 {
-    forecast_final_scores(standings_of(stopper), tasks, scores, len);
+    forecast_final_scores(table_of(stopper), tasks, scores, len);
 }
 
 static void code_trial(struct codec *codec, struct auto_trial *trial)
@@ -165,14 +165,14 @@ static void code_trial(struct codec *codec, struct auto_trial *trial)
 
 static void save(struct stopper *stopper, int64_t task, struct buf *out)
 {
-    code_trial(&(struct codec){ .out = out }, standings_find_or_add(standings_of(stopper), task));
+    code_trial(&(struct codec){ .out = out }, rung_table_find_or_add(table_of(stopper), task));
 }
 
 static void restore(struct stopper *stopper, int64_t task, struct bytes saved)
 {
-    struct auto_trial *trial = standings_find_or_add(standings_of(stopper), task);
+    struct auto_trial *trial = rung_table_find_or_add(table_of(stopper), task);
     code_trial(&(struct codec){ .in = saved }, trial);
-    standings_update(standings_of(stopper), trial);
+    rung_table_update(table_of(stopper), trial);
 }
 
 static const struct stopper_ops auto_rule_ops = {
@@ -192,6 +192,6 @@ static const struct stopper_ops auto_rule_ops = {
 struct stopper *auto_rule_new(const struct spec *spec)
 {
     struct auto_rule *rule = xmalloc(sizeof(*rule));
-    *rule = (struct auto_rule){ { &auto_rule_ops }, standings_make(spec) };
+    *rule = (struct auto_rule){ { &auto_rule_ops }, rung_table_make(spec) };
     return &rule->stopper;
 }

@@ -8,45 +8,45 @@
 /* The share of a rung's trials that it favours. */
 #define FAVOURED_SHARE 0.25
 
-static const struct trial_order *order_after(const struct standings *standings, size_t rung)
+static const struct trial_order *order_after(const struct rung_table *table, size_t rung)
 {
-    return rung + 1 < AUTO_RUNGS ? &standings->rungs[rung + 1] : &standings->finished;
+    return rung + 1 < AUTO_RUNGS ? &table->rungs[rung + 1] : &table->finished;
 }
 
 /* It is NaN for a trial that finished before the rung. */
-static double depth_at(const struct standings *standings, size_t rung,
+static double depth_at(const struct rung_table *table, size_t rung,
                        const struct auto_trial *trial)
 {
-    const struct trial_order *order = &standings->rungs[rung];
+    const struct trial_order *order = &table->rungs[rung];
     if (rung >= trial->rungs)
         return NAN;
     return (double)trial_order_count_better(order, trial->scores[rung]) / (double)order->len;
 }
 
-static double depth_of_winner(const struct standings *standings, size_t rung,
+static double depth_of_winner(const struct rung_table *table, size_t rung,
                               const struct trial_order *later)
 {
     for (size_t i = 1; i < MIN(later->len, EXAMPLES); i++) {
-        double winner = depth_at(standings, rung, later->entries[0].trial);
-        double loser = depth_at(standings, rung, later->entries[i].trial);
+        double winner = depth_at(table, rung, later->entries[0].trial);
+        double loser = depth_at(table, rung, later->entries[i].trial);
         if (loser < winner && loser <= FAVOURED_SHARE)
             return winner;
     }
     return 0;
 }
 
-double forecast_depth_of_winners(const struct standings *standings, size_t rung)
+double forecast_depth_of_winners(const struct rung_table *table, size_t rung)
 {
     double depth = 0;
     for (size_t later = rung; later < AUTO_RUNGS; later++)
-        depth = fmax(depth, depth_of_winner(standings, rung, order_after(standings, later)));
+        depth = fmax(depth, depth_of_winner(table, rung, order_after(table, later)));
     return depth;
 }
 
 /* Returns the median improvement of the best trials from this rung to the next, or to the end. */
-static double usual_gain(const struct standings *standings, size_t rung)
+static double usual_gain(const struct rung_table *table, size_t rung)
 {
-    const struct trial_order *later = order_after(standings, rung);
+    const struct trial_order *later = order_after(table, rung);
     struct sorted_scores gains = { 0 };
     for (size_t i = 0; i < MIN(later->len, EXAMPLES); i++) {
         double gain = later->entries[i].trial->scores[rung] - later->entries[i].score;
@@ -78,18 +78,18 @@ static double final_score(const struct auto_trial *trial, const struct projectio
     return fmax(score - projection->gain, fmin(projection->median_of_promoted, score));
 }
 
-void forecast_final_scores(const struct standings *standings, const int64_t *tasks, double *scores,
+void forecast_final_scores(const struct rung_table *table, const int64_t *tasks, double *scores,
                            size_t len)
 {
     struct projection projections[AUTO_RUNGS];
     double later_gain = 0;
     for (size_t rung = AUTO_RUNGS; rung-- > 0;) {
-        const struct trial_order *later = order_after(standings, rung);
+        const struct trial_order *later = order_after(table, rung);
         double median = later->len > 0 ? later->entries[later->len / 2].score : -INFINITY;
         projections[rung].median_of_promoted = median - later_gain;
-        later_gain += usual_gain(standings, rung);
+        later_gain += usual_gain(table, rung);
         projections[rung].gain = later_gain;
     }
     for (size_t i = 0; i < len; i++)
-        scores[i] = final_score(standings_find(standings, tasks[i]), projections);
+        scores[i] = final_score(rung_table_find(table, tasks[i]), projections);
 }

@@ -27,42 +27,42 @@
 #define MOST_COMPARED 8
 
 /* True once a new trial could no longer finish within the budget. */
-static bool is_budget_ending(const struct standings *standings, const struct outlook *outlook)
+static bool is_budget_ending(const struct rung_table *table, const struct outlook *outlook)
 {
-    const struct auto_trial *leader = standings->so_far.entries[0].trial;
-    double training_ms = standings_length(standings, leader) * leader->extent.step_ms;
+    const struct auto_trial *leader = table->so_far.entries[0].trial;
+    double training_ms = rung_table_length(table, leader) * leader->extent.step_ms;
     return (double)outlook->work_left_ms < (double)outlook->slots * training_ms;
 }
 
-size_t promotion_places(const struct standings *standings, size_t rung,
+size_t promotion_places(const struct rung_table *table, size_t rung,
                         const struct outlook *outlook, bool is_final)
 {
-    double count = (double)standings->rungs[rung].len;
+    double count = (double)table->rungs[rung].len;
     if (count == 0)
         return 0;
-    double share = fmax(USUAL_SHARE, DEPTH_MARGIN * forecast_depth_of_winners(standings, rung));
+    double share = fmax(USUAL_SHARE, DEPTH_MARGIN * forecast_depth_of_winners(table, rung));
     double places = floor(count * share);
 
     /* Waiting for more trials is of no use to one that would be stopped, and only a trial that
      * finishes can end a guess at the length. */
-    if (is_final || standings->reach.is_guess)
+    if (is_final || table->reach.is_guess)
         places = fmax(places, 1);
-    bool has_few = outlook->trials_left <= FEW_TRIALS - (int64_t)standings->len;
-    if (outlook->trials_left == 0 || (is_final && has_few) || is_budget_ending(standings, outlook))
+    bool has_few = outlook->trials_left <= FEW_TRIALS - (int64_t)table->len;
+    if (outlook->trials_left == 0 || (is_final && has_few) || is_budget_ending(table, outlook))
         places = fmax(places, round(sqrt(count)));
     return (size_t)fmin(places, count);
 }
 
 /* True if an earlier trial had the same curve up to this one's highest rung. */
-static bool is_copy(const struct standings *standings, const struct auto_trial *trial)
+static bool is_copy(const struct rung_table *table, const struct auto_trial *trial)
 {
     size_t rung = trial->rungs - 1;
-    const struct trial_order *order = &standings->rungs[rung];
+    const struct trial_order *order = &table->rungs[rung];
     size_t first = trial_order_count_better(order, trial->scores[rung]);
-    double mark = standings_rung(standings, trial, rung);
+    double mark = rung_table_rung(table, trial, rung);
     for (size_t i = first; i < first + MOST_COMPARED && order->entries[i].trial != trial; i++) {
         const struct auto_trial *other = order->entries[i].trial;
-        if (standings_length(standings, other) == standings_length(standings, trial) &&
+        if (rung_table_length(table, other) == rung_table_length(table, trial) &&
             curve_sketch_agree(&other->sketch, &trial->sketch, mark))
             return true;
     }
@@ -70,10 +70,10 @@ static bool is_copy(const struct standings *standings, const struct auto_trial *
 }
 
 /* A rung is seen to mislead only if some trials go on against its advice. */
-static bool tests_rung(const struct standings *standings, const struct auto_trial *trial,
+static bool tests_rung(const struct rung_table *table, const struct auto_trial *trial,
                        double depth)
 {
-    size_t number = standings_count_before(standings, trial->task) + 1;
+    size_t number = rung_table_count_before(table, trial->task) + 1;
     return number >= FIRST_TEST && (number & (number - 1)) == 0 && trial->rungs < AUTO_RUNGS &&
            depth <= DEEPEST_TEST;
 }
@@ -85,10 +85,10 @@ static bool is_undecided(const struct trial_order *order)
            order->entries[0].score == order->entries[order->len / 2].score;
 }
 
-enum merit promotion_merit(const struct standings *standings, const struct auto_trial *trial,
+enum merit promotion_merit(const struct rung_table *table, const struct auto_trial *trial,
                            size_t places)
 {
-    const struct trial_order *order = &standings->rungs[trial->rungs - 1];
+    const struct trial_order *order = &table->rungs[trial->rungs - 1];
     double score = trial->scores[trial->rungs - 1];
     size_t rank = trial_order_count_before(order, score, trial->task);
     if (isinf(score))
@@ -98,11 +98,11 @@ enum merit promotion_merit(const struct standings *standings, const struct auto_
 
     /* Among listed values a copy is common and may still part from its original, as when only the
      * epoch of a decay differs. So it shares the original's place. */
-    if (!standings->is_continuous && is_copy(standings, trial))
+    if (!table->is_continuous && is_copy(table, trial))
         rank = trial_order_count_better(order, score);
-    if (standings->so_far.entries[0].trial == trial)
+    if (table->so_far.entries[0].trial == trial)
         rank = 0;
-    if (rank < places || tests_rung(standings, trial, (double)rank / (double)order->len))
+    if (rank < places || tests_rung(table, trial, (double)rank / (double)order->len))
         return MERIT_DESERVING;
     return rank < places + RUNNERS_UP ? MERIT_DOUBTFUL : MERIT_HOPELESS;
 }
@@ -115,12 +115,12 @@ static bool comes_before(const struct auto_trial *a, const struct auto_trial *b)
     return a->rungs > 0 && a->scores[a->rungs - 1] < b->scores[b->rungs - 1];
 }
 
-const struct auto_trial *promotion_last_hope(const struct standings *standings,
+const struct auto_trial *promotion_last_hope(const struct rung_table *table,
                                              const struct outlook *outlook)
 {
-    const struct trial_order *open[] = { &standings->running, &standings->paused };
+    const struct trial_order *open[] = { &table->running, &table->paused };
     const struct auto_trial *first = NULL;
-    if (outlook->trials_left > 0 || standings->finished.len > 0)
+    if (outlook->trials_left > 0 || table->finished.len > 0)
         return NULL;
     for (size_t k = 0; k < ARRAY_LEN(open); k++)
         for (size_t i = 0; i < open[k]->len; i++)
@@ -130,17 +130,17 @@ const struct auto_trial *promotion_last_hope(const struct standings *standings,
 }
 
 /* A paused trial is before its first rung if the rungs have moved since. */
-struct review promotion_review(const struct standings *standings, const struct outlook *outlook)
+struct review promotion_review(const struct rung_table *table, const struct outlook *outlook)
 {
     struct review review = { 0 };
-    const struct auto_trial *last_hope = promotion_last_hope(standings, outlook);
-    for (size_t rung = 0; rung < AUTO_RUNGS && standings->paused.len > 0; rung++)
-        review.places[rung] = promotion_places(standings, rung, outlook, false);
-    for (size_t i = 0; i < standings->paused.len; i++) {
-        const struct auto_trial *trial = standings->paused.entries[i].trial;
+    const struct auto_trial *last_hope = promotion_last_hope(table, outlook);
+    for (size_t rung = 0; rung < AUTO_RUNGS && table->paused.len > 0; rung++)
+        review.places[rung] = promotion_places(table, rung, outlook, false);
+    for (size_t i = 0; i < table->paused.len; i++) {
+        const struct auto_trial *trial = table->paused.entries[i].trial;
         enum merit merit = trial->rungs == 0 || trial == last_hope
                                ? MERIT_DESERVING
-                               : promotion_merit(standings, trial, review.places[trial->rungs - 1]);
+                               : promotion_merit(table, trial, review.places[trial->rungs - 1]);
         if (merit == MERIT_DESERVING && comes_before(trial, review.next))
             review.next = trial;
         if (merit == MERIT_HOPELESS)

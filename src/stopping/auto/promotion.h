@@ -1,7 +1,7 @@
 /* Whether a trial deserves to go on from the highest rung that it has reached. */
 #pragma once
 
-#include "stopping/auto/standings.h"
+#include "stopping/auto/rung_table.h"
 
 enum merit {
     MERIT_DESERVING,
@@ -11,16 +11,16 @@ enum merit {
 
 /* Returns how many of the best trials at the rung go on. `is_final` says that the others are
  * stopped, and not paused. */
-size_t promotion_places(const struct standings *standings, size_t rung,
+size_t promotion_places(const struct rung_table *table, size_t rung,
                         const struct outlook *outlook, bool is_final);
 
 /* The trial must have reached a rung, and `places` is that rung's. */
-enum merit promotion_merit(const struct standings *standings, const struct auto_trial *trial,
+enum merit promotion_merit(const struct rung_table *table, const struct auto_trial *trial,
                            size_t places);
 
 /* If no trial has finished and no more will be created, returns the open one that has come
  * furthest, which must go on whatever its merit. Otherwise returns NULL. */
-const struct auto_trial *promotion_last_hope(const struct standings *standings,
+const struct auto_trial *promotion_last_hope(const struct rung_table *table,
                                              const struct outlook *outlook);
 
 /* What should become of the paused trials. */
@@ -31,4 +31,4 @@ struct review {
     bool may_resume; /* `next`; once the budget is used up, only if it is the last hope */
 };
 
-struct review promotion_review(const struct standings *standings, const struct outlook *outlook);
+struct review promotion_review(const struct rung_table *table, const struct outlook *outlook);

@@ -32,7 +32,7 @@ struct reach {
     bool is_guess; /* no trial has finished or announced its length */
 };
 
-struct standings {
+struct rung_table {
     const struct spec *spec;
     bool is_continuous;         /* some parameter is */
     struct auto_trial **trials; /* in order of task */
@@ -47,32 +47,32 @@ struct standings {
     struct reach reach;
 };
 
-/* The spec must outlive the standings. */
-struct standings standings_make(const struct spec *spec);
+/* The spec must outlive the table. */
+struct rung_table rung_table_make(const struct spec *spec);
 
 /* Returns how many trials are older than this task. */
-size_t standings_count_before(const struct standings *standings, int64_t task);
+size_t rung_table_count_before(const struct rung_table *table, int64_t task);
 
 /* Returns NULL for an unknown task. */
-const struct auto_trial *standings_find(const struct standings *standings, int64_t task);
+const struct auto_trial *rung_table_find(const struct rung_table *table, int64_t task);
 
-struct auto_trial *standings_find_or_add(struct standings *standings, int64_t task);
+struct auto_trial *rung_table_find_or_add(struct rung_table *table, int64_t task);
 
 /* Call after each change to a trial. */
-void standings_update(struct standings *standings, struct auto_trial *trial);
+void rung_table_update(struct rung_table *table, struct auto_trial *trial);
 
 /* Returns the position of the trial's last report. */
-double standings_position(const struct auto_trial *trial);
+double rung_table_position(const struct auto_trial *trial);
 
 /* Returns the position at which the trial is expected to end. */
-double standings_length(const struct standings *standings, const struct auto_trial *trial);
+double rung_table_length(const struct rung_table *table, const struct auto_trial *trial);
 
 /* Returns the position of one of the trial's rungs. */
-double standings_rung(const struct standings *standings, const struct auto_trial *trial,
+double rung_table_rung(const struct rung_table *table, const struct auto_trial *trial,
                       size_t rung);
 
 /* Returns the trial's report at the highest rung that it has reached, which there must be. */
-const struct sketch_point *standings_rung_point(const struct standings *standings,
+const struct sketch_point *rung_table_rung_point(const struct rung_table *table,
                                                 const struct auto_trial *trial);
 
-void standings_free(struct standings *standings);
+void rung_table_free(struct rung_table *table);
