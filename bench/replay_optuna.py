@@ -1,8 +1,10 @@
 """Optuna's multivariate TPE with successive halving, on a recorded task and a simulated clock."""
 
+import hashlib
 import heapq
 import json
 import math
+from importlib import metadata
 from typing import Any
 
 from recorded_tasks import Played, RecordedTask, Training
@@ -12,6 +14,13 @@ from workload import SCRATCH
 FIRST_RUNG = 2
 ETA = 3
 RUNGS = {FIRST_RUNG * ETA**k for k in range(20)}  # The pruner decides nothing in between.
+
+
+def settings_for(workers: int) -> dict[str, dict[str, Any]]:
+    return {
+        "sampler": {"multivariate": True, "constant_liar": workers > 1},
+        "pruner": {"min_resource": FIRST_RUNG, "reduction_factor": ETA},
+    }
 
 
 def suggest(trial: Any, space: dict[str, Any]) -> Params:
@@ -29,9 +38,10 @@ def play(task: RecordedTask, seed: int, workers: int, budget: float) -> Played:
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    settings = settings_for(workers)
     study = optuna.create_study(
-        sampler=optuna.samplers.TPESampler(seed=seed, multivariate=True),
-        pruner=optuna.pruners.SuccessiveHalvingPruner(FIRST_RUNG, ETA),
+        sampler=optuna.samplers.TPESampler(seed=seed, **settings["sampler"]),
+        pruner=optuna.pruners.SuccessiveHalvingPruner(**settings["pruner"]),
     )
     due: list[tuple[float, int, int, Any, Training]] = []  # when which trial ends which epoch
     played: Played = []
@@ -59,7 +69,9 @@ def play(task: RecordedTask, seed: int, workers: int, budget: float) -> Played:
 
 
 def play_or_recall(task: RecordedTask, seed: int, workers: int, budget: float) -> Played:
-    kept = SCRATCH / "optuna-replays" / f"{task.name}-{seed}-{workers}-{budget}.json"
+    settings = json.dumps([metadata.version("optuna"), settings_for(workers)], sort_keys=True)
+    digest = hashlib.sha256(settings.encode()).hexdigest()[:12]
+    kept = SCRATCH / "optuna-replays" / digest / f"{task.name}-{seed}-{workers}-{budget}.json"
     if not kept.exists():
         kept.parent.mkdir(parents=True, exist_ok=True)
         kept.with_suffix(".new").write_text(json.dumps(play(task, seed, workers, budget)))
