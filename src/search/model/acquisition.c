@@ -60,7 +60,8 @@ static double log_improvement(const struct acquisition *acquisition,
     double slope;
     double deviation = losses->deviation;
     double z = (acquisition->incumbent - losses->mean) / deviation;
-    double value = log(deviation) + acquisition_log_improvement(z, &slope);
+    double optimism = acquisition->study->is_rough ? SCREENING_OPTIMISM : 0;
+    double value = log(deviation) + acquisition_log_improvement(z + optimism, &slope);
     *slopes = (struct prediction){ -slope / deviation, (1 - slope * z) / deviation };
     return value;
 }

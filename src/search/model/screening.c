@@ -7,7 +7,7 @@
 #define LATEST_KEPT 12
 
 /* One suggestion in so many refines, and the others explore. */
-#define REFINING_PERIOD 3
+#define REFINING_PERIOD 4
 
 /* Keeps the best trials, the latest, and an even sample of the rest. */
 static bool *choose_kept(const struct study *study)

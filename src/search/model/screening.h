@@ -8,7 +8,11 @@
 #include "search/model/study_data.h"
 
 /* How many even draws a Gaussian process chooses from when it explores. */
-#define SCREENING_DRAWS 32
+#define SCREENING_DRAWS 128
+
+/* A Gaussian process takes each point to be better than predicted by so many deviations, and so
+ * explores in proportion to what it does not know. */
+#define SCREENING_OPTIMISM 4
 
 /* Returns the study to give the model for this turn, which counts the suggestions. It borrows
  * `observations`, which it overwrites with the ones that it keeps. */

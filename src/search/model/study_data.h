@@ -28,7 +28,7 @@ struct study {
     const struct observation *observations; /* oldest first */
     size_t len;
     size_t other_objectives; /* how many there are besides the first */
-    bool is_rough;           /* most losses are estimates, so a close fit is not worth its time */
+    bool is_rough;           /* most losses are estimates of trials cut short; see screening.h */
     bool is_exploring;       /* the model is only to choose among even draws; see screening.h */
 };
 

@@ -53,9 +53,9 @@ static void set_state(struct stopper *stopper, int64_t task, enum stopper_state 
     rung_table_update(table_of(stopper), trial);
 }
 
-/* `places` is the number that go on from the trial's highest rung. */
-static void explain(const struct rung_table *table, const struct auto_trial *trial,
-                    size_t places, struct buf *reason)
+/* `places` and `is_final` are as in promotion_places(), for the trial's highest rung. */
+static void explain(const struct rung_table *table, const struct auto_trial *trial, size_t places,
+                    bool is_final, struct buf *reason)
 {
     const struct spec_metric *metric = &table->spec->metric;
     const struct sketch_point *point = rung_table_rung_point(table, trial);
@@ -68,7 +68,9 @@ static void explain(const struct rung_table *table, const struct auto_trial *tri
         return;
     }
     buf_addf(reason, "of %g ", metric->maximize ? -point->score : point->score);
-    if (places == 0)
+    if (places == 0 && is_final)
+        buf_adds(reason, "was the first of a long sweep, and serves only to rank the later ones");
+    else if (places == 0)
         buf_adds(reason, "cannot be ranked until more trials have come as far");
     else if (places == 1)
         buf_addf(reason, "was not the most promising of %zu", count);
@@ -123,7 +125,7 @@ static enum verdict judge(struct stopper *stopper, int64_t task, const struct ou
         merit = MERIT_HOPELESS;
     else if (merit == MERIT_DESERVING || is_spared(table, trial, rung, outlook))
         return VERDICT_GO_ON;
-    explain(table, trial, places, reason);
+    explain(table, trial, places, !pauses, reason);
     return pauses && merit == MERIT_DOUBTFUL ? VERDICT_PAUSE : VERDICT_STOP;
 }
 
@@ -147,7 +149,7 @@ static int64_t choose_give_up(struct stopper *stopper, const struct outlook *out
     if (trial == review.next)
         buf_adds(reason, "it was still paused when the budget or the target ended the search");
     else
-        explain(table, trial, review.places[trial->rungs - 1], reason);
+        explain(table, trial, review.places[trial->rungs - 1], false, reason);
     return trial->task;
 }
 

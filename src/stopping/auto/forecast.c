@@ -14,8 +14,7 @@ static const struct trial_order *order_after(const struct rung_table *table, siz
 }
 
 /* It is NaN for a trial that finished before the rung. */
-static double depth_at(const struct rung_table *table, size_t rung,
-                       const struct auto_trial *trial)
+static double depth_at(const struct rung_table *table, size_t rung, const struct auto_trial *trial)
 {
     const struct trial_order *order = &table->rungs[rung];
     if (rung >= trial->rungs)
@@ -58,38 +57,22 @@ static double usual_gain(const struct rung_table *table, size_t rung)
     return median;
 }
 
-/* How a score at one rung becomes a final one. */
-struct projection {
-    double gain;
-    double median_of_promoted; /* their final score, or -infinity */
-};
-
-/* A trial that was held back is not taken to do better than most of those that went on. */
-static double final_score(const struct auto_trial *trial, const struct projection *projections)
+/* `gains` holds what a trial is taken to gain from each rung to its end. */
+static double final_score(const struct auto_trial *trial, const double *gains)
 {
     if (!trial || trial->rungs == 0)
         return NAN;
     if (trial->state == STOPPER_FINISHED || isinf(trial->score))
         return trial->score;
-    const struct projection *projection = &projections[trial->rungs - 1];
-    double score = trial->scores[trial->rungs - 1];
-    if (trial->state == STOPPER_RUNNING)
-        return score - projection->gain;
-    return fmax(score - projection->gain, fmin(projection->median_of_promoted, score));
+    return trial->scores[trial->rungs - 1] - gains[trial->rungs - 1];
 }
 
 void forecast_final_scores(const struct rung_table *table, const int64_t *tasks, double *scores,
                            size_t len)
 {
-    struct projection projections[AUTO_RUNGS];
-    double later_gain = 0;
-    for (size_t rung = AUTO_RUNGS; rung-- > 0;) {
-        const struct trial_order *later = order_after(table, rung);
-        double median = later->len > 0 ? later->entries[later->len / 2].score : -INFINITY;
-        projections[rung].median_of_promoted = median - later_gain;
-        later_gain += usual_gain(table, rung);
-        projections[rung].gain = later_gain;
-    }
+    double gains[AUTO_RUNGS + 1] = { 0 };
+    for (size_t rung = AUTO_RUNGS; rung-- > 0;)
+        gains[rung] = gains[rung + 1] + usual_gain(table, rung);
     for (size_t i = 0; i < len; i++)
-        scores[i] = final_score(rung_table_find(table, tasks[i]), projections);
+        scores[i] = final_score(rung_table_find(table, tasks[i]), gains);
 }

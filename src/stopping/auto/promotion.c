@@ -4,8 +4,13 @@
 
 #include "stopping/auto/forecast.h"
 
-/* The share of a rung's trials that go on while it has not misled. */
-#define USUAL_SHARE 0.2
+/* Of so many trials at each rung one goes on, while the rung has not misled. Far more do in all,
+ * since a search improves and its later trials outrank the earlier ones. The last rung is lenient,
+ * so that a model is finished early. */
+static const double trials_per_place[AUTO_RUNGS] = { 7, 7, 3 };
+
+/* A trial that is stopped gets no second chance, so the rungs are then no stricter than this. */
+#define TRIALS_PER_FINAL_PLACE 4
 
 /* A rung that has misled lets trials go on from this much further down than its winners stood. */
 #define DEPTH_MARGIN 1.25
@@ -16,9 +21,8 @@
 /* So many trials behind the last place are worth the disk that their checkpoints take. */
 #define RUNNERS_UP 32
 
-/* The trials 4, 8, 16 and so on test the earlier rungs, unless they are below this depth. */
-#define FIRST_TEST 4
-#define DEEPEST_TEST 0.9
+/* With so many slots, one can be spared for the best trial so far, however few it has beaten. */
+#define MANY_SLOTS 4
 
 /* Ties mean nothing at a rung that fewer trials have reached. */
 #define FEWEST_TIED 4
@@ -34,18 +38,21 @@ static bool is_budget_ending(const struct rung_table *table, const struct outloo
     return (double)outlook->work_left_ms < (double)outlook->slots * training_ms;
 }
 
-size_t promotion_places(const struct rung_table *table, size_t rung,
-                        const struct outlook *outlook, bool is_final)
+size_t promotion_places(const struct rung_table *table, size_t rung, const struct outlook *outlook,
+                        bool is_final)
 {
     double count = (double)table->rungs[rung].len;
     if (count == 0)
         return 0;
-    double share = fmax(USUAL_SHARE, DEPTH_MARGIN * forecast_depth_of_winners(table, rung));
-    double places = floor(count * share);
+    double per_place = fmin(trials_per_place[rung], is_final ? TRIALS_PER_FINAL_PLACE : INFINITY);
+    double misled_share = DEPTH_MARGIN * forecast_depth_of_winners(table, rung);
+    double places = floor(fmax(count / per_place, count * misled_share));
 
-    /* Waiting for more trials is of no use to one that would be stopped, and only a trial that
-     * finishes can end a guess at the length. */
-    if (is_final || table->reach.is_guess)
+    /* Waiting for more trials is of no use to one that would be stopped. But the very first has
+     * beaten nobody, and finishing it would cost as much as a look at two dozen others. Only a
+     * trial that finishes can end a guess at the length. */
+    bool is_very_first = rung == 0 && count == 1;
+    if ((is_final && !is_very_first) || table->reach.is_guess || outlook->slots >= MANY_SLOTS)
         places = fmax(places, 1);
     bool has_few = outlook->trials_left <= FEW_TRIALS - (int64_t)table->len;
     if (outlook->trials_left == 0 || (is_final && has_few) || is_budget_ending(table, outlook))
@@ -67,15 +74,6 @@ static bool is_copy(const struct rung_table *table, const struct auto_trial *tri
             return true;
     }
     return false;
-}
-
-/* A rung is seen to mislead only if some trials go on against its advice. */
-static bool tests_rung(const struct rung_table *table, const struct auto_trial *trial,
-                       double depth)
-{
-    size_t number = rung_table_count_before(table, trial->task) + 1;
-    return number >= FIRST_TEST && (number & (number - 1)) == 0 && trial->rungs < AUTO_RUNGS &&
-           depth <= DEEPEST_TEST;
 }
 
 /* True if most trials tie for the first place, as when the parameters only act later. */
@@ -102,7 +100,7 @@ enum merit promotion_merit(const struct rung_table *table, const struct auto_tri
         rank = trial_order_count_better(order, score);
     if (table->so_far.entries[0].trial == trial)
         rank = 0;
-    if (rank < places || tests_rung(table, trial, (double)rank / (double)order->len))
+    if (rank < places)
         return MERIT_DESERVING;
     return rank < places + RUNNERS_UP ? MERIT_DOUBTFUL : MERIT_HOPELESS;
 }

@@ -11,8 +11,8 @@ enum merit {
 
 /* Returns how many of the best trials at the rung go on. `is_final` says that the others are
  * stopped, and not paused. */
-size_t promotion_places(const struct rung_table *table, size_t rung,
-                        const struct outlook *outlook, bool is_final);
+size_t promotion_places(const struct rung_table *table, size_t rung, const struct outlook *outlook,
+                        bool is_final);
 
 /* The trial must have reached a rung, and `places` is that rung's. */
 enum merit promotion_merit(const struct rung_table *table, const struct auto_trial *trial,

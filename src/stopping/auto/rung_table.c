@@ -13,15 +13,15 @@
 #define SHARE_STEPS 65536
 
 /* From this position on, a curve has enough points to show how fast it improves. */
-#define FIRST_WITH_TREND 4
+#define FIRST_WITH_TREND 2
 
 struct rung_table rung_table_make(const struct spec *spec)
 {
     return (struct rung_table){ spec, .is_continuous = space_grid_size(&spec->space) == 0,
-                               .reach = { GUESSED_REPORTS, 1, true } };
+                                .reach = { GUESSED_REPORTS, 1, true } };
 }
 
-size_t rung_table_count_before(const struct rung_table *table, int64_t task)
+static size_t count_before(const struct rung_table *table, int64_t task)
 {
     size_t low = 0;
     size_t high = table->len;
@@ -37,14 +37,13 @@ size_t rung_table_count_before(const struct rung_table *table, int64_t task)
 
 const struct auto_trial *rung_table_find(const struct rung_table *table, int64_t task)
 {
-    size_t at = rung_table_count_before(table, task);
-    return at < table->len && table->trials[at]->task == task ? table->trials[at]
-                                                                      : NULL;
+    size_t at = count_before(table, task);
+    return at < table->len && table->trials[at]->task == task ? table->trials[at] : NULL;
 }
 
 struct auto_trial *rung_table_find_or_add(struct rung_table *table, int64_t task)
 {
-    size_t at = rung_table_count_before(table, task);
+    size_t at = count_before(table, task);
     if (at < table->len && table->trials[at]->task == task)
         return table->trials[at];
     struct auto_trial *trial = xmalloc(sizeof(*trial));
@@ -79,8 +78,7 @@ double rung_table_length(const struct rung_table *table, const struct auto_trial
     return isnan(announced) ? table->reach.position : announced * table->reach.share;
 }
 
-double rung_table_rung(const struct rung_table *table, const struct auto_trial *trial,
-                      size_t rung)
+double rung_table_rung(const struct rung_table *table, const struct auto_trial *trial, size_t rung)
 {
     double share = pow(RUNG_SPACING, (double)rung - AUTO_RUNGS);
     double mark = curve_sketch_mark(share * rung_table_length(table, trial));
@@ -90,10 +88,9 @@ double rung_table_rung(const struct rung_table *table, const struct auto_trial *
 }
 
 const struct sketch_point *rung_table_rung_point(const struct rung_table *table,
-                                                const struct auto_trial *trial)
+                                                 const struct auto_trial *trial)
 {
-    return curve_sketch_at(&trial->sketch, rung_table_rung(table, trial, trial->rungs - 1),
-                           true);
+    return curve_sketch_at(&trial->sketch, rung_table_rung(table, trial, trial->rungs - 1), true);
 }
 
 /* A trial is worth no more than its last report if that is what counts, or if it has diverged. */
@@ -104,8 +101,7 @@ static double score_of(const struct rung_table *table, const struct sketch_point
 
 /* The best value alone would favour an unsteady trial, and the latest alone is noisy. A trial is
  * expected to gain again what it gained in the second half of its time so far. */
-static double score_at(const struct rung_table *table, const struct auto_trial *trial,
-                       double mark)
+static double score_at(const struct rung_table *table, const struct auto_trial *trial, double mark)
 {
     bool with_last = table->revising == 0 || trial->state == STOPPER_FINISHED;
     const struct sketch_point *point = curve_sketch_at(&trial->sketch, mark, with_last);
@@ -142,8 +138,7 @@ static void rank_overall(struct rung_table *table, struct auto_trial *trial)
     bool has_finished = trial->state == STOPPER_FINISHED && isfinite(score);
     set_score(&table->so_far, trial, &trial->score, score);
     set_score(&table->finished, trial, &trial->final_score, has_finished ? score : NAN);
-    set_score(&table->paused, trial, &trial->as_paused,
-              trial->state == STOPPER_PAUSED ? 0 : NAN);
+    set_score(&table->paused, trial, &trial->as_paused, trial->state == STOPPER_PAUSED ? 0 : NAN);
     set_score(&table->running, trial, &trial->as_running,
               trial->state == STOPPER_RUNNING ? 0 : NAN);
     if (!isnan(trial->end))

@@ -50,9 +50,6 @@ struct rung_table {
 /* The spec must outlive the table. */
 struct rung_table rung_table_make(const struct spec *spec);
 
-/* Returns how many trials are older than this task. */
-size_t rung_table_count_before(const struct rung_table *table, int64_t task);
-
 /* Returns NULL for an unknown task. */
 const struct auto_trial *rung_table_find(const struct rung_table *table, int64_t task);
 
@@ -68,11 +65,10 @@ double rung_table_position(const struct auto_trial *trial);
 double rung_table_length(const struct rung_table *table, const struct auto_trial *trial);
 
 /* Returns the position of one of the trial's rungs. */
-double rung_table_rung(const struct rung_table *table, const struct auto_trial *trial,
-                      size_t rung);
+double rung_table_rung(const struct rung_table *table, const struct auto_trial *trial, size_t rung);
 
 /* Returns the trial's report at the highest rung that it has reached, which there must be. */
 const struct sketch_point *rung_table_rung_point(const struct rung_table *table,
-                                                const struct auto_trial *trial);
+                                                 const struct auto_trial *trial);
 
 void rung_table_free(struct rung_table *table);

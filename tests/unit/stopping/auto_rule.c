@@ -13,7 +13,7 @@
 #define AUTO_RULE "metric: {name: loss, step: epoch}\nearly_terminate: auto\n"
 
 static const struct outlook pausing = { true, 1000, 5000, INT64_MAX, 1 };
-static const struct outlook stopping = { false, 0, 5000, INT64_MAX, 1 };
+static const struct outlook stopping = { false, 0, 5000, INT64_MAX, 4 };
 
 struct sweep {
     struct spec *spec;
@@ -138,7 +138,7 @@ TEST(no_trial_is_judged_before_min_iter_or_at_its_last_step)
 TEST(a_paused_trial_resumes_once_it_is_among_the_best)
 {
     SWEEP(CONTINUOUS AUTO_RULE, pausing);
-    for (int64_t task = 1; task <= 5; task++) {
+    for (int64_t task = 1; task <= 7; task++) {
         assert_int_equal(stopper_choose_resume(sweep.stopper, &pausing), 0);
         train(&sweep, task, task == 2 ? 0 : (double)task, EPOCHS);
         assert_int_equal(sweep.states[task], STOPPER_PAUSED);
@@ -151,10 +151,51 @@ TEST(a_dear_restart_stops_a_trial_at_an_early_rung_and_pauses_it_at_a_late_one)
 {
     SWEEP(CONTINUOUS AUTO_RULE, pausing);
     sweep.outlook.restart_ms = (int64_t)3 * EPOCH_MS;
-    assert_int_equal(train(&sweep, 1, 1, EPOCHS), 6);
-    assert_int_equal(sweep.states[1], STOPPER_PAUSED);
-    assert_int_equal(train(&sweep, 2, 2, EPOCHS), 2);
-    assert_int_equal(sweep.states[2], STOPPER_ENDED);
+    assert_int_equal(train(&sweep, 1, 2, EPOCHS), 2);
+    assert_int_equal(sweep.states[1], STOPPER_ENDED);
+    assert_int_equal(train(&sweep, 2, 1, EPOCHS), 6);
+    assert_int_equal(sweep.states[2], STOPPER_PAUSED);
+}
+
+TEST(the_first_trial_is_stopped_only_in_a_long_sweep_with_few_slots)
+{
+    static const struct {
+        int64_t trials_left, work_left_ms, slots;
+        size_t epochs;
+    } cases[] = {
+        { 64, INT64_MAX, 3, 2 },
+        { 63, INT64_MAX, 3, EPOCHS },
+        { 64, INT64_MAX, 4, EPOCHS },
+        { 64, EPOCH_MS, 1, EPOCHS },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        SWEEP(CONTINUOUS AUTO_RULE, stopping);
+        sweep.outlook.trials_left = cases[i].trials_left;
+        sweep.outlook.work_left_ms = cases[i].work_left_ms;
+        sweep.outlook.slots = cases[i].slots;
+        assert_int_equal(train(&sweep, 1, 2, EPOCHS), cases[i].epochs);
+        if (cases[i].epochs < EPOCHS)
+            assert_contains(sweep.reason.data, "was the first of a long sweep");
+        assert_int_equal(train(&sweep, 2, 1, EPOCHS), EPOCHS);
+    }
+}
+
+TEST(a_rung_is_more_lenient_to_trials_that_cannot_pause)
+{
+    for (int pauses = 0; pauses <= 1; pauses++) {
+        SWEEP(CONTINUOUS AUTO_RULE, pauses ? pausing : stopping);
+        for (int64_t task = 1; task <= 7; task++)
+            train(&sweep, task, (double)task, EPOCHS);
+        assert_int_equal(train(&sweep, 8, 1.5, EPOCHS), pauses ? 2 : 6);
+    }
+}
+
+TEST(a_trial_that_improves_fast_outranks_a_flat_one_at_the_first_rung)
+{
+    SWEEP(CONTINUOUS AUTO_RULE, stopping);
+    train(&sweep, 1, 5, EPOCHS);
+    report(&sweep, 2, 1, 8);
+    assert_int_equal(report(&sweep, 2, 2, 6), VERDICT_GO_ON);
 }
 
 TEST(the_best_are_finished_as_the_budget_ends)
@@ -251,12 +292,11 @@ TEST(a_rung_that_has_misled_lets_more_trials_go_on)
 {
     for (int misleads = 0; misleads <= 1; misleads++) {
         SWEEP(CONTINUOUS AUTO_RULE, stopping);
-        for (int64_t task = 1; task <= 7; task++)
-            train(&sweep, task, task == 4 ? 9 : (double)task, EPOCHS);
         for (int epoch = 1; epoch <= 6; epoch++)
-            assert_int_equal(report(&sweep, 8, epoch, misleads && epoch > 2 ? 0 : 6.5),
-                             VERDICT_GO_ON);
-        assert_int_equal(train(&sweep, 9, 5.5, EPOCHS) > 2, misleads);
+            report(&sweep, 1, epoch, misleads && epoch > 2 ? 0 : 5);
+        for (int64_t task = 2; task <= 5; task++)
+            train(&sweep, task, 6 - (double)task, EPOCHS);
+        assert_int_equal(train(&sweep, 6, 4.5, EPOCHS) > 2, misleads);
     }
 }
 
@@ -371,6 +411,9 @@ int main(void)
         cmocka_unit_test(no_trial_is_judged_before_min_iter_or_at_its_last_step),
         cmocka_unit_test(a_paused_trial_resumes_once_it_is_among_the_best),
         cmocka_unit_test(a_dear_restart_stops_a_trial_at_an_early_rung_and_pauses_it_at_a_late_one),
+        cmocka_unit_test(the_first_trial_is_stopped_only_in_a_long_sweep_with_few_slots),
+        cmocka_unit_test(a_rung_is_more_lenient_to_trials_that_cannot_pause),
+        cmocka_unit_test(a_trial_that_improves_fast_outranks_a_flat_one_at_the_first_rung),
         cmocka_unit_test(the_best_are_finished_as_the_budget_ends),
         cmocka_unit_test(if_the_best_trial_fails_the_next_is_finished),
         cmocka_unit_test(two_reports_that_are_not_finite_stop_a_trial_for_good),
