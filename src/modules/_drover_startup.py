@@ -32,6 +32,8 @@ def namespace_of(name: str) -> dict[str, Any]:
 def is_installed(name: str) -> bool:
     """The rule is that of _drover_preload.context, which a task without `preload` lacks."""
     path = str(namespace_of(name).get("__file__"))
+    if path.startswith(PRIVATE_PREFIX):
+        path = os.path.realpath(path)  # A virtual environment in the project is only linked.
     return not path.startswith(PRIVATE_PREFIX) and (
         "/site-packages/" in path
         or "/dist-packages/" in path

@@ -60,6 +60,7 @@ def test_a_sweep_says_what_it_would_have_saved(project):
     [
         ("import library", "", {"isolate": False}, True),
         ("import os\ndef main():\n import library\nmain(); os._exit(0)", "", {}, True),
+        ("import sys; sys.path.insert(0, sys.path[0] + '/linked'); import library", "", {}, True),
         ("import model", "", {}, False),
         ("import os; os.environ['MODE'] = 'fast'; import library", "", {}, False),
         ("import library", THREAD, {}, False),
@@ -71,6 +72,7 @@ def test_only_what_preloading_would_save_is_measured(project, script, library, k
     site = Site(project)
     site.install("library", SLEEP.format(0.05) + library)
     project.write("model.py", SLEEP.format(0.05))
+    (project.folder / "linked").symlink_to(site.folder)
     run = site.sweep(script, 1, **{"preload": False} | keys)
     assert saving(run) == (0 if is_measured else None)
     assert SUGGESTION not in run.client.err
