@@ -27,12 +27,13 @@ bool checkpoint_retention_made_by_attempt(const struct task *task)
     return checkpoint_attempt(task->row.latest.id) == task->row.attempts;
 }
 
-/* A save in answer to a stop adds no epoch, unless the attempt has reported or saved before it. */
+/* A save in answer to a stop adds no epoch, unless the attempt has reported or saved before it. A
+ * commit of logs alone holds no save. */
 static int64_t find_save(const struct task *task, const struct commit_notice *notice)
 {
-    bool adds_nothing = notice->answers_stop && !notice->saved_ms && !task->row.reported;
     int64_t earlier = checkpoint_retention_on_beginning(task).save;
-    return earlier && (notice->same_save || adds_nothing) ? earlier : notice->commit;
+    bool has_saved = notice->saved_ms || (notice->answers_stop && task->row.reported);
+    return has_saved && !(notice->same_save && earlier) ? notice->commit : earlier;
 }
 
 void checkpoint_retention_announce(const struct engine *engine, struct task *task,

@@ -53,6 +53,7 @@ struct history {
     bool is_downsampled;
     size_t period;     /* how many reports lie between two saves; 0 if unknown or irregular */
     bool saves_first;  /* some attempt has saved before its first report */
+    bool ends_with_save; /* no report has followed the last save */
     bool saves_midway; /* some saves have no report between them */
 };
 
@@ -191,6 +192,8 @@ static void find_period(struct history *history)
         }
         last = save;
     }
+    history->ends_with_save =
+ last && place_of(history, last, last->mark.saved_ms).next == history->report_count;
     history->period = periods >= MIN_PERIODS ? period : 0;
 }
 
@@ -205,13 +208,7 @@ struct resume {
     struct place to;   /* of that save */
 };
 
-/* A save in answer to SIGTERM, or one of logs alone, holds all that was reported before its mark.
- */
-static bool is_untimed(const struct journal_save *mark)
-{
-    return mark->answers_stop || !mark->saved_ms;
-}
-
+/* A save in answer to SIGTERM holds all that was reported before its mark. */
 static struct resume describe_resume(const struct history *history, size_t attempt,
                                      const struct past_save *restored)
 {
@@ -220,7 +217,7 @@ static struct resume describe_resume(const struct history *history, size_t attem
         .old = &history->attempts[restored->attempt],
         .new = &history->attempts[attempt],
         .restored = restored,
-        .from = is_untimed(mark) ? (struct place){ restored->announced_at, true }
+        .from = mark->answers_stop ? (struct place){ restored->announced_at, true }
                                  : place_of(history, restored, mark->saved_ms),
     };
     for (size_t i = 0; i < history->save_count && !resume.has_first; i++) {
@@ -259,25 +256,6 @@ static bool can_count(const struct history *history, const struct resume *resume
            !resume->restored->mark.answers_stop && is_periodic(history, resume->restored);
 }
 
-/* A script that saves on improvement or by the clock may keep a period by chance. So where the
- * count has another reading, it needs a second sign: that the script evaluates the loaded model
- * first, or on which side of its evaluation it saves. */
-static size_t keep_by_counts(const struct history *history, const struct resume *resume)
-{
-    size_t next = resume->from.next;
-    size_t made = resume->to.next - resume->new->begin;
-    bool seems_owed = next < resume->old->end && !resume->from.at_report &&
-                      seems_to_save_first(history, resume) && !repeats(history, resume, next);
-    bool may_be_again = repeats(history, resume, next - 1);
-    if (made == history->period)
-        return seems_owed || (may_be_again && history->saves_midway) ? UNDECIDED : next;
-    if (made == history->period + 1)
-        return may_be_again ? next - 1 : UNDECIDED;
-    if (made + 1 != history->period || next == resume->old->end)
-        return UNDECIDED;
-    return !history->saves_midway && (made == 0 || seems_owed) ? next + 1 : UNDECIDED;
-}
-
 /* An attempt that saves before it reports shows that the restored save only seemed to follow its
  * report. */
 static size_t keep_by_place(const struct history *history, const struct resume *resume)
@@ -286,7 +264,7 @@ static size_t keep_by_place(const struct history *history, const struct resume *
     size_t next = resume->from.next;
     if (!resume->from.at_report || repeats(history, resume, next - 1))
         return UNDECIDED;
-    if (is_untimed(mark))
+    if (mark->answers_stop)
         return next;
     const struct past_report *own = &history->reports[next - 1];
     bool saves_first = resume->has_first && resume->to.next == resume->new->begin;
@@ -294,6 +272,27 @@ static size_t keep_by_place(const struct history *history, const struct resume *
                                                         history->interval_ms)
                ? next
                : UNDECIDED;
+}
+
+/* A script that saves on improvement or by the clock may keep a period except at this resume. So
+ * each count needs a second sign: that the script ends with a save, that it saves before it
+ * evaluates, or that it evaluates the loaded model first. */
+static size_t keep_by_counts(const struct history *history, const struct resume *resume)
+{
+    size_t next = resume->from.next;
+    size_t made = resume->to.next - resume->new->begin;
+    bool seems_owed = next < resume->old->end && !resume->from.at_report &&
+                      seems_to_save_first(history, resume) && !repeats(history, resume, next);
+    bool may_be_again = repeats(history, resume, next - 1);
+    if (made == history->period && !history->ends_with_save && !repeats(history, resume, next))
+        return keep_by_place(history, resume);
+    if (made == history->period)
+        return seems_owed || (may_be_again && history->saves_midway) ? UNDECIDED : next;
+    if (made == history->period + 1)
+        return may_be_again ? next - 1 : UNDECIDED;
+    if (made + 1 != history->period || next == resume->old->end)
+        return UNDECIDED;
+    return !history->saves_midway && (made == 0 || seems_owed) ? next + 1 : UNDECIDED;
 }
 
 static size_t keep_by_value(const struct history *history, const struct resume *resume)
@@ -309,7 +308,7 @@ static size_t keep_by_value(const struct history *history, const struct resume *
 static size_t find_first_redone(const struct history *history, const struct resume *resume,
                                 struct resume_alignment *out)
 {
-    bool can_order = is_untimed(&resume->restored->mark) ||
+    bool can_order = resume->restored->mark.answers_stop ||
                      (!history->is_downsampled &&
                       history->interval_ms >= MIN_SLACKS_PER_INTERVAL * history->slack_ms);
     size_t redone = UNDECIDED;

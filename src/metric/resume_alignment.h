@@ -3,14 +3,14 @@
  * applies decides:
  *
  * 1. The script saves every so many reports. The resumed attempt's first save is then that many
- *    reports after the restored one.
+ *    reports after the restored one, if a second sign agrees.
  * 2. The restored save was made together with a report, or in answer to SIGTERM. It then accounts
  *    for the reports up to there.
  * 3. The resumed attempt's first report has exactly the value of a report beside the restored save.
  *
- * Order and counts alone cannot replace the last two. A script that reports and then saves each
- * epoch, with one more report at its end, can show the very sequence of one that reports at its
- * start and then saves before it reports, but only on improvement. */
+ * Order and counts alone cannot always decide. A script that reports and then saves, with one more
+ * report at its end, shows the very sequence of one that saves before it reports, but by the clock
+ * and so not in an attempt's first epoch. */
 #pragma once
 
 #include "metric/line_choice.h"
