@@ -51,10 +51,10 @@ struct history {
     int64_t interval_ms; /* the shortest between two reports of one attempt */
     bool has_ties;       /* two reports in a row have had the same value */
     bool is_downsampled;
-    size_t period;     /* how many reports lie between two saves; 0 if unknown or irregular */
-    bool saves_first;  /* some attempt has saved before its first report */
+    size_t period;       /* how many reports lie between two saves; 0 if unknown or irregular */
+    bool saves_first;    /* some attempt has saved before its first report */
     bool ends_with_save; /* no report has followed the last save */
-    bool saves_midway; /* some saves have no report between them */
+    bool saves_midway;   /* some saves have no report between them */
 };
 
 static void history_free(struct history *history)
@@ -193,7 +193,7 @@ static void find_period(struct history *history)
         last = save;
     }
     history->ends_with_save =
- last && place_of(history, last, last->mark.saved_ms).next == history->report_count;
+        last && place_of(history, last, last->mark.saved_ms).next == history->report_count;
     history->period = periods >= MIN_PERIODS ? period : 0;
 }
 
@@ -218,7 +218,7 @@ static struct resume describe_resume(const struct history *history, size_t attem
         .new = &history->attempts[attempt],
         .restored = restored,
         .from = mark->answers_stop ? (struct place){ restored->announced_at, true }
-                                 : place_of(history, restored, mark->saved_ms),
+                                   : place_of(history, restored, mark->saved_ms),
     };
     for (size_t i = 0; i < history->save_count && !resume.has_first; i++) {
         const struct past_save *save = &history->saves[i];

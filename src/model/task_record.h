@@ -31,9 +31,9 @@ struct commit {
     bool working_only;  /* its checkpoint folder is empty */
     bool same_save;     /* its save is the same as in the previous commit */
     bool answers_stop;  /* its save was made in answer to SIGTERM */
-    int64_t row;        /* the last row of the journal that belongs to the work that it holds */
-    int64_t save;       /* the id of the first commit that held its save */
     bool awaits_report; /* no report had come with or after that save when it was announced */
+    int64_t row;        /* the last row of the journal that belongs to the work that it holds */
+    int64_t save;       /* the id of the first commit that held its save, or 0 */
 };
 
 /* The epochs that a task has printed. Each is NaN until there is one. */

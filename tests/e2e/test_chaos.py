@@ -14,7 +14,7 @@ from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from harness import Project, pausing
+from harness import Project, counterless, pausing
 from harness.chaos import Chaos
 from harness.redis import Redis
 from harness.run import read_tree
@@ -77,6 +77,8 @@ sys.exit(subprocess.call(["sh", "train.sh", *sys.argv[1:]]))
 
 KINDS = ["sweep", "list queue", "Redis queue", "list chain", "Redis chain", "preloaded sweep"]
 VARIANTS = [(kind, step) for step in ("epoch", None) for kind in KINDS]
+COUNTERLESS = "sweep without a counter"
+VARIANTS += [(COUNTERLESS, None)] * 2
 
 
 def numbers_of(kind):
@@ -86,6 +88,10 @@ def numbers_of(kind):
 def spec_of(kind, step, redis):
     numbers = [*numbers_of(kind)]
     spec = {"metric": {"name": "loss", "step": step}}
+    if kind == COUNTERLESS:
+        parameters = {"habit": {"values": counterless.HABITS}, "n": {"values": numbers}}
+        command = "sh counterless.sh ${habit} ${n}"
+        return spec | {"command": command, "parameters": parameters, "parallel": 7}
     if redis:
         redis.push(*numbers)
     if "sweep" not in kind:
@@ -115,6 +121,7 @@ def started(root, kind, step, hurry=""):
         project.env["HURRY"] = hurry
         project.write("train.sh", TRAIN)
         project.write("train.py", WRAPPER)
+        project.write("counterless.sh", counterless.TRAIN)
         project.write("learn.sh", LEARN)
         stack.callback(project.close)
         run = project.follow(spec_of(kind, step, redis), "--json")
@@ -130,7 +137,8 @@ def started(root, kind, step, hurry=""):
 
 
 def brief(text):
-    """Which attempt made a save may differ."""
+    """Which attempt made a save may differ, and with it a value's third digit."""
+    text = re.sub(r"(?<= 0\.\d\d)\d", "", text)
     text = re.sub(r" attempt=\d+", "", text)
     digest = hashlib.sha256(text.encode()).hexdigest()[:12]
     return text if len(text) < 200 else f"{text[:24]}... {digest}"
@@ -156,7 +164,7 @@ def undisturbed(folder, kind, step):
     with started(folder / f"{kind} {step}", kind, step, hurry="yes") as (run, _):
         run.client.wait()
         outcome = outcome_of(run)
-    habits = [None] if "chain" in kind else HABITS
+    habits = [None] if "chain" in kind else counterless.HABITS if kind == COUNTERLESS else HABITS
     assert {key: row["value"] for key, row in outcome.items()} == {
         (habit, n): float(f"0.1{n}") for habit in habits for n in numbers_of(kind)
     }
@@ -200,7 +208,10 @@ def survive(folder, seed, expected):
     try:
         with started(root, kind, step) as (run, redis):
             chaos = Chaos(run, seed, root / "pulled", redis)
+            chaos.mean_gap_seconds *= 2.5 if kind == COUNTERLESS else 1
             chaos.run_to_the_end()
+            if kind == COUNTERLESS:
+                counterless.check_curves(run)
             compare(run, expected)
             check_the_pulls_that_were_cut_off(run, chaos.pulled)
     except Exception as error:

@@ -50,7 +50,8 @@ static int commit_at_exit(struct runner *runner, struct error *err)
     bool has_checkpoint = !dir_pool_is_empty(checkpoint->source.folder);
     bool has_written = files->private_dir && !files->private_dir->is_untouched;
     bool has_last_save = checkpoint->committed_id && runner_has_succeeded(runner);
-    if ((has_checkpoint || has_last_save || (has_written && runner->ending.outcome != OUTCOME_EXITED)) &&
+    if ((has_checkpoint || has_last_save ||
+         (has_written && runner->ending.outcome != OUTCOME_EXITED)) &&
         checkpoint_watch_scan(checkpoint, &dirty, err) < 0)
         return error_wrap(err, "could not commit the checkpoint");
     files->has_partial_save =
@@ -59,8 +60,11 @@ static int commit_at_exit(struct runner *runner, struct error *err)
         return 0;
 
     /* The files of a last save may not be needed, but its place among the reports is. */
-    if (!checkpoint_completeness_has_checkpoint(&checkpoint->seen) && !needs_working_files_again(runner))
-        return has_last_save ? checkpoint_upload_announce(files, &runner->context->agent, &runner->at_signal, err) : 0;
+    if (!checkpoint_completeness_has_checkpoint(&checkpoint->seen) &&
+        !needs_working_files_again(runner))
+        return has_last_save ? checkpoint_upload_announce(files, &runner->context->agent,
+                                                          &runner->at_signal, err)
+                             : 0;
     if (checkpoint_upload_announce(files, &runner->context->agent, &runner->at_signal, err) < 0 ||
         runner_run_subprocess(runner, artifact_client_commit_final, &runner->abandoned, err) < 0)
         return -1;

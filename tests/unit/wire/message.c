@@ -54,7 +54,8 @@ static const struct message samples[MESSAGE_TYPE_COUNT] = {
     { MESSAGE_VOLUME_OP, .volume_op = { VOLUME_OP_REMOVE, "runs" } },
     { MESSAGE_SAMPLE, .sample = { { 1, 2, 3, USAGE_UNKNOWN, 5, 6 }, "hangs" } },
     { MESSAGE_READINESS, .readiness = { { 1, 2 }, 8080, true, "why" } },
-    { MESSAGE_COMMIT, .commit = { { 1, 2 }, 3, true, true, true, true, 4, 5, APPENDED_REPEATS } },
+    { MESSAGE_COMMIT,
+      .commit = { { 1, 2 }, 3, true, true, true, true, 4, 5, 6, 7, APPENDED_REPEATS, false } },
     { MESSAGE_MASKS, .masks = { { 1, 2 }, { (char *[]){ "=12345678", NULL }, 1 } } },
     { MESSAGE_NOTICE, .notice = "starts cold" },
 };
@@ -101,7 +102,7 @@ TEST(each_message_arrives_whole_a_byte_at_a_time)
 TEST(each_message_has_the_size_of_this_version)
 {
     static const size_t sizes[] = { 69, 45, 45, 5,  5,  248, 30, 46, 5,  56, 45,
-                                    11, 16, 18, 20, 15, 63,  38, 50, 39, 21 };
+                                    11, 16, 18, 20, 15, 63,  38, 66, 39, 21 };
     assert_int_equal(WIRE_VERSION, 1);
     for (size_t i = 0; i < ARRAY_LEN(samples); i++) {
         AUTO(buf_free) struct buf frame = { 0 };
