@@ -202,10 +202,9 @@ struct resume {
     const struct past_attempt *old;
     const struct past_attempt *new;
     const struct past_save *restored;
-    struct place from; /* of the restored save */
-    bool has_first;    /* the new attempt has been seen to make a periodic save */
-    bool is_exact;     /* and that was certainly its first */
-    struct place to;   /* of that save */
+    struct place from;             /* of the restored save */
+    const struct past_save *first; /* the new attempt's first periodic save, or NULL */
+    struct place to;               /* of that save */
 };
 
 /* A save in answer to SIGTERM holds all that was reported before its mark. */
@@ -220,12 +219,11 @@ static struct resume describe_resume(const struct history *history, size_t attem
         .from = mark->answers_stop ? (struct place){ restored->announced_at, true }
                                    : place_of(history, restored, mark->saved_ms),
     };
-    for (size_t i = 0; i < history->save_count && !resume.has_first; i++) {
+    for (size_t i = 0; i < history->save_count && !resume.first; i++) {
         const struct past_save *save = &history->saves[i];
         if (save->attempt != attempt || !save->mark.first_saved_ms || !is_periodic(history, save))
             continue;
-        resume.has_first = true;
-        resume.is_exact = has_exact_first(history, save);
+        resume.first = save;
         resume.to = place_of(history, save, save->mark.first_saved_ms);
     }
     return resume;
@@ -252,8 +250,9 @@ static bool seems_to_save_first(const struct history *history, const struct resu
 /* If only one of the two saves is at a report, some report's time may have been taken late. */
 static bool can_count(const struct history *history, const struct resume *resume)
 {
-    return history->period && resume->is_exact && resume->from.at_report == resume->to.at_report &&
-           !resume->restored->mark.answers_stop && is_periodic(history, resume->restored);
+    return history->period && resume->first && has_exact_first(history, resume->first) &&
+           resume->from.at_report == resume->to.at_report && !resume->restored->mark.answers_stop &&
+           is_periodic(history, resume->restored);
 }
 
 /* An attempt that saves before it reports shows that the restored save only seemed to follow its
@@ -267,7 +266,7 @@ static size_t keep_by_place(const struct history *history, const struct resume *
     if (mark->answers_stop)
         return next;
     const struct past_report *own = &history->reports[next - 1];
-    bool saves_first = resume->has_first && resume->to.next == resume->new->begin;
+    bool saves_first = resume->first && resume->to.next == resume->new->begin;
     return !saves_first && resume_alignment_covers_save(own->kind, own->written_ms, mark->saved_ms,
                                                         history->interval_ms)
                ? next
@@ -304,12 +303,23 @@ static size_t keep_by_value(const struct history *history, const struct resume *
     return UNDECIDED;
 }
 
+/* A commit whose newest file has another name than the script's saves may hold only a temporary
+ * file, which was about to be renamed. */
+static bool has_usual_name(const struct history *history, const struct resume *resume)
+{
+    int64_t name = resume->restored->mark.name;
+    for (size_t i = 0; i < history->save_count && !resume->first; i++)
+        if (&history->saves[i] != resume->restored && history->saves[i].mark.name == name)
+            return true;
+    return resume->first && resume->first->mark.name == name;
+}
+
 /* Returns the index of the old attempt's first report that the new one makes again. */
 static size_t find_first_redone(const struct history *history, const struct resume *resume,
                                 struct resume_alignment *out)
 {
     bool can_order = resume->restored->mark.answers_stop ||
-                     (!history->is_downsampled &&
+                     (has_usual_name(history, resume) && !history->is_downsampled &&
                       history->interval_ms >= MIN_SLACKS_PER_INTERVAL * history->slack_ms);
     size_t redone = UNDECIDED;
     if (resume->new->end > resume->new->begin) {

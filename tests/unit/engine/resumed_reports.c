@@ -47,6 +47,7 @@ enum extra {
     SAVES_AT_SIGTERM,
     SAVES_MIDWAY,
     WRITES_SETTINGS,
+    RENAMES_ITS_SAVE,
     LOGS_TO_FILE,
     OUTRUNS_THE_SCAN,
     TAKES_HOURS,
@@ -177,6 +178,8 @@ static void write_file(struct play *play, int64_t name)
 
 static void save(struct play *play)
 {
+    if (play->shape.extra == RENAMES_ITS_SAVE && !play->now.is_over)
+        write_file(play, 3);
     if (play->now.is_over)
         return;
     play->now.saved = play->now.model;
@@ -323,7 +326,8 @@ static void play_one(struct shape shape, int first, int second)
 
 static void play_all(struct shape shape, int64_t stride, int64_t *count)
 {
-    int points = 5 + EPOCHS * (shape.extra == SAVES_MIDWAY ? 6 : 4);
+    int points =
+        5 + EPOCHS * (shape.extra == SAVES_MIDWAY || shape.extra == RENAMES_ITS_SAVE ? 6 : 4);
     for (int first = 0; first < 2 * points; first++) {
         if (++count[0] % (1 + stride / 25) == 0)
             play_one(shape, first, -1);
