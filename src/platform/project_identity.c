@@ -61,22 +61,37 @@ static bool share(const json_t *a, const json_t *b, const char *key)
     return false;
 }
 
+static bool differ(const json_t *a, const json_t *b, const char *key)
+{
+    return both_have(a, b, key) && !share(a, b, key);
+}
+
+bool project_identity_contradicts(const json_t *a, const json_t *b)
+{
+    if (both_have(a, b, PROJECT_NAMES))
+        return !share(a, b, PROJECT_NAMES);
+    /* Different repositories may be checked out in one place in turn. */
+    if (differ(a, b, PROJECT_REMOTES))
+        return true;
+    return !share(a, b, PROJECT_LOCAL_IDS) &&
+           (differ(a, b, PROJECT_FIRST_COMMITS) || differ(a, b, PROJECT_UNPUSHED));
+}
+
 bool project_identity_matches(const json_t *a, const json_t *b)
 {
     if (!a || !b)
         return true;
-    if (both_have(a, b, PROJECT_NAMES))
-        return share(a, b, PROJECT_NAMES);
-    if (share(a, b, PROJECT_REMOTES) || share(a, b, PROJECT_FIRST_COMMITS))
-        return share(a, b, PROJECT_PATHS) || share(a, b, PROJECT_LOCAL_IDS);
-    /* Different repositories may be checked out in one place in turn. */
-    return !both_have(a, b, PROJECT_REMOTES) && share(a, b, PROJECT_LOCAL_IDS);
+    if (project_identity_contradicts(a, b))
+        return false;
+    bool is_one_repository = share(a, b, PROJECT_REMOTES) || share(a, b, PROJECT_FIRST_COMMITS);
+    return share(a, b, PROJECT_NAMES) || share(a, b, PROJECT_LOCAL_IDS) ||
+           (is_one_repository && share(a, b, PROJECT_PATHS));
 }
 
 void project_identity_add_earlier(json_t *identity, const json_t *earlier)
 {
-    static const char *const keys[] = { PROJECT_NAMES, PROJECT_REMOTES, PROJECT_FIRST_COMMITS,
-                                        PROJECT_PATHS, PROJECT_LOCAL_IDS };
+    static const char *const keys[] = { PROJECT_NAMES, PROJECT_REMOTES,   PROJECT_FIRST_COMMITS,
+                                        PROJECT_PATHS, PROJECT_LOCAL_IDS, PROJECT_UNPUSHED };
     for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
         AUTO(strlist_free) struct strlist facts = { 0 };
         AUTO(strlist_free) struct strlist old = { 0 };

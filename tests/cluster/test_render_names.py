@@ -82,7 +82,11 @@ def test_a_teammate_and_ci_update_a_run_that_keeps_its_results_and_owner(project
     assert listing(project, "owner") == {"trial": ("user",)}
 
     git(project, "remote", "set-url", "origin", "git@example.org:ann/fork.git")
-    render(project, scored(5))  # The run still knows the first commit, which the clone lacked.
+    assert "a git remote in common" in render(project, scored(5), code=2).err
+    git(teammate, "fetch", "--unshallow", f"file://{project.folder}")
+    git(teammate, "remote", "remove", "origin")
+    teammate.env["DROVER_HOME"] = str(teammate.root / "fresh-home")
+    render(teammate, scored(5))  # The run still knows the first commit, which the clone lacked.
 
 
 @pytest.mark.parametrize("flags", [(), ("--server-side",)], ids=["client", "server"])
@@ -288,6 +292,10 @@ def test_only_its_own_project_replaces_the_replicas_of_a_plain_service(project, 
     assert (word(), serving_pods(project)) == ("first", replicas)
     render(project, site("first"))
 
+    git(teammate, "init")
+    git(teammate, "remote", "add", "origin", "git@example.org:team/repo.git")
+    assert "that has the file" in render(teammate, site("unpushed"), code=2).err
+
     for name, remote, depth, env in (
         ("ci", "team/repo", ["--depth=1"], OFFLINE),
         ("fork", "bob/fork", [], {}),
@@ -295,6 +303,10 @@ def test_only_its_own_project_replaces_the_replicas_of_a_plain_service(project, 
         git(teammate, "clone", *depth, f"file://{project.folder}", f"../{name}")
         teammate.folder = teammate.folder.with_name(name)
         git(teammate, "remote", "set-url", "origin", f"https://example.org/{remote}")
+        if name == "fork":
+            assert "a git remote in common" in render(teammate, site(name), code=2).err
+            git(teammate, "remote", "add", "upstream", "https://example.org/team/repo")
+            git(teammate, "update-ref", "refs/remotes/upstream/main", "HEAD")
         apply(teammate, render(teammate, site(name), env=env), *flags)
         assert word() == name
         apply(project, render(project, site("first")), *flags)
@@ -309,7 +321,8 @@ def test_a_plain_service_of_release_0_1_0_gets_its_selector_with_no_outage(proje
     old = render(project, site)
     project.binary = BINARY
     apply(project, old)
-    assert "field is immutable" in refusal_of(project, render(project, site, env=OFFLINE))
+    refused = render(project, site, env=OFFLINE)
+    assert "field is immutable" in refusal_of(project, refused)
     apply(project, render(project, site | {"env": {"WORD": "new"}}))
     user.text("rollout", "status", "deployment/embed", "--timeout=100s")
     until(lambda: len(user.items("pods")) == 1, "the replica of 0.1.0 to go")
@@ -317,7 +330,7 @@ def test_a_plain_service_of_release_0_1_0_gets_its_selector_with_no_outage(proje
 
     sets = user.text("get", "replicasets", "-l", "app.kubernetes.io/name=embed", "-o", "name")
     user.text("delete", "deployment", "embed", "--cascade=orphan")
-    apply(project, render(project, site, "--take-over"))
+    apply(project, refused)
     user.text("rollout", "status", "deployment/embed", "--timeout=100s")
     until(lambda: serving_pods(project) > before, "the old and the new replica to serve")
     user.text("delete", *sets.split())

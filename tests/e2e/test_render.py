@@ -48,7 +48,35 @@ def origin(project, *args, spec=SERVICE):
 
 
 def git(project, *words):
-    subprocess.run(["git", *words], cwd=project.folder, check=True, capture_output=True)
+    git = ["git", "-c", "user.name=Ann", "-c", "user.email=ann@example.org"]
+    subprocess.run([*git, *words], cwd=project.folder, check=True, capture_output=True)
+
+
+def commit(project):
+    git(project, "add", "web.yaml")
+    git(project, "commit", "-m", "Add a service")
+
+
+def test_a_file_has_an_id_of_its_own_until_a_remote_has_it(project):
+    git(project, "init", "--bare", "../team/repo")
+    git(project, "init")
+    git(project, "remote", "add", "origin", "../team/repo")
+    selector, record = origin(project)
+    assert record["unpushed"] == record["local_ids"]
+    commit(project)
+    assert origin(project)[1]["unpushed"] == record["unpushed"]
+    git(project, "push", "origin", "HEAD:refs/heads/work")
+    assert "unpushed" not in origin(project)[1]
+
+    url = f"file://{project.folder.parent}/team/repo"
+    project.folder = project.root / "ci"
+    project.folder.mkdir()
+    project.env["DROVER_HOME"] = str(project.root / "fresh-home")
+    git(project, "init")
+    git(project, "remote", "add", "origin", url)
+    git(project, "fetch", "--depth=1", url, "work")
+    git(project, "checkout", "FETCH_HEAD")
+    assert origin(project) == (selector, {"remotes": ["team/repo"], "paths": ["web.yaml"]})
 
 
 def test_without_git_a_project_is_one_file_in_one_place_or_has_a_name(project):
@@ -77,14 +105,19 @@ def test_a_file_is_still_known_when_its_folder_joins_or_leaves_git(project):
     assert origin(project) == in_git
 
 
-def test_only_a_file_with_no_remote_and_no_project_name_needs_a_home(project):
+def test_only_a_file_in_no_remote_and_with_no_project_name_needs_a_home(project):
     project.env["DROVER_HOME"] = str(project.write("../not-a-folder", ""))
     assert "needs --project NAME" in render(project, SERVICE, "--on", "kube", code=1).err
     assert origin(project, "--project", "shop")[1] == {"names": ["shop"]}
     git(project, "init")
     git(project, "remote", "add", "ann", "git@example.org:ann/fork")
     git(project, "remote", "add", "origin", "git@example.org:team/repo")
-    assert origin(project)[1] == {"remotes": ["team/repo", "ann/fork"], "paths": ["web.yaml"]}
+    assert "needs --project NAME" in render(project, SERVICE, "--on", "kube", code=1).err
+    commit(project)
+    git(project, "update-ref", "refs/remotes/origin/main", "HEAD")
+    assert origin(project)[1]["remotes"] == ["team/repo"]
+    git(project, "update-ref", "refs/remotes/ann/main", "HEAD")
+    assert origin(project)[1]["remotes"] == ["team/repo", "ann/fork"]
 
 
 @pytest.mark.parametrize(

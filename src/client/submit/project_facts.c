@@ -38,28 +38,19 @@ static void ask_git(const char *top, const char *const *words, char separator, s
     }
 }
 
-static void add_remotes(json_t *identity, const char *top, const char *pattern)
-{
-    const char *const words[] = { "config", "--local", "--get-regexp", pattern, NULL };
-    AUTO(strlist_free) struct strlist lines = { 0 };
-    ask_git(top, words, '\n', &lines);
-    for (size_t i = 0; i < lines.len; i++) {
-        const char *space = strchr(lines.items[i], ' ');
-        AUTO_FREE char *remote = project_identity_remote(space ? space + 1 : "");
-        add_fact(identity, PROJECT_REMOTES, remote);
-    }
-}
-
-/* In a shallow clone, the oldest commits only seem to be the first. */
-static void add_first_commits(json_t *identity, const char *top)
+static bool is_whole_clone(const char *top)
 {
     AUTO(strlist_free) struct strlist is_shallow = { 0 };
-    AUTO(strlist_free) struct strlist commits = { 0 };
     ask_git(top, (const char *[]){ "rev-parse", "--is-shallow-repository", NULL }, '\n',
             &is_shallow);
-    if (strlist_has(&is_shallow, "false"))
-        ask_git(top, (const char *[]){ "rev-list", "--max-parents=0", "HEAD", "--", NULL }, '\n',
-                &commits);
+    return strlist_has(&is_shallow, "false");
+}
+
+static void add_first_commits(json_t *identity, const char *top)
+{
+    AUTO(strlist_free) struct strlist commits = { 0 };
+    ask_git(top, (const char *[]){ "rev-list", "--max-parents=0", "HEAD", "--", NULL }, '\n',
+            &commits);
     for (size_t i = 0; i < commits.len; i++)
         add_fact(identity, PROJECT_FIRST_COMMITS, commits.items[i]);
 }
@@ -84,19 +75,60 @@ static char *find_repository(const char *folder)
     return ignored_files_is_outside_repository(&ignored) ? NULL : git_find_top(folder);
 }
 
-/* The first remote decides the identity's key, so it is the one that most clones have. */
-static void add_git_facts(json_t *identity, const struct submission *submission)
+static bool has_the_file(const json_t *identity, const char *top, const char *revisions)
+{
+    AUTO(strlist_free) struct strlist paths = { 0 };
+    AUTO(strlist_free) struct strlist commits = { 0 };
+    json_get_texts(identity, PROJECT_PATHS, &paths);
+    for (size_t i = 0; i < paths.len && commits.len == 0; i++)
+        ask_git(top, (const char *[]){ "rev-list", "-1", revisions, "--", paths.items[i], NULL },
+                '\n', &commits);
+    return commits.len > 0;
+}
+
+/* Returns whether the first remote has the file. That one decides the identity's key, so it is
+ * `origin`, which most clones have. Any other counts only if it has the file, since unrelated
+ * forks share their upstream. A shallow clone may have fetched its commit without any branch. */
+static bool add_remotes(json_t *identity, const char *top, bool is_whole)
+{
+    static const char *const patterns[] = { "^remote\\.origin\\.url$", "^remote\\..*\\.url$" };
+    AUTO(strlist_free) struct strlist lines = { 0 };
+    for (size_t i = 0; i < ARRAY_LEN(patterns); i++)
+        ask_git(top, (const char *[]){ "config", "--local", "--get-regexp", patterns[i], NULL },
+                '\n', &lines);
+    bool is_pushed = false;
+    for (size_t i = 0; i < lines.len; i++) {
+        const char *name = text_after(lines.items[i], "remote.");
+        const char *url = name ? strstr(name, ".url ") : NULL;
+        if (!url)
+            continue;
+        AUTO_FREE char *branches = xasprintf("--remotes=%.*s", (int)(url - name), name);
+        AUTO_FREE char *remote = project_identity_remote(url + strlen(".url "));
+        bool is_first = !json_object_get(identity, PROJECT_REMOTES);
+        bool has_file = *remote && has_the_file(identity, top, is_whole ? branches : "HEAD");
+        if (is_first)
+            is_pushed = has_file;
+        if (is_first || has_file)
+            add_fact(identity, PROJECT_REMOTES, remote);
+    }
+    return is_pushed;
+}
+
+/* Returns as add_remotes() does. In a shallow clone, the oldest commits only seem to be the first.
+ */
+static bool add_git_facts(json_t *identity, const struct submission *submission)
 {
     AUTO_FREE char *top = find_repository(submission->folder);
     if (!top)
-        return;
-    add_remotes(identity, top, "^remote\\.origin\\.url$");
-    add_remotes(identity, top, "^remote\\..*\\.url$");
-    add_first_commits(identity, top);
+        return false;
+    bool is_whole = is_whole_clone(top);
+    if (is_whole)
+        add_first_commits(identity, top);
     if (path_within(submission->path, top))
         add_paths(identity, top, path_within(submission->path, top));
     else
         add_fact(identity, PROJECT_PATHS, "a file"); /* a pipe, or one outside the repository */
+    return add_remotes(identity, top, is_whole);
 }
 
 /* Messages show the id, so it starts with the last parts of the path. */
@@ -112,13 +144,8 @@ static int add_local_id(json_t *identity, const struct submission *submission, s
     return 0;
 }
 
-static bool is_known_elsewhere(const json_t *identity)
-{
-    return json_object_get(identity, PROJECT_NAMES) || json_object_get(identity, PROJECT_REMOTES);
-}
-
 /* Adds what is known from the file's last rendering, and keeps the result for the next. */
-static int update_from_home(json_t *identity, const struct submission *submission,
+static int update_from_home(json_t *identity, const struct submission *submission, bool needs_id,
                             struct error *err)
 {
     const char *place = *submission->path ? submission->path : submission->folder;
@@ -129,12 +156,16 @@ static int update_from_home(json_t *identity, const struct submission *submissio
     AUTO_FREE char *path = xasprintf("%s/%s", folder, digest_hex(&digest));
     AUTO_JSON json_t *earlier = json_load_file(path, 0, NULL);
     json_t *ids = json_object_get(earlier, PROJECT_LOCAL_IDS);
-    if (!is_known_elsewhere(identity))
+    bool has_remote = json_object_get(identity, PROJECT_REMOTES);
+    if (needs_id && !has_remote)
         project_identity_add_earlier(identity, earlier);
     else if (ids)
         json_object_set(identity, PROJECT_LOCAL_IDS, ids);
-    if (!is_known_elsewhere(identity) && !ids && add_local_id(identity, submission, err) < 0)
+    if (needs_id && !ids && add_local_id(identity, submission, err) < 0)
         return -1;
+    /* Two people may each add a file of the same path to their clones of one repository. */
+    if (needs_id && has_remote)
+        json_object_set(identity, PROJECT_UNPUSHED, json_object_get(identity, PROJECT_LOCAL_IDS));
     if (json_equal(identity, earlier))
         return 0;
     AUTO_FREE char *text = json_format(identity);
@@ -148,10 +179,11 @@ int project_facts_gather(const struct run_request *run_request, const char *name
 {
     AUTO_JSON json_t *identity = json_object();
     add_fact(identity, PROJECT_NAMES, name ? name : "");
-    add_git_facts(identity, &run_request->submission);
-    if (update_from_home(identity, &run_request->submission, err) < 0 &&
-        !is_known_elsewhere(identity))
-        return error_wrap(err, "a file without a git remote needs --project NAME, or an id that "
+    bool is_pushed = add_git_facts(identity, &run_request->submission);
+    bool needs_id = !is_pushed && !json_object_get(identity, PROJECT_NAMES);
+    if (update_from_home(identity, &run_request->submission, needs_id, err) < 0 && needs_id)
+        return error_wrap(err, "a file that is not pushed to the git remote `origin` needs "
+                               "--project NAME, or an id that "
                                "drover can keep in DROVER_HOME");
     *out = STEAL(identity);
     return 0;

@@ -1,8 +1,9 @@
 /* Gathers the identity of platform/project_identity.h from git and from earlier renderings.
  *
  * HOME_RENDERED keeps the identity that each file was last rendered with, by the file's absolute
- * path. A file that has neither a name nor a remote goes on with that, or gets a random local id.
- * No other file is given an id, so its manifests are the same on every machine. */
+ * path. A file that has neither a name nor a remote goes on with that. A file that has no name and
+ * is not pushed gets a random local id. No other file does, so its manifests are the same on
+ * every machine. */
 #pragma once
 
 #include "client/submit/run_request.h"

@@ -11,17 +11,22 @@
 #define OR_TAKE_OVER "replace that with --take-over"
 #define OR_DELETE "delete that Deployment and add --take-over, since no manifests can replace it"
 
+static json_t *parse_project(const char *stored)
+{
+    return stored ? json_loads(stored, 0, NULL) : NULL;
+}
+
 static int check_project(const char *stored, const struct render_request *request,
                          const char *other_remedy, struct error *err)
 {
-    AUTO_JSON json_t *holder = stored ? json_loads(stored, 0, NULL) : NULL;
+    AUTO_JSON json_t *holder = parse_project(stored);
     AUTO(buf_free) struct buf origin = { 0 };
     if (project_identity_matches(holder, request->project))
         return 0;
     project_identity_describe(holder, &origin);
     return error_set(err, ERR_CONFLICT,
-                     "the name %s belongs to what was rendered from %s; " REMEDY ", or %s. "
-                     "Without git, copies of one project need the same --project NAME",
+                     "the name %s belongs to what was rendered from %s; " REMEDY
+                     ", or %s. " PROJECT_SHARING_ADVICE,
                      request->name, origin.data, other_remedy);
 }
 
@@ -46,7 +51,9 @@ static int check_deployment(const json_t *deployment, const struct render_reques
     const json_t *selector = json_at(deployment, "spec.selector.matchLabels");
     const json_t *containers = json_at(deployment, "spec.template.spec.containers");
     const char *stored_key = json_get_text(selector, LABEL_PROJECT);
-    if (text_equal(stored_key, *project_key))
+    AUTO_JSON json_t *holder = parse_project(project_of(deployment));
+    if (text_equal(stored_key, *project_key) &&
+        !project_identity_contradicts(holder, request->project))
         return 0;
     if (!text_equal(json_get_text(selector, LABEL_APP), request->name) ||
         !pod_merge_find(containers, "name", POD_CONTAINER))

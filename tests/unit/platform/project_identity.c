@@ -71,8 +71,9 @@ TEST(a_project_is_known_in_any_checkout_and_no_other_is_taken_for_it)
         bool has_same_key;
     } cases[] = {
         { "a shallow clone", laptop, { "team/repo", "", "a.yaml", "", "" }, true, true },
-        { "a new history", laptop, { "team/repo", "c2", "a.yaml", "", "" }, true, true },
-        { "a fork", laptop, { "ann/mine", "c1", "a.yaml", "", "" }, true, false },
+        { "a namesake", laptop, { "team/repo", "c2", "a.yaml", "", "" }, false, true },
+        { "one template", laptop, { "ann/mine", "c1", "a.yaml", "", "" }, false, false },
+        { "a fork", laptop, { "ann/mine team/repo", "c1", "a.yaml", "", "" }, true, false },
         { "a moved file", laptop, { "team/repo", "c1", "b.yaml a.yaml", "", "" }, true, false },
         { "a folder that has joined git", laptop, folder, true, false },
         { "a first commit", folder, first_commit, true, true },
@@ -103,7 +104,7 @@ TEST(a_project_is_known_in_any_checkout_and_no_other_is_taken_for_it)
 TEST(a_checkout_that_knows_little_does_not_change_who_else_matches)
 {
     AUTO_JSON json_t *laptop = identity_of((struct facts){ "team/repo", "c1", "a.yaml", "i1", "" });
-    AUTO_JSON json_t *fork = identity_of((struct facts){ "ann/mine", "c1", "a.yaml", "", "" });
+    AUTO_JSON json_t *copy = identity_of((struct facts){ "", "c1", "a.yaml", "", "" });
     AUTO_JSON json_t *other_file =
         identity_of((struct facts){ "team/repo", "c1", "b.yaml", "", "" });
     const struct facts later[] = {
@@ -113,9 +114,26 @@ TEST(a_checkout_that_knows_little_does_not_change_who_else_matches)
     for (size_t i = 0; i < ARRAY_LEN(later); i++) {
         AUTO_JSON json_t *recorded = identity_of(later[i]);
         project_identity_add_earlier(recorded, laptop);
-        assert_true(project_identity_matches(recorded, fork));
+        assert_true(project_identity_matches(recorded, copy));
         assert_false(project_identity_matches(recorded, other_file));
     }
+}
+
+static json_t *unpushed_file(const char *id)
+{
+    json_t *identity = identity_of((struct facts){ "team/repo", "c1", "a.yaml", id, "" });
+    json_object_set_new(identity, PROJECT_UNPUSHED, words_of(id));
+    return identity;
+}
+
+TEST(files_that_two_people_add_to_their_clones_differ_until_one_is_pushed)
+{
+    AUTO_JSON json_t *anns = unpushed_file("i1");
+    AUTO_JSON json_t *bobs = unpushed_file("i2");
+    AUTO_JSON json_t *pushed = identity_of((struct facts){ "team/repo", "", "a.yaml", "", "" });
+    assert_false(project_identity_matches(anns, bobs));
+    assert_true(project_identity_matches(anns, anns));
+    assert_true(project_identity_matches(anns, pushed));
 }
 
 /* A key is in the selectors of stored Deployments, which could not be updated under another. */
@@ -135,6 +153,7 @@ int main(void)
         cmocka_unit_test(a_remote_is_the_same_by_any_protocol_and_holds_no_credential),
         cmocka_unit_test(a_project_is_known_in_any_checkout_and_no_other_is_taken_for_it),
         cmocka_unit_test(a_checkout_that_knows_little_does_not_change_who_else_matches),
+        cmocka_unit_test(files_that_two_people_add_to_their_clones_differ_until_one_is_pushed),
         cmocka_unit_test(a_key_stays_the_same_in_every_version),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -31,8 +31,8 @@ char *rendered_run_project_refusal(const json_t *root, const json_t *submission_
     buf_adds(&text, ", but this run is of ");
     project_identity_describe(own, &text);
     buf_adds(&text, "; render them with another --name, or with --take-over to make them this "
-                    "run's next revision. Without git, copies of one project need the same "
-                    "--project NAME. Deleting their objects would delete this run");
+                    "run's next revision. " PROJECT_SHARING_ADVICE
+                    ". Deleting their objects would delete this run");
     return buf_steal(&text);
 }
 
