@@ -4,8 +4,6 @@ joblib does that only if OMP_NUM_THREADS is unset. It would take drover's value 
 choice, and give each worker the whole share.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 
@@ -16,13 +14,13 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def adapt(module: Any) -> None:
+def adapt(module: "Any") -> None:
     backend: Any = getattr(module, "ParallelBackendBase", None)
     prepare: Any = getattr(backend, "_prepare_worker_env", None)
     if not prepare:
         return
 
-    def prepare_worker_env(self: Any, n_jobs: int) -> Any:
+    def prepare_worker_env(self: "Any", n_jobs: int) -> "Any":
         env = prepare(self, n_jobs)
         share = os.environ.get("_DROVER_THREADS")
         is_chosen = getattr(self, "inner_max_num_threads", None) is not None

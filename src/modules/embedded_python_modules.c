@@ -22,9 +22,9 @@ EMBED_TEXT(module_site, MODULES_DIR "/sitecustomize.py");
 
 /* clang-format off */
 #define PRELOAD_MODULES(X) \
-    X(__init__) X(attempt) X(cached) X(context) X(draws) X(hazards) X(library) X(loader) \
-    X(native) X(plan) X(processes) X(record) X(recorder) X(request) X(reveal) X(server) \
-    X(source) X(spies) X(watch)
+    X(__init__) X(appearance) X(attempt) X(cached) X(context) X(draws) X(hazards) X(library) \
+    X(loader) X(native) X(plan) X(processes) X(record) X(recorder) X(request) X(reveal) \
+    X(server) X(source) X(spies) X(touched) X(uses) X(watch)
 /* clang-format on */
 #define PRELOAD_FILE(name) PRELOAD_PACKAGE "/" #name ".py"
 #define EMBED_PRELOAD(name) EMBED_TEXT(preload_##name, MODULES_DIR "/" PRELOAD_FILE(name));

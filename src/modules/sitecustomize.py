@@ -4,9 +4,9 @@ They make a task import the project's code from its private directory, even if P
 editable install names the original. They also provide package metadata for the wandb stub, adapt
 Lightning to a task with `nodes` and joblib to its share of threads, and record a first attempt's
 imports for `preload: auto`.
-"""
 
-from __future__ import annotations
+Every Python that a task starts runs this, so it and what it always imports must work on Python 3.6.
+"""
 
 import os
 import sys
@@ -22,7 +22,7 @@ PRIVATE = os.environ.get("_DROVER_PRIVATE", "")
 SIBLINGS = os.environ.get("_DROVER_SIBLINGS", "")  # the path prefix of every task's copy
 
 
-def redirect(path: str) -> str | None:
+def redirect(path: str) -> "str | None":
     """Returns the private copy of `path`, or None if it has none or is only linked."""
     real = os.path.realpath(path)
     if SIBLINGS and path.startswith(SIBLINGS):
@@ -34,7 +34,7 @@ def redirect(path: str) -> str | None:
     return copy if os.path.exists(copy) and os.path.realpath(copy) != real else None
 
 
-def find_in_copy(path: str) -> Any:
+def find_in_copy(path: str) -> "Any":
     copy = redirect(path)
     for hook in sys.path_hooks if copy else []:
         try:
@@ -44,10 +44,10 @@ def find_in_copy(path: str) -> Any:
     raise ImportError("it is not in the project")
 
 
-def redirect_finder(finder: Any) -> None:
+def redirect_finder(finder: "Any") -> None:
     find: Callable[..., ModuleSpec | None] = finder.find_spec
 
-    def find_spec(name: str, *args: Any, **options: Any) -> ModuleSpec | None:
+    def find_spec(name: str, *args: "Any", **options: "Any") -> "ModuleSpec | None":
         spec = find(name, *args, **options)
         copy = redirect(spec.origin) if spec and spec.origin and spec.has_location else None
         if not copy:
@@ -70,10 +70,10 @@ def install() -> None:
 class WandbMetadata:
     """Provides metadata only when asked for "wandb" by name, so that pip does not list it."""
 
-    def find_spec(self, *_args: Any) -> None:
+    def find_spec(self, *_args: "Any", **_options: "Any") -> None:
         pass
 
-    def find_distributions(self, context: Any = None) -> list[Any]:
+    def find_distributions(self, context: "Any" = None) -> "list[Any]":
         if getattr(context, "name", None) != "wandb":
             return []
         from _drover_metadata import find_stub
@@ -96,6 +96,10 @@ def import_shadowed() -> None:
 
 
 def record_imports(folder: str) -> None:
+    """The runner looks for the file, even if nothing is recorded."""
+    open(os.path.join(folder, "record"), "ab").close()
+    if sys.version_info < (3, 8):  # noqa: UP036
+        return
     sys.path.insert(0, folder)
     from _drover_preload import recorder
 
@@ -107,7 +111,7 @@ if ORIGINAL and PRIVATE:
     install()
 if "_DROVER_LOG" in os.environ:
     sys.meta_path.append(WandbMetadata())
-if "PET_NNODES" in os.environ:
+if "PET_NNODES" in os.environ and sys.version_info >= (3, 7):
     import _drover_lightning
 
     _drover_lightning.install()

@@ -37,6 +37,8 @@ SELF_PORTRAIT = """
         "path": sys.path,
         "folder": os.getcwd(),
         "variables": dict(os.environ),
+        "shown": sorted(v for v in open("/proc/self/environ").read().split("\\0") if v[:2] != "_="
+                        and not v.startswith("_DROVER_RECORD")),
         "native": sorted(subprocess.check_output(["env", "-0"], text=True).split("\\0")),
         "streams": [(s.fileno(), s.write_through, s.line_buffering, s.encoding, s.seekable())
                     for s in (sys.stdin, sys.stdout, sys.stderr)],

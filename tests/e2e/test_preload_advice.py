@@ -1,9 +1,11 @@
 """When a finished sweep suggests `preload: auto`, and that measuring for it changes nothing."""
 
+import ast
 import re
 
 import pytest
 from harness.preloading import Site
+from harness.project import REPOSITORY
 
 SUGGESTION = "`preload: auto`"
 ADVICE = rf"{SUGGESTION} would have saved about (\d+)% of these trials' time .* took (\d+)% of it"
@@ -96,3 +98,13 @@ def test_a_timed_trial_has_the_usual_tracebacks_warnings_and_variables(project):
     )
     assert "No module named 'missing'" in timed
     assert timed == plain
+
+
+@pytest.mark.parametrize(
+    "module",
+    ["sitecustomize", "_drover_joblib", "_drover_after_import", "_drover_preload/__init__"],
+)
+def test_what_any_python_may_load_is_valid_in_python_3_6(module):
+    text = (REPOSITORY / f"src/modules/{module}.py").read_text()
+    ast.parse(text, feature_version=(3, 6))
+    assert "__future__" not in text

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from textwrap import dedent
 
 import pytest
 from harness.preloading import Site, logs, notices
@@ -69,6 +70,12 @@ def test_what_an_unsafe_library_imports_is_still_preloaded(site):
     assert len(notices(run)) == 1
 
 
+def test_a_library_sees_what_one_that_was_left_out_has_replaced(site):
+    site.install("patching", UNSAFE["patching"][0])
+    site.install("later", "from safe import scale")
+    assert logs(site.sweep("import safe, patching, later; print(later.scale())", 3)) == ["2\n"] * 3
+
+
 def test_a_package_may_replace_its_own_functions_for_whoever_imports_it(site):
     site.install("big/__init__", "def seed(): pass")
     site.install("big/late", "import big; big.seed = lambda: None")
@@ -80,8 +87,9 @@ def test_a_library_that_initialises_cuda_is_left_out(site):
     site.install("torch/__init__", "from . import cuda")
     site.install("torch/cuda", "calls = []; is_initialized = lambda: bool(calls)")
     site.install("eager", "import torch; torch.cuda.calls.append(1)")
-    run = site.sweep("import torch; print(torch.cuda.is_initialized()); import eager")
-    assert (logs(run), site.imports("torch/__init__")) == (["False\n"] * 4, 2)
+    script = "import torch; print(torch.cuda.is_initialized()); import eager"
+    run = site.sweep(script, preload=["torch", "eager"])
+    assert (logs(run), site.imports("torch/__init__")) == (["False\n"] * 4, 1)
     assert notices(run) == ["preload leaves out eager: it initialises CUDA"]
 
 
@@ -94,6 +102,7 @@ READER = "import os; mode = os.environ.get('MODE')"
         ("", {"env": {"MODE": "${n}"}}, "1 2 3 4", 4),
         ("os.environ['MODE'] = 'x'", {}, "x x x x", 4),
         ("os.environ['MODE'] = 'x'", {"preload": ["reader"]}, "x x x x", 5),
+        ("os.environ = {**os.environ, 'MODE': 'x'}", {}, "x x x x", 4),
         ("if n > 2: os.environ['MODE'] = 'x'", {}, "None None x x", 5),
         ("", {"env": {"MODE": "${n}"}, "preload": ["reader"]}, "1 2 3 4", 4),
     ],
@@ -171,25 +180,82 @@ def test_an_import_that_only_some_trials_make_reaches_no_other(site):
     assert "extra: the script imports it only under a condition" in notices(run)[0]
 
 
-@pytest.mark.parametrize("before", ["safe.options['x'] = 2", "set_up()", "import own"])
-def test_a_library_sees_how_the_script_has_set_up_another(site, project, before):
-    site.install("safe", "options = {'x': 1}")
-    site.install("later", "from safe import options; x = options['x']")
+# Each is a way to set option x of a library, which is named in place of LIB.
+SET_UP = {
+    "assigned": "LIB.options['x'] = 2",
+    "function": "def set_up_LIB(): LIB.options.update(x=2)\nset_up_LIB()",
+    "result": "earlier = LIB.configure(2)",
+    "alias": "options = LIB.options; options['x'] = 2",
+    "method": "class Settings:\n def apply(self): LIB.configure(2)\nit = Settings(); it.apply()",
+    "imported": "import own_LIB",
+    "elsewhere": "from helpers import prepare as go; go()",
+    "wrapped": "import wrapper; wrapper.speed_up()",
+    "sometimes": "if sys.argv[1] == '3': was = LIB.configure(2)",
+}
+OPTIONS = "options = {'x': 1}\ndef configure(x): options['x'] = x\n"
+
+
+def test_a_library_sees_how_the_script_has_set_up_another(site, project):
+    project.write("own_imported.py", "from imported import options as o; o.update(x=2)")
+    project.write("helpers.py", "import elsewhere\ndef prepare(): elsewhere.configure(2)")
+    site.install("wrapper", "import wrapped\ndef speed_up(): wrapped.configure(2)")
     site.install("apart")
-    project.write("own.py", "from safe import options as o; o.update(x=2)")
-    script = f"""
-        import safe
-        def set_up():
-            safe.options.update(x=2)
-        {before}
-        import apart, later
-        print(later.x)
-    """
-    run = site.sweep(script, 3)
-    assert (logs(run), site.imports("apart")) == (["2\n"] * 3, 2)
+    script = ["import sys"]
+    for name, code in SET_UP.items():
+        site.install(name, OPTIONS)
+        site.install(f"after_{name}", f"from {name} import options; x = options['x']")
+        script += [f"import {name}", code.replace("LIB", name), f"import after_{name}"]
+    script += ["import apart", f"print({', '.join(f'after_{name}.x' for name in SET_UP)})"]
+    run = site.sweep("\n".join(script), 3)
+    assert logs(run) == [f"2 2 2 2 2 2 2 2 {last}\n" for last in (1, 1, 2)]
+    assert site.imports("apart") == 2
     assert notices(run) == [
-        "preload leaves out later: it uses safe, which the script changes first"
+        f"preload leaves out after_{name}: it uses {name}, which the script may change first"
+        for name in SET_UP
     ]
+
+
+def test_so_does_one_that_asks_a_third_or_is_imported_at_first_use(site):
+    site.install("core/__init__", OPTIONS + "def run():\n from .late import x\n return x")
+    site.install("core/late", "from . import options; x = options['x']")
+    site.install("middle", "import core\ndef get(): return core.options['x']")
+    site.install("later", "import middle; x = middle.get()")
+    run = site.sweep(
+        "import core, middle\ncore.configure(2)\nimport later\nprint(later.x, core.run())", 3
+    )
+    assert (logs(run), site.imports("middle")) == (["2 2\n"] * 3, 2)
+
+
+def test_code_that_has_not_run_yet_leaves_nothing_out(site, project):
+    site.install("core", "class Module: pass\ndef device(): pass\ndef fit(): pass")
+    site.install("later", "import core")
+    model = """
+        import core
+        where = core.device()
+        class Net(core.Module):
+            def forward(self, x: core.Module): core.fit()
+        if __name__ == "__main__":
+            core.fit()
+    """
+    project.write("model.py", dedent(model))
+    script = """
+        import core, model, os
+        def main():
+            os.getcwd()
+            import later
+            core.fit(), model.Net()
+        main()
+    """
+    assert (notices(site.sweep(script, 3)), site.imports("later")) == ([], 2)
+
+
+def test_a_process_that_an_import_forks_is_ended_with_it(site, project, gates):
+    site.install("forking", "import os, time; os.fork() or time.sleep(999)")
+    run = project.start(site.spec("import os; os.system('hold')", 1, preload=["forking"]))
+    gates.wait("1.1")
+    assert len(site.preloaders()) == 1
+    gates.open("all")
+    assert run.wait().outcomes() == [("succeeded", 1)]
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@
     "__import__('_drover_preload').main()"
 
 #define ROOM_FOR_ARGUMENTS 512 /* beyond those of the first attempt */
+#define ROOM_FOR_VARIABLES 8192 /* for those in which an attempt differs from the first */
 #define SEND_TIMEOUT_S 10
 #define CLEAN_UP_MS 100
 #define MAX_ANSWER_BYTES 4096
@@ -67,8 +68,11 @@ int preloader_start(struct preloader *preloader, const struct preload_request *r
 
     AUTO(strlist_free) struct strlist argv = { 0 };
     add_command(request, modules, theirs, &argv);
+    AUTO(strlist_free) struct strlist env = { 0 };
+    strlist_add_all(&env, request->env);
+    strlist_addf(&env, "_DROVER_ROOM=%*s", ROOM_FOR_VARIABLES, "");
     pid_t pid;
-    if (task_spawn(argv.items, request->env->items, streams, &pid, err) < 0)
+    if (task_spawn(argv.items, env.items, streams, &pid, err) < 0)
         return -1;
     preloader->group = pid;
     preloader->fd = fd_steal(&ours);

@@ -17,8 +17,6 @@ from . import context, record, spies
 if TYPE_CHECKING:
     from .request import Request
 
-ARGUMENTS_FIELD = 48  # of /proc/PID/stat
-
 
 def script_path(request: Request) -> str:
     script = request.arguments[0]
@@ -47,18 +45,6 @@ def set_main(request: Request) -> None:
         kept[:] = request.arguments
     if hasattr(sys, "orig_argv"):
         sys.orig_argv = request.command[:]
-
-
-def show_command(request: Request) -> None:
-    """Overwrites the arguments that `ps` shows, for which the runner has left room."""
-    with contextlib.suppress(OSError, ValueError, IndexError):
-        with open("/proc/self/stat", "rb") as file:
-            fields = file.read().rpartition(b") ")[2].split()
-        start, end = map(int, fields[ARGUMENTS_FIELD - 3 : ARGUMENTS_FIELD - 1])
-        text = b"\0".join(map(os.fsencode, request.command))[: end - start - 1]
-        with open("/proc/self/mem", "r+b", buffering=0) as memory:
-            memory.seek(start)
-            memory.write(text.ljust(end - start, b"\0"))
 
 
 def change_variables(old: dict[bytes, bytes], new: dict[bytes, bytes]) -> None:

@@ -1,7 +1,6 @@
 """The state of the process on which the result of an import can depend.
 
-A recording attempt imports this before its script, so it imports nothing that Python has not, and
-works on Python 3.7.
+A recording attempt imports this before its script, so it imports nothing that Python has not.
 """
 
 from __future__ import annotations
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
 VARIABLE = "variable"
 MODULE = "module"  # a top-level name that the user's code has taken
-PACKAGE = "package"  # an installed one that the user's code has changed
+PACKAGE = "package"  # an installed one that the user's code may have changed
 STREAM = "stream"
 SETTING = "setting"
 
@@ -105,8 +104,15 @@ def own_modules(path: list[str]) -> Context:
     return {(MODULE, name): True for folder in folders for name in modules_in(folder)}
 
 
+def _environment() -> dict[bytes, bytes]:
+    """A script may have put a plain dictionary in the place of os.environ."""
+    if data := getattr(os.environ, "_data", None):
+        return data  # type: ignore[no-any-return]
+    return {os.fsencode(str(name)): os.fsencode(str(value)) for name, value in os.environ.items()}
+
+
 def current() -> Context:
-    context = variables(os.environ._data)  # type: ignore[attr-defined]
+    context = variables(_environment())
     context.update({(VARIABLE, name): digest(value) for name, value in _put_directly.items()})
     context.update(own_modules(sys.path))
     for name, module in list(sys.modules.items()):

@@ -41,10 +41,6 @@ def shared_memory() -> set[str]:
     return {f"{row[0]} {row[-1]}" for row in rows if row[1] in ("rw-s", "rwxs")}
 
 
-def children() -> set[str]:
-    return set(read_text(f"/proc/self/task/{os.getpid()}/children").split())
-
-
 def has_other_threads() -> bool:
     others = set(os.listdir("/proc/self/task")) - {str(os.getpid())}
     names = (read_text(f"/proc/self/task/{task}/comm").strip() for task in others)
@@ -98,32 +94,39 @@ def defining_package(function: Any) -> str:
     return top_level(function.__globals__.get("__name__", "")) if is_function else ""
 
 
-class Baseline:
-    """Create it before an import. `modules` are the installed ones that are loaded by then."""
+class Functions:
+    """Create it before `package` is imported. `modules` are the installed ones loaded by then."""
 
-    def __init__(self, modules: list[str]) -> None:
+    def __init__(self, modules: list[str], package: str) -> None:
+        others = [name for name in modules if top_level(name) != package]
+        self.namespaces = [(name, live, live.copy()) for name, live in namespaces_of(others)]
+
+    def find_replaced(self) -> str:
+        """A package may replace its own functions, as torch._dynamo does for whoever imports it."""
+        for module, live, old in self.namespaces:
+            owner = top_level(module)
+            for name, value in old.items():
+                new = live.get(name)
+                if new is not value and callable(value) and defining_package(new) != owner:
+                    return f"{module}.{name}"
+        return ""
+
+
+class Baseline:
+    """Create it before an import."""
+
+    def __init__(self) -> None:
         self.files = open_files()
         self.memory = shared_memory()
-        self.children = children()
+        self.children = processes.children(os.getpid())
         self.settings = settings()
-        self.namespaces = [(name, live, live.copy()) for name, live in namespaces_of(modules)]
         self.torch_state = torch_state()
 
     def note_loaded(self, name: str) -> None:
         if name == "torch":
             self.torch_state = torch_state()
 
-    def find_replaced(self, package: str) -> str:
-        """A package may replace its own functions, as torch._dynamo does for whoever imports it."""
-        for module, live, old in self.namespaces:
-            owner = top_level(module)
-            for name, value in old.items() if owner != package else ():
-                new = live.get(name)
-                if new is not value and callable(value) and defining_package(new) != owner:
-                    return f"{module}.{name}"
-        return ""
-
-    def hazards(self, name: str) -> Iterator[str]:
+    def hazards(self) -> Iterator[str]:
         """Yields the reasons not to keep the module that was imported, the gravest first."""
         files = {path for _, path in open_files() - self.files} - set(STATELESS_DEVICES)
         memory = shared_memory() - self.memory
@@ -134,7 +137,7 @@ class Baseline:
             yield "it initialises CUDA"
         if has_lasting_threads():
             yield "it starts a thread, which a fork would lose"
-        if children() - self.children:
+        if processes.children(os.getpid()) - self.children:
             yield "it starts a process"
         if files:
             yield "it keeps a file, a pipe or a socket open, which attempts would share"
@@ -145,5 +148,3 @@ class Baseline:
                 yield f"it changes {setting}"
         if torch_state() != self.torch_state:
             yield "it seeds or draws from PyTorch's generator"
-        if replaced := self.find_replaced(top_level(name)):
-            yield f"it replaces {replaced}"

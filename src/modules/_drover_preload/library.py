@@ -55,7 +55,7 @@ def explain(key: Key) -> str:
     if kind == context.MODULE:
         return f"it looks for {name}, which the script or its folder replaces"
     if kind == context.PACKAGE:
-        return f"it uses {name}, which the script changes first"
+        return f"it uses {name}, which the script may change first"
     if kind == context.STREAM:
         return f"it keeps sys.{name}, which the script replaces first"
     return f"the script changes {name} first"

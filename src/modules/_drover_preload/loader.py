@@ -13,14 +13,17 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NoReturn
 
-from . import context, processes
+from . import context, hazards, processes
 from .library import Library
+from .uses import Uses
 from .watch import Watch
 
 if TYPE_CHECKING:
+    from .context import Key
     from .plan import Step
 
 MOST_NAMED = 3
+LONGEST_REASON = 1000
 STREAMS = (1, 2)
 CONDITIONAL = "the script imports it only under a condition; list it in `preload` to have it anyway"
 
@@ -36,6 +39,8 @@ class Loader:
     def __init__(self) -> None:
         self.libraries: list[Library] = []
         self.left_out: set[str] = set()
+        self.uses = Uses()
+        self.patched: set[Key] = set()  # the packages that those left out would change
         self.reasons: dict[str, list[str]] = {}
 
     def load(self, steps: Iterable[Step]) -> None:
@@ -62,18 +67,28 @@ class Loader:
         reader, writer = os.pipe()
         if (spare := os.fork()) == 0:
             os.close(writer)
-            with open(reader, "rb") as pipe:
-                said = pipe.read()
+            said = os.read(reader, LONGEST_REASON)  # A process of the library may keep it open.
+            os.close(reader)
             for fd in STREAMS:
                 take_output(fd)
-            return said[1:].decode() if said else "the process ended while importing it"
+            if not said:
+                return "the process ended while importing it"
+            replaced, _, reason = said.decode(errors="replace").partition(" ")
+            self.patched |= {(context.PACKAGE, context.top_level(replaced))}
+            return reason
+
+        earlier = [module for library in self.libraries for module in library.modules]
+        functions = hazards.Functions(earlier, context.top_level(step.name))
 
         def refuse(reason: str) -> NoReturn:
-            os.write(writer, b"!" + reason.encode(errors="replace"))
+            processes.kill_descendants(int(os.getpid()), spare)
+            os.write(writer, f"{functions.find_replaced()} {reason}".encode(errors="replace"))
             processes.end()
 
         try:
-            self.import_watched(step, refuse)
+            self.import_watched(step, earlier, refuse)
+            if replaced := functions.find_replaced():
+                refuse(f"it replaces {replaced}")
         except Exception as error:
             refuse(f"checking it raises {type(error).__name__}")
         os.kill(spare, signal.SIGKILL)
@@ -82,7 +97,9 @@ class Loader:
         os.close(writer)
         return None
 
-    def import_watched(self, step: Step, refuse: Callable[[str], NoReturn]) -> None:
+    def import_watched(
+        self, step: Step, earlier: list[str], refuse: Callable[[str], NoReturn]
+    ) -> None:
         spec = importlib.util.find_spec(step.name)
         if not spec:
             refuse("" if step.context else "it is not installed")
@@ -91,8 +108,9 @@ class Loader:
             refuse("" if step.context else "it is your own code, or drover's")
         library = Library(step.name, context.current())
         differing = context.differences(library.context, step.context or library.context)
-        watch = Watch(library, differing | step.differed, self.left_out, refuse)
-        watch.run([module for earlier in self.libraries for module in earlier.modules])
+        differing |= step.differed | self.patched
+        watch = Watch(library, differing, self.left_out, self.uses, refuse)
+        watch.run(earlier)
         sys.stdout.flush()
         sys.stderr.flush()
         library.output = {fd: take_output(fd) for fd in STREAMS}

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from . import context, record, source
+from . import context, record, source, touched
 
 if TYPE_CHECKING:
     from .context import Context, Key
+
+# What these import at a function's first use is made to be imported at any time.
+LAZY_BY_DESIGN = ("torch", "lightning", "pytorch_lightning", "transformers", "numpy", "scipy")
 
 
 class Step(NamedTuple):
@@ -29,8 +32,7 @@ def is_conditional(lines: list[tuple[str, int]]) -> bool:
 
 
 def configured(lines: list[tuple[str, int]]) -> set[Key]:
-    packages = (name for path, line in lines for name in source.read(path).configured_before(line))
-    return {(context.PACKAGE, name) for name in packages}
+    return {(context.PACKAGE, name) for name in touched.packages(tuple(lines))}
 
 
 def steps(words: list[str]) -> Iterator[Step]:
@@ -45,5 +47,7 @@ def steps(words: list[str]) -> Iterator[Step]:
                 yield Step(name, None, differed.get(name, set()))
         return
     for name, then, importer, lines in record.read(record.IMPORTED):
-        keys = differed.get(name, set()) | configured(lines)
-        yield Step(name, then, keys, importer, is_conditional(lines))
+        is_statement = any(source.read(path).is_import(line) for path, line in lines[:1])
+        checked = [] if importer in LAZY_BY_DESIGN and not is_statement else lines
+        keys = differed.get(name, set()) | configured(checked)
+        yield Step(name, then, keys, importer, is_conditional(checked))

@@ -13,10 +13,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 FOLDER = os.path.dirname(os.path.dirname(__file__))
-PATH = os.path.join(FOLDER, "record")  # The runner knows this name, and the next.
-MISMATCH_PATH = os.path.join(FOLDER, "mismatch")
+PATH = os.path.join(FOLDER, "record")  # sitecustomize.py makes it.
+MISMATCH_PATH = os.path.join(FOLDER, "mismatch")  # The runner knows both names.
 
-BEGAN = "began"  # So that the file exists even if the script imports nothing.
 # With a module's name and context, the library that imported it by itself or else "", and the
 # line that each of the user's files had reached.
 IMPORTED = "imported"

@@ -92,13 +92,13 @@ class Recorder:
                 called = called if lines else frame
             else:
                 lines.append((path, frame.f_lineno))
-        if not called or called.f_code.co_name == "<module>":
-            running = {path for path, _ in lines}
-            lines += [(path, record.LAST_LINE) for path in self.own_files if path not in running]
-            return "", [(self.shorten(path), line) for path, line in lines]
-        return (
-            (package_of(called), []) if package_of(called) else ("", [("", record.COMPUTED_NAME)])
-        )
+        is_lazy = called is not None and called.f_code.co_name != "<module>"
+        importer = package_of(called) if called and is_lazy else ""
+        if is_lazy and not importer:
+            return "", [("", record.COMPUTED_NAME)]
+        running = {path for path, _ in lines}
+        lines += [(path, record.LAST_LINE) for path in self.own_files if path not in running]
+        return importer, [(self.shorten(path), line) for path, line in lines]
 
 
 def start(known: Collection[str] = ()) -> None:
@@ -106,6 +106,5 @@ def start(known: Collection[str] = ()) -> None:
 
 
 def start_cold() -> None:
-    record.append(record.BEGAN)
     context.notice_putenv()
     start()

@@ -13,7 +13,18 @@ import warnings
 import weakref
 from typing import TYPE_CHECKING, NoReturn
 
-from . import attempt, cached, context, native, plan, processes, record, recorder, request
+from . import (
+    appearance,
+    attempt,
+    cached,
+    context,
+    native,
+    plan,
+    processes,
+    record,
+    recorder,
+    request,
+)
 from .loader import STREAMS, Loader
 from .reveal import Hidden
 
@@ -23,15 +34,6 @@ if TYPE_CHECKING:
 
 PROCESS_NAME = "drover-preload"  # PRELOADER_NAME
 REPARENT_POLL_S = 0.0005
-
-
-def rename_process(name: str) -> str:
-    """Returns the earlier name."""
-    with contextlib.suppress(OSError), open("/proc/self/comm", "r+b", buffering=0) as file:
-        earlier = os.fsdecode(file.read().rstrip(b"\n"))
-        file.write(os.fsencode(name))
-        return earlier
-    return name
 
 
 def divert_streams() -> list[int]:
@@ -57,7 +59,8 @@ class Server:
         os.set_inheritable(fd, False)
         self.fd = fd
         self.own_imports = {context.top_level(name) for name in sys.modules} - started_with
-        self.name = rename_process(PROCESS_NAME)
+        self.name = appearance.rename(PROCESS_NAME)
+        os.environb.pop(appearance.ROOM_VARIABLE, None)
         self.pipes = divert_streams()
         self.first = request.read(fd)
         self.loader = Loader()
@@ -153,8 +156,9 @@ class Server:
         attempt.renew_randomness(self.modules)
         for library in self.loader.libraries:
             cached.renew(library.standard_slots)
-        attempt.show_command(wanted)
-        rename_process(self.name)
+        appearance.show_command(wanted.command)
+        appearance.show_variables(self.first.variables, wanted.variables)
+        appearance.rename(self.name)
         context.notice_putenv()
         if wanted.should_record:
             recorder.start(self.recorded)

@@ -19,6 +19,7 @@ from .library import Library, explain
 
 if TYPE_CHECKING:
     from .context import Key
+    from .uses import Uses
 
 # What these draw only labels requests, tells objects apart or spreads retries, or is renewed.
 HARMLESS_ENTROPY = (
@@ -61,11 +62,13 @@ class Watch:
         library: Library,
         differing: set[Key],
         left_out: set[str],
+        uses: Uses,
         refuse: Callable[[str], NoReturn],
     ) -> None:
         self.library = library
         self.differing = differing
         self.left_out = left_out
+        self.uses = uses
         self.refuse = refuse
         self.loading = [library.name]
         self.loaded: list[str] = []
@@ -127,10 +130,10 @@ class Watch:
                 self.refuse(f"it uses {path[len(self.folder) :]} in the task's folder")
         return usual(*args, **options)
 
-    def import_name(self, usual: Callable[..., Any], name: str, *args: Any, **options: Any) -> Any:
-        if (package := context.top_level(name)) in self.configured:
-            self.use((context.PACKAGE, package))
-        return usual(name, *args, **options)
+    def import_name(self, usual: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        if (package := self.uses.note(*args, **options)) in self.configured:
+            self.refuse(explain((context.PACKAGE, package)))
+        return usual(*args, **options)
 
     def spy_on_ctypes(self) -> None:
         def find_function(usual: Callable[..., Any], code: Any, name: Any) -> Any:
@@ -163,6 +166,7 @@ class Watch:
             self.spy_on_ctypes()
             for owner, name, handler in (
                 (machinery, "_load_unlocked", self.load),
+                (builtins, "__import__", self.import_name),
                 (builtins, "open", self.use_path),
                 (io, "open", self.use_path),
                 (os, "open", self.use_path),
@@ -175,8 +179,6 @@ class Watch:
                 (warnings, "_showwarnmsg", self.show_warning),
             ):
                 stack.enter_context(spies.on_call(owner, name, handler, self.loaded))
-            if self.configured:
-                stack.enter_context(spies.on_call(builtins, "__import__", self.import_name, []))
             stack.enter_context(spies.on_variables(self.library, self.use))
             stack.enter_context(spies.on_arguments(lambda: self.refuse("it reads sys.argv")))
             sys.meta_path.insert(0, self)
@@ -215,16 +217,17 @@ class Watch:
                     self.refuse(f"{module} keeps {slot.what}")
 
     def run(self, earlier_modules: list[str]) -> None:
-        self.baseline = hazards.Baseline(earlier_modules)
-        changed = {name for kind, name in self.differing if kind == context.PACKAGE}
-        self.configured = changed.intersection(earlier_modules)
+        self.baseline = hazards.Baseline()
+        touched = {name for kind, name in self.differing if kind == context.PACKAGE}
+        self.configured = self.uses.affected(touched, set(map(context.top_level, earlier_modules)))
+        unwatched_import = __import__
         earlier = set(sys.modules)
         try:
             with self.deferring(), self.spying(), collecting_once():
-                __import__(self.library.name)
+                unwatched_import(self.library.name)
         except BaseException as error:
             self.refuse(f"importing it by itself raises {type(error).__name__}")
-        for reason in self.baseline.hazards(self.library.name):
+        for reason in self.baseline.hazards():
             self.refuse(reason)
         if reason := self.library.find_conflict(self.differing):
             self.refuse(reason)
