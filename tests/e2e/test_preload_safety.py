@@ -226,6 +226,22 @@ def test_so_does_one_that_asks_a_third_or_is_imported_at_first_use(site):
     assert (logs(run), site.imports("middle")) == (["2 2\n"] * 3, 2)
 
 
+def test_so_does_one_after_a_file_that_only_some_trials_import(site, project):
+    site.install("core", OPTIONS)
+    site.install("later", "import core; x = core.options['x']")
+    for n, code in enumerate(["", "", "import core", "import core; core.configure(2)"], 1):
+        project.write(f"config{n}.py", code)
+    script = """
+        import core, importlib, sys
+        importlib.import_module("config" + sys.argv[1])
+        import later
+        print(later.x)
+    """
+    run = site.sweep(script)
+    assert [log.split()[-1] for log in logs(run)] == ["1", "1", "1", "2"]
+    assert run.column("attempts") == [1, 1, 1, 2]
+
+
 def test_code_that_has_not_run_yet_leaves_nothing_out(site, project):
     site.install("core", "class Module: pass\ndef device(): pass\ndef fit(): pass")
     site.install("later", "import core")

@@ -16,9 +16,12 @@ if TYPE_CHECKING:
 class Library:
     name: str
     context: Context  # just before the import
+    files: frozenset[str]  # of the user's, whose source was read for it; none if it needs no check
+    earlier: set[str]  # the packages that were loaded before it
     modules: list[str] = field(default_factory=list)  # the installed ones that it loaded
 
     used: set[Key] = field(default_factory=set)
+    packages: set[str] = field(default_factory=set)  # the ones that it asked for
     prefixes: tuple[str, ...] = ()  # It looked through the variables for names that start so.
     native_code: set[str] = field(default_factory=set)
 

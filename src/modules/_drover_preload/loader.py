@@ -106,11 +106,13 @@ class Loader:
         path = context.location(spec)
         if not context.is_installed(path) and not context.is_standard(path):
             refuse("" if step.context else "it is your own code, or drover's")
-        library = Library(step.name, context.current())
+        library = Library(
+            step.name, context.current(), step.files, set(map(context.top_level, earlier))
+        )
         differing = context.differences(library.context, step.context or library.context)
         differing |= step.differed | self.patched
         watch = Watch(library, differing, self.left_out, self.uses, refuse)
-        watch.run(earlier)
+        watch.run()
         sys.stdout.flush()
         sys.stderr.flush()
         library.output = {fd: take_output(fd) for fd in STREAMS}

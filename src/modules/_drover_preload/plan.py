@@ -20,6 +20,7 @@ class Step(NamedTuple):
     differed: set[Key]
     importer: str = ""  # a library that imported it lazily, without which it is not wanted
     is_conditional: bool = False
+    files: frozenset[str] = frozenset()  # of the user's, if they were read for it
 
 
 def is_conditional(lines: list[tuple[str, int]]) -> bool:
@@ -29,6 +30,11 @@ def is_conditional(lines: list[tuple[str, int]]) -> bool:
         line == record.COMPUTED_NAME or source.read(path).is_conditional(line)
         for path, line in lines
     )
+
+
+def lines_to_check(importer: str, lines: list[tuple[str, int]]) -> list[tuple[str, int]]:
+    is_statement = any(source.read(path).is_import(line) for path, line in lines[:1])
+    return [] if importer in LAZY_BY_DESIGN and not is_statement else lines
 
 
 def configured(lines: list[tuple[str, int]]) -> set[Key]:
@@ -47,7 +53,7 @@ def steps(words: list[str]) -> Iterator[Step]:
                 yield Step(name, None, differed.get(name, set()))
         return
     for name, then, importer, lines in record.read(record.IMPORTED):
-        is_statement = any(source.read(path).is_import(line) for path, line in lines[:1])
-        checked = [] if importer in LAZY_BY_DESIGN and not is_statement else lines
-        keys = differed.get(name, set()) | configured(checked)
-        yield Step(name, then, keys, importer, is_conditional(checked))
+        checked = lines_to_check(importer, lines)
+        keys = {key for key in differed.get(name, ()) if checked or key[0] != context.PACKAGE}
+        files = frozenset(path for path, _ in checked)
+        yield Step(name, then, keys | configured(checked), importer, is_conditional(checked), files)

@@ -55,8 +55,11 @@ def package_of(frame: FrameType) -> str:
 
 
 class Recorder:
-    def __init__(self, known: Collection[str]) -> None:
+    """Without `should_record` it only keeps track of the user's files."""
+
+    def __init__(self, known: Collection[str] = (), should_record: bool = True) -> None:
         self.known = set(known)
+        self.should_record = should_record
         self.pid = os.getpid()
         self.own_files: list[str] = []  # of the user's modules
         self.folder = os.getcwd() + os.sep
@@ -68,7 +71,7 @@ class Recorder:
         path = context.location(spec)
         if not context.is_installed(path):
             self.own_files += [] if context.is_standard(path) else [path]
-        elif not self.is_inner(name):
+        elif self.should_record and not self.is_inner(name):
             self.known.add(name)
             record.append(record.IMPORTED, name, context.current(), *self.find_cause())
         return spec
@@ -101,10 +104,6 @@ class Recorder:
         return importer, [(self.shorten(path), line) for path, line in lines]
 
 
-def start(known: Collection[str] = ()) -> None:
-    hook_imports(Recorder(known).choose)
-
-
 def start_cold() -> None:
     context.notice_putenv()
-    start()
+    hook_imports(Recorder().choose)

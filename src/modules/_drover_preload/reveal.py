@@ -16,8 +16,10 @@ from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from typing import Any
 
-from . import cached, context, draws, record
-from .library import Library
+from . import cached, context, draws, plan, record
+from .library import Library, explain
+from .recorder import Recorder
+from .uses import Uses
 
 
 def repeat_effects(library: Library) -> None:
@@ -48,12 +50,13 @@ def parent_namespace(name: str) -> dict[str, Any]:
 class Hidden:
     """Is the loader of the modules that it hides. Create it once, before the first fork."""
 
-    def __init__(self, libraries: list[Library]) -> None:
+    def __init__(self, libraries: list[Library], uses: Uses) -> None:
+        self.uses = uses
         self.pending = list(libraries)
         self.modules: dict[str, tuple[Library, Any]] = {}
         self.detached: set[str] = set()  # from a package that an earlier library brought
         self.lock = _thread.RLock()  # type: ignore[attr-defined]
-        self.attempt = 0  # its pid
+        self.recorder = Recorder()  # Each attempt puts its own here.
         for library in reversed(libraries):
             names = [name for name in library.modules if name in sys.modules]
             self.modules.update({name: (library, sys.modules.pop(name)) for name in names})
@@ -88,6 +91,7 @@ class Hidden:
         differing = context.differences(library.context, context.current())
         if reason := library.find_conflict(differing):
             self.give_up(library, differing, reason)
+        self.check_other_files(library)
         package = context.top_level(library.name)
         for name in library.modules:
             if name in self.modules and (whole or context.top_level(name) != package):
@@ -99,11 +103,23 @@ class Hidden:
             self.pending.remove(library)
             repeat_effects(library)
 
+    def check_other_files(self, library: Library) -> None:
+        """This trial may have imported files of the user's that the recorded one had not."""
+        recorder = self.recorder
+        if not library.files or library.files.issuperset(map(recorder.shorten, recorder.own_files)):
+            return
+        importer, lines = recorder.find_cause()
+        lines = [(os.path.join(recorder.folder, path), line) for path, line in lines]
+        touched = plan.configured(plan.lines_to_check(importer, lines))
+        affected = self.uses.affected({name for _, name in touched}, library.earlier)
+        for name in sorted(affected & library.packages):
+            self.give_up(library, touched, explain((context.PACKAGE, name)))
+
     def give_up(self, library: Library, differing: set[Any], reason: str) -> None:
         """Ends the attempt in such a way that the runner has it run again, without the library."""
         for later in self.pending:
             record.append(record.DIFFERED, later.name, differing)
         with contextlib.suppress(OSError), open(record.MISMATCH_PATH, "w") as file:
             file.write(f"it starts again without {library.name} preloaded: {reason}")
-        os.kill(self.attempt, signal.SIGKILL)
+        os.kill(self.recorder.pid, signal.SIGKILL)
         os.kill(os.getpid(), signal.SIGKILL)

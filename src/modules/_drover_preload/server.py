@@ -100,7 +100,7 @@ class Server:
         self.installed_at = installation_times()
         self.keep_temporary_folders()
         self.modules = dict(sys.modules)
-        self.hidden = Hidden(self.loader.libraries)
+        self.hidden = Hidden(self.loader.libraries, self.loader.uses)
         preloaded += self.hidden.modules
         self.cycle = self  # A frozen cycle is never collected, so the modules outlast Python.
         gc.freeze()
@@ -160,9 +160,8 @@ class Server:
         appearance.show_variables(self.first.variables, wanted.variables)
         appearance.rename(self.name)
         context.notice_putenv()
-        if wanted.should_record:
-            recorder.start(self.recorded)
-        self.hidden.attempt = os.getpid()
+        self.hidden.recorder = recorder.Recorder(self.recorded, wanted.should_record)
+        recorder.hook_imports(self.hidden.recorder.choose)
         recorder.hook_imports(self.hidden.choose)
         for fd, pipe in zip(STREAMS, self.pipes):  # noqa: B905
             os.dup2(pipe, fd)

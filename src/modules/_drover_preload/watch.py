@@ -131,7 +131,8 @@ class Watch:
         return usual(*args, **options)
 
     def import_name(self, usual: Callable[..., Any], *args: Any, **options: Any) -> Any:
-        if (package := self.uses.note(*args, **options)) in self.configured:
+        self.library.packages.add(package := self.uses.note(*args, **options))
+        if package in self.configured:
             self.refuse(explain((context.PACKAGE, package)))
         return usual(*args, **options)
 
@@ -216,10 +217,10 @@ class Watch:
                 if not slot.store and not (is_harmless and slot.what == cached.RANDOM_VALUE):
                     self.refuse(f"{module} keeps {slot.what}")
 
-    def run(self, earlier_modules: list[str]) -> None:
+    def run(self) -> None:
         self.baseline = hazards.Baseline()
         touched = {name for kind, name in self.differing if kind == context.PACKAGE}
-        self.configured = self.uses.affected(touched, set(map(context.top_level, earlier_modules)))
+        self.configured = self.uses.affected(touched, self.library.earlier)
         unwatched_import = __import__
         earlier = set(sys.modules)
         try:
