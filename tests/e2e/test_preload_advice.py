@@ -108,3 +108,14 @@ def test_what_any_python_may_load_is_valid_in_python_3_6(module):
     text = (REPOSITORY / f"src/modules/{module}.py").read_text()
     ast.parse(text, feature_version=(3, 6))
     assert "__future__" not in text
+
+
+def test_another_import_hook_may_ask_drovers_finders_with_keywords(project):
+    script = """
+        import sys
+        for finder in sys.meta_path:
+            if "drover" in type(finder).__module__:
+                print(finder.find_spec("absent", path=None, target=None))
+    """
+    run = Site(project).sweep(script, 2, preload=False, parallel=2, env={"_DROVER_THREADS": 1})
+    assert run.log(1) == "None\n"

@@ -224,6 +224,7 @@ def test_so_does_one_that_asks_a_third_or_is_imported_at_first_use(site):
         "import core, middle\ncore.configure(2)\nimport later\nprint(later.x, core.run())", 3
     )
     assert (logs(run), site.imports("middle")) == (["2 2\n"] * 3, 2)
+    assert [notice.partition(":")[0] for notice in notices(run)] == ["preload leaves out later"]
 
 
 def test_so_does_one_after_a_file_that_only_some_trials_import(site, project):

@@ -17,7 +17,7 @@
     "__import__('sys').path[:0] = __import__('sys').argv[1:2]; "                                   \
     "__import__('_drover_preload').main()"
 
-#define ROOM_FOR_ARGUMENTS 512 /* beyond those of the first attempt */
+#define ROOM_FOR_ARGUMENTS 512  /* beyond those of the first attempt */
 #define ROOM_FOR_VARIABLES 8192 /* for those in which an attempt differs from the first */
 #define SEND_TIMEOUT_S 10
 #define CLEAN_UP_MS 100

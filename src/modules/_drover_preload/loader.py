@@ -52,7 +52,7 @@ class Loader:
             reason = CONDITIONAL if step.is_conditional else self.try_import(step)
             if reason is not None and not step.is_conditional:
                 self.left_out.add(step.name)
-            if reason:
+            if reason and not step.is_minor:
                 self.reasons.setdefault(reason, []).append(step.name)
 
     def notices(self) -> Iterator[str]:

@@ -21,6 +21,7 @@ class Step(NamedTuple):
     importer: str = ""  # a library that imported it lazily, without which it is not wanted
     is_conditional: bool = False
     files: frozenset[str] = frozenset()  # of the user's, if they were read for it
+    is_minor: bool = False  # A function loads this part of a package, so the user has no remedy.
 
 
 def is_conditional(lines: list[tuple[str, int]]) -> bool:
@@ -32,9 +33,13 @@ def is_conditional(lines: list[tuple[str, int]]) -> bool:
     )
 
 
+def is_in_call(importer: str, lines: list[tuple[str, int]]) -> bool:
+    """False for `from package import part`, even if the package loads its parts lazily."""
+    return bool(importer) and not any(source.read(path).is_import(n) for path, n in lines[:1])
+
+
 def lines_to_check(importer: str, lines: list[tuple[str, int]]) -> list[tuple[str, int]]:
-    is_statement = any(source.read(path).is_import(line) for path, line in lines[:1])
-    return [] if importer in LAZY_BY_DESIGN and not is_statement else lines
+    return [] if importer in LAZY_BY_DESIGN and is_in_call(importer, lines) else lines
 
 
 def configured(lines: list[tuple[str, int]]) -> set[Key]:
@@ -56,4 +61,6 @@ def steps(words: list[str]) -> Iterator[Step]:
         checked = lines_to_check(importer, lines)
         keys = {key for key in differed.get(name, ()) if checked or key[0] != context.PACKAGE}
         files = frozenset(path for path, _ in checked)
-        yield Step(name, then, keys | configured(checked), importer, is_conditional(checked), files)
+        is_minor = "." in name and bool(checked) and is_in_call(importer, lines)
+        keys |= configured(checked)
+        yield Step(name, then, keys, importer, is_conditional(checked), files, is_minor)
