@@ -16,7 +16,7 @@
 #include "agent/usage/nvidia_smi.h"
 #include "agent/usage/proc_usage.h"
 #include "balancer/replica_pool.h"
-#include "base/cpu_limit.h"
+#include "base/host_limits.h"
 #include "base/fs.h"
 #include "base/procfs.h"
 #include "base/socket.h"
@@ -148,7 +148,8 @@ static void feed_cgroup(const struct parts *parts)
     container_count_oom_kills();
     container_memory_limit();
     container_memory_in_use();
-    assert(cpu_read_limit("") >= 0);
+    assert(host_limits_read_cpu("") >= 0);
+    assert(host_limits_read_memory("") >= 0);
 }
 
 static void feed_sockets(const struct parts *parts)

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/cpu_limit.h"
+#include "base/host_limits.h"
 #include "base/fs.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -75,7 +75,7 @@ static bool needs_uuids(const struct strlist *environment, const struct launch *
 
 int64_t machine_millicpus(void)
 {
-    return 1000 * cpu_count_cores();
+    return 1000 * host_limits_count_cores();
 }
 
 int64_t machine_memory_bytes(void)

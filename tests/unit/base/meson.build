@@ -1,9 +1,9 @@
 foreach name : [
   'base64',
   'buf',
-  'cpu_limit',
   'file_tree',
   'fs',
+  'host_limits',
   'path_glob_match',
   'item_list',
   'json',
