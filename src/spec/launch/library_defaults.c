@@ -1,5 +1,6 @@
 #include "spec/launch/library_defaults.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -32,15 +33,38 @@ static bool is_count(const char *value)
     return value[strspn(value, "0123456789,")] == '\0';
 }
 
+/* A placeholder becomes a question mark. */
+static void add_command_text(const struct spec *spec, struct buf *out)
+{
+    for (const struct template *word = spec->command; word; word = word->next) {
+        for (const struct template_part *part = word->parts; part; part = part->next)
+            buf_adds(out, part->kind == TEMPLATE_PART_TEXT ? part->text : "?");
+        buf_adds(out, " ");
+    }
+}
+
+/* True if an option that begins with `start` is given a value other than 1. */
+static bool asks_for_several(const char *command, const char *start)
+{
+    while ((command = strstr(command, start))) {
+        command += strcspn(command, "= ");
+        command += strspn(command, "= ");
+        if (command[0] != '1' || !isspace((unsigned char)command[1]))
+            return true;
+    }
+    return false;
+}
+
 /* True if the command starts a number of processes that need not be its number of GPUs. */
 static bool starts_own_processes(const struct spec *spec)
 {
-    static const char *const signs[] = { "--nproc",    "--num_processes", "--num-processes",
-                                         "--num_gpus", "mpirun",          "mpiexec" };
-    for (size_t i = 0; i < ARRAY_LEN(signs); i++)
-        if (template_mentions(spec->command, signs[i]))
-            return true;
-    return find_in_env(spec, "PET_NPROC_PER_NODE");
+    AUTO(buf_free) struct buf text = { 0 };
+    add_command_text(spec, &text);
+    const char *command = buf_str(&text);
+    const struct node *written = find_in_env(spec, "PET_NPROC_PER_NODE");
+    return asks_for_several(command, "--nproc") || asks_for_several(command, "--num_processes") ||
+           asks_for_several(command, "--num-processes") || strstr(command, "mpirun") ||
+           strstr(command, "mpiexec") || (written && !text_equal(written->text, "1"));
 }
 
 int64_t library_count_threads(const struct spec *spec, const struct worker_host *host,

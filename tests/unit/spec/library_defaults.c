@@ -53,6 +53,15 @@ TEST(tasks_in_a_container_divide_its_limit_or_else_its_request)
 {
     static const struct share_case cases[] = {
         { "command: t", 96, 6000, 6000, 1, 6 },
+        { "command: torchrun --nproc-per-node 1 t.py", 96, 6000, 6000, 1, 6 },
+        { "script: accelerate launch --num_processes=1 t.py", 96, 6000, 6000, 1, 6 },
+        { "{command: torchrun t.py, env: {PET_NPROC_PER_NODE: 1}}", 96, 6000, 6000, 1, 6 },
+        { "{command: python t.py --num_gpus 1, resources: {gpu: 1}}", 96, 6000, 6000, 1, 6 },
+        { "{command: deepspeed --num_gpus 2 t.py, resources: {gpu: 2}}", 96, 6000, 6000, 1, 3 },
+        { "command: torchrun --nproc_per_node 16 t.py", 96, 6000, 6000, 1, 1 },
+        { "command: torchrun --nproc-per-node=1${n} t.py\nparameters: {n: {values: [2]}}", 96, 6000,
+          6000, 1, 1 },
+        { "script: torchrun --nproc 1 a.py; torchrun --nproc $N b.py", 96, 6000, 6000, 1, 1 },
         { "command: t", 96, 500, 500, 1, 1 },
         { "command: t", 96, 8000, 2000, 1, 8 },
         { "command: t", 4, 8000, 0, 1, 4 },
