@@ -60,6 +60,13 @@ def test_a_service_is_counted_in_replicas(project):
     assert "GET /up" in text
 
 
+def test_a_service_has_as_many_replicas_as_were_planned(project, port):
+    project.add_gpus(3)
+    spec = {"script": "hold", "serve": {"port": port}, "resources": {"gpu": 1}}
+    assert "A service of 3 replicas." in plan(project, spec).out
+    assert project.start(spec).status()["parallel"] == 3
+
+
 SGD = {"opt": {"values": ["adam", "sgd"]}, "m": {"values": [1, 2, 3], "when": {"opt": "sgd"}}}
 
 

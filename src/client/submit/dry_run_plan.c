@@ -14,7 +14,6 @@
 #include "spec/expr/expr.h"
 #include "spec/launch/launch.h"
 #include "spec/sweep/repeats.h"
-#include "spec/workload_traits.h"
 
 /* Any seed gives a fair sample, and a fixed one keeps the plan steady between edits. */
 #define SAMPLE_SEED 0
@@ -169,9 +168,7 @@ static int64_t count_parallel(const struct spec *spec, const struct capacity *ca
     if (resources->gpu_auto && !spec->parallel)
         return spec->max_parallel;
     int64_t tasks_per_gpu = resources->gpu_auto ? SPEC_MAX_TASKS_PER_GPU : resources->tasks_per_gpu;
-    int64_t workers = workload_of(spec->kind)->serves_traffic ? 1 : capacity->default_workers;
-    if (spec->autoscale.max)
-        workers = spec->autoscale.min;
+    int64_t workers = spec->autoscale.max ? spec->autoscale.min : capacity->default_workers;
     int64_t parallel = spec->parallel ? spec->parallel : workers * tasks_per_gpu;
     parallel = MIN(parallel, MIN(capacity->max_workers, SPEC_MAX_PARALLEL) * tasks_per_gpu);
     return MIN(parallel, spec->max_parallel ? spec->max_parallel : SPEC_MAX_PARALLEL);
