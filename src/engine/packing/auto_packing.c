@@ -114,15 +114,20 @@ static double capacity_bytes(const struct engine *engine, const struct worker *w
     return bytes > 0 ? (double)bytes : engine->packing->known.memory[kind].capacity_bytes;
 }
 
-/* Returns 0 if it is not known. Workers that are no containers share one machine. */
+/* Returns 0 if it is not known. Workers that are no containers share one machine, but one that
+ * waits for a GPU takes none of it. */
 static int64_t capacity_millicpus(const struct engine *engine, const struct worker *worker)
 {
     const struct worker_host *host = &worker->host;
     int64_t millicpus = 1000 * host->cores;
     if (host->limit_millicpus)
         millicpus = MIN(millicpus, host->limit_millicpus);
-    return engine->rules.spec->capabilities.containers ? millicpus
-                                                       : millicpus / (int64_t)engine->worker_count;
+    if (engine->rules.spec->capabilities.containers)
+        return millicpus;
+    int64_t sharers = 0;
+    for (size_t i = 0; i < engine->worker_count; i++)
+        sharers += engine->workers[i]->busy > 0;
+    return millicpus / MAX(sharers, 1);
 }
 
 bool auto_packing_fits(const struct engine *engine, const struct worker *worker,

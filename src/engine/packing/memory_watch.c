@@ -66,6 +66,20 @@ static void learn_from_peak(struct memory_knowledge *memory, struct watched_gpu 
             bytes * memory_model_predict(&memory->model, all.features[i]).likely / all.likely_bytes;
 }
 
+/* Returns by when the attempt has surely begun to train. Attempts that start together may have to
+ * take turns at the CPU or the disk, and a reading that lacks one would make all look small. */
+static int64_t latest_training_ms(const struct packing_knowledge *known,
+                                  const struct watched_attempt *attempt, size_t tasks)
+{
+    if (attempt->timer.is_running)
+        return attempt->timer.training_since_ms;
+    double usual_ms = (double)(packing_training_ms(known, attempt) - attempt->started_ms);
+    double slowest_ms = usual_ms * (double)tasks;
+    if (known->duration_ms)
+        slowest_ms = fmin(slowest_ms, fmax(usual_ms, known->duration_ms / 2));
+    return attempt->started_ms + (int64_t)slowest_ms;
+}
+
 void memory_watch_on_reading(struct packing_knowledge *known, struct watched_gpu *gpu,
                              const double bytes[MEMORY_KINDS], int64_t measure_ms, int64_t now_ms)
 {
@@ -74,8 +88,9 @@ void memory_watch_on_reading(struct packing_knowledge *known, struct watched_gpu
     size_t grown_count = 0;
     for (size_t i = 0; i < gpu->count; i++) {
         struct watched_attempt *attempt = &gpu->attempts[i];
-        attempt->is_grown |= now_ms >= packing_training_ms(known, attempt) + growing_ms &&
-                             (attempt->uses_gpu || !attempt->is_alone);
+        attempt->is_grown |=
+            now_ms >= latest_training_ms(known, attempt, gpu->count) + growing_ms &&
+            (attempt->uses_gpu || !attempt->is_alone);
         grown_count += attempt->is_grown;
     }
     for (enum memory_kind kind = 0; kind < MEMORY_KINDS; kind++) {

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/host_limits.h"
 #include "base/fs.h"
+#include "base/host_limits.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "platform/fd_budget.h"

@@ -2,6 +2,7 @@
 
 #include "engine/wait_reason.h"
 #include "engine/worker_events.h"
+#include "engine/worker_pool_sizing.h"
 
 #define AUTO_GPU "parallel: 16\nresources: {gpu: auto}"
 
@@ -150,6 +151,20 @@ TEST(auto_holds_back_a_task_unlike_any_seen_and_says_so)
     assert_int_equal(count_on_first_worker(fixture), 1);
 }
 
+/* The first worker's task uses one of four cores, and the others wait for their GPUs. */
+TEST(auto_leaves_no_cores_to_workers_that_run_nothing)
+{
+    AUTO(fixture_free) struct fixture *fixture = fake_start(99, 1, AUTO_GPU);
+    struct engine *engine = &fixture->engine;
+    engine_worker(engine, 1)->host.cores = 4;
+    for (int second = 0; second < 65; second++) {
+        while (engine->worker_count < 4)
+            worker_pool_add(engine);
+        send_gpu_memory(fixture, GIB, 1);
+    }
+    assert_in_range(engine->run.tasks_per_gpu, 2, 4);
+}
+
 TEST(auto_does_not_pack_what_it_cannot_measure)
 {
     AUTO(fixture_free) struct fixture *fixture = fake_start(99, 1, AUTO_GPU);
@@ -169,6 +184,7 @@ int main(void)
         cmocka_unit_test(another_failure_while_packed_is_charged),
         cmocka_unit_test(auto_packs_only_once_the_first_task_s_memory_has_stopped_growing),
         cmocka_unit_test(auto_holds_back_a_task_unlike_any_seen_and_says_so),
+        cmocka_unit_test(auto_leaves_no_cores_to_workers_that_run_nothing),
         cmocka_unit_test(auto_does_not_pack_what_it_cannot_measure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
