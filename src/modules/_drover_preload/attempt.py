@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import io
+import linecache
 import os
 import runpy
 import sys
@@ -45,6 +46,9 @@ def set_main(request: Request) -> None:
         kept[:] = request.arguments
     if hasattr(sys, "orig_argv"):
         sys.orig_argv = request.command[:]
+    # From 3.13 on, Python would show the text of -c as the source of code that a script exec()s.
+    linecache.cache.pop("<string>", None)
+    getattr(linecache, "_interactive_cache", {}).clear()
 
 
 def change_variables(old: dict[bytes, bytes], new: dict[bytes, bytes]) -> None:
