@@ -10,7 +10,8 @@
 struct worker_host host_survey(void)
 {
     struct worker_host host = { .cores = host_limits_count_cores(),
-                                .limit_millicpus = host_limits_read_cpu("") };
+                                .limit_millicpus = host_limits_read_cpu(""),
+                                .limit_bytes = host_limits_read_memory("") };
     for (const struct library_variable *variable = library_variables; variable->name; variable++) {
         const char *value = getenv(variable->name);
         if (value)

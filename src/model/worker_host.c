@@ -5,7 +5,9 @@
 void worker_host_copy(struct worker_host *host, const struct worker_host *from)
 {
     strlist_free(&host->variables);
-    *host = (struct worker_host){ .cores = from->cores, .limit_millicpus = from->limit_millicpus };
+    *host = (struct worker_host){ .cores = from->cores,
+                                  .limit_millicpus = from->limit_millicpus,
+                                  .limit_bytes = from->limit_bytes };
     strlist_add_all(&host->variables, &from->variables);
 }
 

@@ -1,5 +1,5 @@
 /* What an agent finds on the machine or in the container where it runs, which the file does not
- * show. It decides the variables in spec/launch/library_defaults.h. */
+ * show. It decides the variables in spec/launch/library_defaults.h, and limits `gpu: auto`. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,6 +10,7 @@
 struct worker_host {
     int64_t cores;            /* 0 if the agent has not said, as one of release 0.1.0 does not */
     int64_t limit_millicpus;  /* 0 for no limit */
+    int64_t limit_bytes;      /* of memory; 0 for no limit */
     struct strlist variables; /* the library variables that its tasks inherit, as NAME=VALUE */
 };
 

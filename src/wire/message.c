@@ -61,6 +61,7 @@ static void code_hello(struct codec *codec, struct hello *hello)
     if (codec_has_more(codec, hello->host.cores > 0)) {
         code_count(codec, &hello->host.cores);
         code_count(codec, &hello->host.limit_millicpus);
+        code_count(codec, &hello->host.limit_bytes);
         codec_texts(codec, &hello->host.variables);
         codec->failed = codec->failed || hello->host.cores == 0;
     }

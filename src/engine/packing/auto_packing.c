@@ -104,13 +104,24 @@ static void save(struct engine *engine)
     engine->dirty = true;
 }
 
+/* Returns 0 if it is not known. A limit may come from a namespace or from Slurm, so that only the
+ * agent sees it. Workers that are no containers share theirs. */
+static int64_t host_bytes(const struct engine *engine, const struct worker *worker)
+{
+    const struct engine_rules *rules = &engine->rules;
+    int64_t stated = worker->row.memory_bytes ? worker->row.memory_bytes : rules->memory_bytes;
+    int64_t limit = worker->host.limit_bytes;
+    if (!rules->spec->capabilities.containers && !worker->row.memory_bytes)
+        limit /= MAX(rules->max_workers, 1);
+    return stated && limit ? MIN(stated, limit) : MAX(stated, limit);
+}
+
 /* Returns 0 if it is not known. */
 static double capacity_bytes(const struct engine *engine, const struct worker *worker,
                              enum memory_kind kind)
 {
-    int64_t host_bytes =
-        worker->row.memory_bytes ? worker->row.memory_bytes : engine->rules.memory_bytes;
-    int64_t bytes = kind == MEMORY_GPU ? worker->usage.gpu_memory_total_bytes : host_bytes;
+    int64_t bytes =
+        kind == MEMORY_GPU ? worker->usage.gpu_memory_total_bytes : host_bytes(engine, worker);
     return bytes > 0 ? (double)bytes : engine->packing->known.memory[kind].capacity_bytes;
 }
 

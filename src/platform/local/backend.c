@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/fs.h"
-#include "base/host_limits.h"
 #include "base/ports.h"
 #include "base/procfs.h"
 #include "base/spawn.h"
@@ -366,13 +365,6 @@ static int64_t count_needed_workers(const struct spec *spec)
     return has_number ? INT64_MAX : MAX(spec->nodes, 1);
 }
 
-/* Under Slurm or in a container, tasks are killed long before the machine's memory is full. */
-static int64_t usable_memory_bytes(void)
-{
-    int64_t limit = host_limits_read_memory("");
-    return limit ? MIN(limit, machine_memory_bytes()) : machine_memory_bytes();
-}
-
 static const struct backend_ops local_ops = {
     .start = local_start,
     .adopt = local_adopt,
@@ -429,7 +421,7 @@ static int local_backend_new(const struct backend_config *config, const struct m
         .slots = test_override_int("SLOTS", 1),
         .settle_ms = SERVICE_SETTLE_MS,
         .gang_start_timeout_ms = GANG_START_TIMEOUT_MS,
-        .worker_memory_bytes = usable_memory_bytes() / machine->capacity.max_workers,
+        .worker_memory_bytes = machine_memory_bytes() / machine->capacity.max_workers,
         .capacity = machine->capacity,
     };
     *out = &local->backend;

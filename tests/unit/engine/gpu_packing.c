@@ -165,6 +165,24 @@ TEST(auto_leaves_no_cores_to_workers_that_run_nothing)
     assert_in_range(engine->run.tasks_per_gpu, 2, 4);
 }
 
+TEST(auto_keeps_within_a_memory_limit_that_only_the_agent_sees)
+{
+    static const struct {
+        bool containers;
+        int64_t machine_bytes;
+        int64_t tasks;
+    } cases[] = { { true, 0, 4 }, { false, 100 * GIB, 2 }, { false, 2 * GIB, 1 } };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO(fixture_free) struct fixture *fixture = fake_start(99, 1, AUTO_GPU);
+        fixture->spec->capabilities.containers = cases[i].containers;
+        fixture->engine.rules.max_workers = 2;
+        fixture->engine.rules.memory_bytes = cases[i].machine_bytes;
+        engine_worker(&fixture->engine, 1)->host.limit_bytes = 5 * GIB;
+        send_gpu_memory(fixture, GIB, 65);
+        assert_int_equal(fixture->engine.run.tasks_per_gpu, cases[i].tasks);
+    }
+}
+
 TEST(auto_does_not_pack_what_it_cannot_measure)
 {
     AUTO(fixture_free) struct fixture *fixture = fake_start(99, 1, AUTO_GPU);
@@ -185,6 +203,7 @@ int main(void)
         cmocka_unit_test(auto_packs_only_once_the_first_task_s_memory_has_stopped_growing),
         cmocka_unit_test(auto_holds_back_a_task_unlike_any_seen_and_says_so),
         cmocka_unit_test(auto_leaves_no_cores_to_workers_that_run_nothing),
+        cmocka_unit_test(auto_keeps_within_a_memory_limit_that_only_the_agent_sees),
         cmocka_unit_test(auto_does_not_pack_what_it_cannot_measure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
