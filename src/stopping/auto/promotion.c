@@ -38,6 +38,12 @@ static bool is_budget_ending(const struct rung_table *table, const struct outloo
     return (double)outlook->work_left_ms < (double)outlook->slots * training_ms;
 }
 
+/* False if the user chose the first trial, or may want to know how that very point does. */
+static bool starts_at_random(const struct rung_table *table)
+{
+    return table->is_continuous && !table->spec->try_first && !table->spec->warm_start;
+}
+
 size_t promotion_places(const struct rung_table *table, size_t rung, const struct outlook *outlook,
                         bool is_final)
 {
@@ -48,10 +54,10 @@ size_t promotion_places(const struct rung_table *table, size_t rung, const struc
     double misled_share = DEPTH_MARGIN * forecast_depth_of_winners(table, rung);
     double places = floor(fmax(count / per_place, count * misled_share));
 
-    /* Waiting for more trials is of no use to one that would be stopped. But the very first has
-     * beaten nobody, and finishing it would cost as much as a look at two dozen others. Only a
-     * trial that finishes can end a guess at the length. */
-    bool is_very_first = rung == 0 && count == 1;
+    /* Waiting for more trials is of no use to one that would be stopped. But a random first one
+     * has beaten nobody, and finishing it would cost as much as a look at two dozen others. Only
+     * a trial that finishes can end a guess at the length. */
+    bool is_very_first = rung == 0 && count == 1 && starts_at_random(table);
     if ((is_final && !is_very_first) || table->reach.is_guess || outlook->slots >= MANY_SLOTS)
         places = fmax(places, 1);
     bool has_few = outlook->trials_left <= FEW_TRIALS - (int64_t)table->len;

@@ -180,6 +180,19 @@ TEST(the_first_trial_is_stopped_only_in_a_long_sweep_with_few_slots)
     }
 }
 
+TEST(a_first_trial_that_is_no_random_draw_is_not_stopped_for_being_first)
+{
+    static const char *const files[] = {
+        CONTINUOUS AUTO_RULE "try_first: [{x: 0.5}]\n",
+        LISTED AUTO_RULE,
+    };
+    for (size_t i = 0; i < ARRAY_LEN(files); i++) {
+        SWEEP(files[i], stopping);
+        sweep.outlook.slots = 1;
+        assert_int_equal(train(&sweep, 1, 2, EPOCHS), EPOCHS);
+    }
+}
+
 TEST(a_rung_is_more_lenient_to_trials_that_cannot_pause)
 {
     for (int pauses = 0; pauses <= 1; pauses++) {
@@ -412,6 +425,7 @@ int main(void)
         cmocka_unit_test(a_paused_trial_resumes_once_it_is_among_the_best),
         cmocka_unit_test(a_dear_restart_stops_a_trial_at_an_early_rung_and_pauses_it_at_a_late_one),
         cmocka_unit_test(the_first_trial_is_stopped_only_in_a_long_sweep_with_few_slots),
+        cmocka_unit_test(a_first_trial_that_is_no_random_draw_is_not_stopped_for_being_first),
         cmocka_unit_test(a_rung_is_more_lenient_to_trials_that_cannot_pause),
         cmocka_unit_test(a_trial_that_improves_fast_outranks_a_flat_one_at_the_first_rung),
         cmocka_unit_test(the_best_are_finished_as_the_budget_ends),
