@@ -17,9 +17,9 @@ enum upload_state {
 struct checkpoint_watch {
     struct commit_source source;
     struct read_watch *reads; /* watches some of the same files; may be NULL */
-    struct tree committed; /* the listing of the last commit */
-    struct tree seen;      /* the listing from the last scan */
-    struct tree uploading; /* the listing that is being uploaded */
+    struct tree committed;    /* the listing of the last commit */
+    struct tree seen;         /* the listing from the last scan */
+    struct tree uploading;    /* the listing that is being uploaded */
     enum upload_state upload;
     struct save_times times; /* as of the last scan */
     int64_t committed_id;    /* 0 for none */
