@@ -108,6 +108,7 @@ ssize_t __wrap_recv(int fd, void *block, size_t size, int flags)
 /* A report, and perhaps CUDA_VISIBLE_DEVICES. */
 static void feed_gpus(const struct parts *parts)
 {
+    input = parts;
     const char *visible = parts->count > 1 ? parts->at[1].text : NULL;
     AUTO(buf_free) struct buf problem = { 0 };
     struct usage usage = { 0 };
