@@ -122,7 +122,8 @@ static void update(struct fixture *fixture, const char *keys)
 
 TEST(a_first_report_is_not_judged_by_the_length_of_a_shorter_trial)
 {
-    AUTO(fixture_free) struct fixture *fixture = start_sweep(BY_REPORT AUTO_RULE);
+    AUTO(fixture_free)
+    struct fixture *fixture = start_sweep(BY_REPORT AUTO_RULE "\ntry_first: [{x: 0.5}]");
     assert_int_equal(train(fixture, 1, 27, 0), 27);
     assert_int_equal(train(fixture, 2, 270, 5), 10);
     assert_int_equal(train(fixture, 3, 27, 5), 1);
