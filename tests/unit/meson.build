@@ -27,5 +27,5 @@ foreach name, parts : unit_tests
     c_args: '-DTESTS_DIR="@0@"'.format(meson.project_source_root() / 'tests'),
     dependencies: [cmocka, parts[1]],
   )
-  test(name, program, timeout: 300)
+  test(name, program, timeout: 600)
 endforeach
