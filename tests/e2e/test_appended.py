@@ -118,8 +118,10 @@ def test_a_file_of_metrics_loses_the_old_rows(project, gates, named, score, atte
 def test_a_script_that_resumes_keeps_its_lines(project, gates, state, body):
     script = f"echo starting >>log.txt; done=$(cat {state} || echo 0)\n"
     script += loop(f"{body}; echo $n >{state}", "$(seq $((done + 1)) 8)")
-    run = stop_and_resume(project, gates, script + "echo acc=$(grep -vc starting log.txt)")
-    assert run.column("value") == [8]
+    # With a metric, its only report might be the second of two, and the task would run again.
+    script += "echo lines=$(grep -vc starting log.txt)"
+    run = stop_and_resume(project, gates, script, metric=None)
+    assert run.log().endswith("lines=8\n")
     assert run.pull()["1/log.txt"].count("\n") == 10
     assert run.column("attempts") == [2]
 

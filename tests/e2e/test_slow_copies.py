@@ -96,11 +96,11 @@ def test_a_reclaim_lets_the_copy_go_on_while_the_worker_lives(project, gates, in
 
 def test_reports_flow_during_a_copy_but_are_no_part_of_it(project, gates):
     script = """
-        test $DROVER_ATTEMPT = 1 || exec echo loss=7
+        test $DROVER_ATTEMPT = 1 || exec echo loss=6
         cd "$DROVER_CHECKPOINT_DIR"
         save() { echo $1 >model; echo $1 >optimizer; }
         echo loss=5; hold save-1; save 1; hold save-2; save 2; hold save-3
-        echo loss=6 # This one may belong to the save.
+        echo loss=6 # The next attempt makes this one again.
         echo loss=1; hold end
     """
     run = project.start({"script": script, "metric": {"name": "loss"}})

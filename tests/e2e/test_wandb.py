@@ -149,6 +149,7 @@ def test_a_resumed_script_keeps_its_reports_though_wandbs_step_starts_again(proj
 import os, time, wandb
 wandb.init()
 if os.path.exists("last.ckpt"):
+    wandb.log({"score": 0.7})
     wandb.log({"score": float(open("last.ckpt").read())})
 else:
     wandb.log({"score": 0.9})
