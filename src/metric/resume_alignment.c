@@ -360,6 +360,8 @@ struct resume_alignment resume_alignment_find(const struct journal *journal,
         return found;
     AUTO(history_free) struct history history = { .interval_ms = INT64_MAX };
     read_history(&history, journal, fields);
+    if (!history.reports)
+        return found;
     size_t attempt = history.attempt_count - 1;
     while (attempt > 0 && history.attempts[attempt].begin == history.report_count)
         attempt--;

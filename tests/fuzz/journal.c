@@ -40,7 +40,8 @@ static void on_line(void *context, const struct metric_line *line)
     struct sourced_line sourced = { line, FROM_OUTPUT, &recording->words, recording->name };
     downsample_journal(
         journal,
-        journal_add_line(journal, &sourced, 0, journal->end.written_ms + 10 * (unsigned char)first)
+        journal_add_line(journal, &sourced, 0,
+                         journal->end.written_ms + INT64_C(10) * (unsigned char)first)
             .row.kind,
         recording->metrics);
     int64_t saved_ms = journal->end.written_ms + (int64_t)span_len(line->text);

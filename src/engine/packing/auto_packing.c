@@ -234,7 +234,7 @@ void auto_packing_on_out_of_memory(struct engine *engine, const struct task *tas
     struct watched_gpu *gpu = open_gpu(engine, task->row.worker, now_ms);
     const struct watched_attempt *attempt = packing_find_attempt(gpu, task->row.id);
     enum memory_kind kind = on_gpu ? MEMORY_GPU : MEMORY_HOST;
-    if (!worker || !attempt || attempt->saw_shortage || !engine->run.tasks_per_gpu)
+    if (!worker || !gpu || !attempt || attempt->saw_shortage || !engine->run.tasks_per_gpu)
         return;
     memory_watch_on_shortage(&engine->packing->known, gpu, kind,
                              capacity_bytes(engine, worker, kind));

@@ -114,7 +114,7 @@ static double time_lines(void (*set_counters)(int line, double *values))
     for (int line = 0; line < 100; line++) {
         double values[COUNTER_COUNT] = { NAN, NAN, NAN, line + 1 };
         set_counters(line, values);
-        step_timer_update(&timer, values, WINDOW_MS, 100 * line, &step_ms);
+        step_timer_update(&timer, values, WINDOW_MS, INT64_C(100) * line, &step_ms);
     }
     return step_ms;
 }
