@@ -23,6 +23,7 @@ engine_library = static_library(
   'pause/task_pause.c',
   'schedule.c',
   'state.c',
+  'steering/steering_log.c',
   'task.c',
   'wait_reason.c',
   'worker_events.c',

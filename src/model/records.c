@@ -26,6 +26,7 @@ void run_record_free(struct run_record *record)
     free(record->name);
     free(record->id);
     free(record->reason);
+    free(record->steering);
     free(record->batch.lines.ambiguous_lines);
     free(record->batch.resume.explanation);
     free(record->batch.omitted_flags);

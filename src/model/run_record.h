@@ -46,8 +46,9 @@ struct resume_record {
 
 /* The part of a run's record that belongs to jobs, sweeps and queues. */
 struct batch_record {
-    int64_t cursor;   /* the position in the source of parameters */
-    int64_t prepared; /* the attempt of `prepare` that succeeded, or 0 */
+    int64_t cursor;         /* the position in the source of parameters */
+    int64_t prepared;       /* the attempt of `prepare` that succeeded, or 0 */
+    int64_t paused_by_hand; /* how many of the paused tasks */
 
     int64_t best_task; /* or 0 */
     double best_value;
@@ -73,6 +74,7 @@ struct batch_record {
     int64_t batch_len;   /* how many more have had only the tasks before `cursor` created */
     int64_t items_done;
     int64_t items_failed;
+    int64_t items_cancelled; /* by hand */
 
     /* The checkpoint that the next item of a chain starts from. Both are 0 if there is none. */
     int64_t chain_task;
@@ -111,6 +113,7 @@ struct run_record {
     int64_t last_task;
     int64_t last_worker;
     int64_t counts[TASK_STATE_COUNT]; /* of the tasks created so far, without `prepare` */
+    char *steering; /* see engine/steering/steering_log.h; NULL until there is an entry */
 
     int64_t created_ms;
     int64_t accounted_ms; /* the time up to which `elapsed_ms` and `gpu_ms` are counted */

@@ -76,6 +76,14 @@ struct pause_record {
     int64_t spent_ms;
 };
 
+/* What a user has asked of a task. See engine/steering/task_steering.h. */
+enum steering {
+    STEERING_NONE = 0,
+    STEERING_CANCEL = 1, /* it is cancelled, or will be when its attempt has ended */
+    STEERING_PAUSE = 2,  /* it is paused, or will be when its attempt has ended */
+    STEERING_KEEP = 3,   /* it was resumed or retried, so early stopping leaves it alone */
+};
+
 struct task_record {
     int64_t id;
     enum task_state state;
@@ -122,6 +130,7 @@ struct task_record {
     int64_t unverified;    /* a commit that it resumed from, which may lack a report, or 0 */
 
     struct pause_record pause;
+    enum steering steering;
 
     /* Its journal; see metric/journal.h. The first `journal_stored` bytes are in journal records,
      * and the rest is in `journal`. persist_load_journal() joins them. */

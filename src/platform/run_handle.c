@@ -186,6 +186,7 @@ void run_handle_free(struct run_handle *handle)
     free(handle->name);
     free(handle->stored_name);
     free(handle->owner);
+    free(handle->user);
     free(handle->printed_additions);
     free(handle->dir);
     free(handle->log);

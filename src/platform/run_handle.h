@@ -82,6 +82,7 @@ struct run_handle {
     bool holds_local_files; /* the coordinator must exit before the run can be removed */
 
     char *owner;        /* the user whose run it is, or NULL */
+    char *user;         /* who this user is there, once the owner has been checked; or NULL */
     bool is_foreign;    /* the owner was not this user when that was last checked */
     bool has_lost_name; /* provision() failed since another user took the name at the same time */
 

@@ -22,6 +22,7 @@
 
 #define MAX_ROWS 50
 #define MAX_PRUNED 3
+#define MAX_STEERING 5
 
 void status_printer_add_provenance(struct text_table *table, const json_t *json)
 {
@@ -156,6 +157,20 @@ static void add_problems(struct text_table *table, const struct run_status *stat
     }
 }
 
+static void add_steering(struct text_table *table, const struct run_status *status)
+{
+    struct buf cell = { 0 };
+    size_t len = status->steering.len;
+    for (size_t i = len - MIN(len, MAX_STEERING); i < len; i++) {
+        const struct steering_status *change = &status->steering.items[i];
+        time_text_add_age(&cell, change->at);
+        if (change->by)
+            terminal_add(&cell, STYLE_PLAIN, ", by %s", change->by);
+        terminal_add(&cell, STYLE_PLAIN, ": %s", change->text);
+        add_fact(table, "steered", &cell);
+    }
+}
+
 static void add_section(struct buf *out, const char *title, const struct text_table *table)
 {
     if (table->row_count > 0)
@@ -183,6 +198,7 @@ int status_printer_print(struct client *client, const struct run_status *status,
     add_facts(&facts, status);
     add_usage_facts(&facts, status);
     add_problems(&facts, status, &pruned);
+    add_steering(&facts, status);
     text_table_render(&facts, 2, 0, &text);
     objectives_text_add_front(&text, status);
     worker_table_add(&workers, status, MAX_ROWS, true);

@@ -20,6 +20,7 @@
 #include "engine/metrics/report_processing.h"
 #include "engine/metrics/rescore.h"
 #include "engine/metrics/run_line_choice.h"
+#include "engine/steering/steering_log.h"
 #include "engine/wait_reason.h"
 #include "spec/launch/launch.h"
 #include "spec/workload_traits.h"
@@ -113,6 +114,16 @@ static void describe_disruptions(const struct engine *engine, struct run_status 
         };
 }
 
+static void describe_steering(const struct engine *engine, struct run_status *status)
+{
+    json_t *entries = field_storage_keep(&status->memory, steering_log_read(engine));
+    LIST_RESERVE(&status->memory, status->steering, json_array_size(entries));
+    for (size_t i = 0; i < json_array_size(entries); i++)
+        json_fields_decode(&steering_status_fields, json_array_get(entries, i), NULL,
+                           &status->steering.items[status->steering.len++]);
+    status->paused_by_hand = engine->run.batch.paused_by_hand;
+}
+
 static int describe_best(const struct loaded_run *run, struct run_status *status, struct error *err)
 {
     const struct run_record *record = &run->engine.run;
@@ -194,6 +205,7 @@ static struct item_counts count_items(const struct engine *engine)
         .total = known ? total - record->batch.items_returned : NULL_INT,
         .done = record->batch.items_done,
         .failed = record->batch.items_failed,
+        .cancelled = record->batch.items_cancelled,
     };
 }
 
@@ -323,6 +335,7 @@ int status_describe(struct loaded_run *run, int64_t now_ms, struct run_status *s
     count_tasks(engine, status);
     describe_running(engine, now_ms, status);
     describe_disruptions(engine, status);
+    describe_steering(engine, status);
     if (driving)
         quota_status_describe(engine, status);
     LIST_RESERVE(memory, status->failures, MAX_FAILURES);

@@ -39,7 +39,8 @@ static FIELD_TABLE(item_counts,
     FIELD_PRESENT(present),
     FIELD_OPTIONAL_INT(total),
     FIELD_INT(done),
-    FIELD_INT(failed));
+    FIELD_INT(failed),
+    FIELD_INT(cancelled));
 #undef FIELD_OWNER
 
 #define FIELD_OWNER struct storage_status
@@ -159,6 +160,16 @@ static FIELD_TABLE(best_task,
     FIELD_OBJECT(lead, lead_status),
     FIELD_TEXT_AS("item", inputs.item),
     FIELD_INT_AS("item_count", inputs.item_count));
+#undef FIELD_OWNER
+
+#define FIELD_OWNER struct steering_status
+FIELD_TABLE(steering_status,
+    FIELD_TEXT(at),
+    FIELD_TEXT(by),
+    FIELD_TEXT(action),
+    FIELD_TEXT(text),
+    FIELD_JSON(tasks),
+    FIELD_INT(task_count));
 #undef FIELD_OWNER
 
 #define FIELD_OWNER struct disruption_status
@@ -309,6 +320,8 @@ FIELD_TABLE(run_status,
     FIELD_LIST(running, running_task),
     FIELD_LIST(failures, failed_task),
     FIELD_LIST_AS("setbacks", disruptions, disruption_status),
+    FIELD_LIST(steering, steering_status),
+    FIELD_INT(paused_by_hand),
     FIELD_NONZERO_INT(prometheus_port),
     FIELD_OBJECT(coordinator, coordinator_status),
     FIELD_LIST(workers, worker_status),
@@ -378,7 +391,8 @@ struct run_progress run_status_progress(const struct run_status *status)
 {
     const struct item_counts *items = &status->items;
     if (status->kind == SPEC_QUEUE)
-        return (struct run_progress){ items->done + items->failed, items->failed, items->total };
+        return (struct run_progress){ items->done + items->failed + items->cancelled, items->failed,
+                                      items->total };
     int64_t ended = 0;
     for (enum task_state state = 0; state < TASK_STATE_COUNT; state++)
         if (task_state_has_ended(state))

@@ -14,6 +14,7 @@ struct item_counts {
     int64_t total; /* or NULL_INT */
     int64_t done;
     int64_t failed;
+    int64_t cancelled;
 };
 
 /* The folder on a shared volume that holds the run's outputs and checkpoints. */
@@ -123,6 +124,16 @@ struct best_task {
 };
 
 /* The loss of a worker or a coordinator. */
+/* See engine/steering/steering_log.h. */
+struct steering_status {
+    const char *at;
+    const char *by;
+    const char *action;
+    const char *text;
+    json_t *tasks;
+    int64_t task_count;
+};
+
 struct disruption_status {
     const char *at;
     const char *text;
@@ -283,6 +294,8 @@ struct run_status {
     LIST_OF(struct running_task) running;
     LIST_OF(struct failed_task) failures; /* the first few */
     LIST_OF(struct disruption_status) disruptions;
+    LIST_OF(struct steering_status) steering; /* the last few, oldest first */
+    int64_t paused_by_hand;
     int64_t prometheus_port;
     struct coordinator_status coordinator;
     LIST_OF(struct worker_status) workers;
@@ -308,6 +321,7 @@ extern const struct field_table run_status_fields;
 extern const struct field_table metric_source_fields;
 extern const struct field_table metric_candidate_fields;
 extern const struct field_table autoscale_decision_fields;
+extern const struct field_table steering_status_fields;
 extern const struct field_table service_status_fields;
 
 /* Replaces `status`, which is zeroed or was filled before. It keeps a reference to `json`, which

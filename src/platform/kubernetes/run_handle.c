@@ -135,6 +135,7 @@ static int cluster_check_owner(struct run_handle *handle, struct error *err)
     handle->is_foreign = false;
     if (owner_find(cluster->kube, &user, err) < 0)
         return -1;
+    xstrset(&handle->user, user);
     if (text_equal(user, handle->owner))
         return 0;
     handle->is_foreign = cluster_get_root(cluster, &root, err) == 0;
