@@ -51,9 +51,7 @@ function durationTicks(min, max, count) {
 }
 
 // Both kinds of scale have the same interface. position() maps a value to between 0 and 1. `ticks`
-// are pairs of a position and a label. between() turns two positions into a brush, which is a set
-// of values that keeps its meaning as the scale grows, and span() turns a brush back into two
-// positions.
+// are pairs of a position and a label.
 function scaleFor(values) {
   const isNumeric = values.every((value) => typeof value === "number");
   const distinct = new Map();
@@ -77,22 +75,22 @@ class RangeScale {
     const ticks = this.isConstant ? [min] : (isLog ? logTicks : linearTicks)(...ends, 8);
     this.from = this.transform(Math.min(min, ...ticks));
     this.length = this.transform(Math.max(max, ...ticks)) - this.from;
-    this.ticks = ticks.map((tick) => [this.position(tick), formatNumber(tick, 6)]);
+    const format = formatAmong(ticks);
+    this.ticks = ticks.map((tick) => [this.position(tick), format(tick)]);
   }
 
   position(value) {
     return this.isConstant ? 0.5 : (this.transform(value) - this.from) / this.length;
   }
 
-  // A brush that reaches an end also includes values that appear beyond that end later.
-  between(low, high) {
-    const least = low <= 0 ? -Infinity : this.invert(this.from + low * this.length);
-    const most = high >= 1 ? Infinity : this.invert(this.from + high * this.length);
-    return { least, most, has: (value) => value >= least && value <= most };
-  }
-
-  span({ least = -Infinity, most = Infinity }) {
-    return [least, most].map((end) => clamp(Number.isFinite(end) ? this.position(end) : end, 0, 1));
+  // Returns a short number that lies at the position, to within a pixel.
+  valueAt(position) {
+    const exact = this.invert(this.from + position * this.length);
+    for (let digits = 1; digits < 17; digits++) {
+      const rounded = Number(exact.toPrecision(digits));
+      if (Math.abs(this.position(rounded) - position) < 0.002) return rounded;
+    }
+    return exact;
   }
 }
 
@@ -100,28 +98,17 @@ class LevelScale {
   constructor(levels, isNumeric) {
     const byName = (a, b) => textOrder(formatExactly(a), formatExactly(b));
     this.levels = levels.sort(isNumeric ? (a, b) => a - b : byName);
+    this.isNumeric = isNumeric;
     this.isConstant = levels.length < 2;
     this.positions = new Map(levels.map((v, i) => [formatExactly(v), (i + 0.5) / levels.length]));
     const stride = Math.ceil(levels.length / 12);
     const labelled = levels.filter((_, i) => i % stride === 0);
-    this.ticks = labelled.map((level) => [this.position(level), formatValue(level)]);
+    const format = formatAmong(levels);
+    this.ticks = labelled.map((level) => [this.position(level), format(level)]);
   }
 
   position(value) {
     return this.positions.get(formatExactly(value));
-  }
-
-  between(low, high) {
-    const chosen = this.levels.filter((v) => this.position(v) >= low && this.position(v) <= high);
-    const names = new Set(chosen.map(formatExactly));
-    const [least, most] = [chosen[0], chosen.at(-1)];
-    return { least, most, low, high, has: (value) => names.has(formatExactly(value)) };
-  }
-
-  span(brush) {
-    const { min, max } = extent(this.levels.filter(brush.has).map((level) => this.position(level)));
-    const margin = 0.3 / this.levels.length;
-    return min <= max ? [min - margin, max + margin] : [brush.low ?? 0, brush.high ?? 0];
   }
 }
 

@@ -1,5 +1,8 @@
 // Formats numbers, durations and other values for people.
 
+// A number with no more digits than this was probably typed or printed so, and is never rounded.
+const TYPED_DIGITS = 6;
+
 function formatNumber(value, digits = 4) {
   if (!Number.isFinite(value)) return "–";
   if (Number.isSafeInteger(value)) return String(value);
@@ -14,6 +17,35 @@ const formatExactly = (value) => (typeof value === "string" ? value : JSON.strin
 function formatValue(value) {
   if (value === undefined || Number.isNaN(value)) return "";
   return typeof value === "number" ? formatNumber(value) : formatExactly(value);
+}
+
+// Returns a function like formatValue() for values that are shown together, such as those of a
+// column or an axis. A number gets more than `digits` digits if it has been typed that way, if it
+// would look like another of the values, or if it would look like 1.
+function formatAmong(values, digits = 4) {
+  const sorted = Float64Array.from(values.filter(Number.isFinite)).sort();
+  return (value) => {
+    if (!Number.isFinite(value)) return formatValue(value);
+    if (Number(value.toPrecision(TYPED_DIGITS)) === value) return formatNumber(value, TYPED_DIGITS);
+    const below = sorted[countWhile(sorted, (each) => each < value) - 1];
+    const above = sorted[countWhile(sorted, (each) => each <= value)];
+    const others = [below, above, Math.sign(value)].filter((other) => other !== undefined);
+    const isAlike = (n) => others.some((other) => other.toPrecision(n) === value.toPrecision(n));
+    let enough = digits;
+    while (enough < 17 && isAlike(enough)) enough++;
+    return formatNumber(value, enough);
+  };
+}
+
+// Counts by bisection the leading elements that pass the test.
+function countWhile(sorted, test) {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (test(sorted[middle])) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 const countFormat = new Intl.NumberFormat("en");

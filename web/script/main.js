@@ -1,5 +1,5 @@
-// The entry point: the navigation bar, and routing. The URL's fragment is the name of a run, or
-// empty for the list of runs.
+// The entry point: the navigation bar, and routing. An address without the name of a run is the
+// list of runs.
 
 const LOGO = "M4 6l6 6-6 6M13 6l6 6-6 6";
 const MOON = "M20.5 14.5A9 9 0 1 1 9.5 3.5a8 8 0 0 0 11 11z";
@@ -20,9 +20,19 @@ const app = {
     document.head.append(el("link", { rel: "icon", href: favicon() }));
     theme.onChange = () => this.page?.invalidate("data");
     theme.start();
-    addEventListener("hashchange", () => this.open());
+    addEventListener("hashchange", () => this.follow());
     addEventListener("scroll", () => tooltip.hide());
     this.open();
+  },
+
+  get runName() {
+    return this.source.name ?? address.read().name;
+  },
+
+  follow() {
+    address.abandonGesture();
+    if (this.page.run?.name === this.runName) this.page.selection.restore();
+    else this.open();
   },
 
   // Leaving a page aborts its requests, so that a run that never answers holds no connection.
@@ -30,7 +40,7 @@ const app = {
     this.pageAbort?.abort();
     this.pageAbort = new AbortController();
     const { signal } = this.pageAbort;
-    const name = this.source.name ?? location.hash.slice(1);
+    const name = this.runName;
     this.page = name ? new RunPage(this.source, name, signal, () => this.open())
       : new RunListPage(this.source, signal);
     document.title = name ? `${name} · drover` : "drover";

@@ -31,6 +31,7 @@ class Run {
   curves = new Map(); // by task id, for one metric at a time
   curvesOf = {}; // that `metric`, which is undefined for the run's own, and its `step`
   importance = null;
+  formats = new Map();
   unknown = new Set(); // queries that the run's coordinator is too old to answer
 
   constructor(source, name, signal) {
@@ -74,6 +75,21 @@ class Run {
 
   get isTruncated() {
     return this.byId.size >= MAX_ENTRIES || this.lastEvent >= MAX_ENTRIES;
+  }
+
+  // Returns the format that tells apart what `read` gives for the tasks. `key` names that quantity.
+  formatOf(key, read) {
+    if (!this.formats.has(key)) this.formats.set(key, formatAmong(this.tasks.map(read)));
+    return this.formats.get(key);
+  }
+
+  formatParam(name, value) {
+    return this.formatOf(`param.${name}`, (task) => task.params.get(name))(value);
+  }
+
+  // Formats a value of the run's metric.
+  formatScore(value) {
+    return this.formatOf("value", (task) => task.value)(value);
   }
 
   label(id) {
@@ -241,6 +257,7 @@ class Run {
       for (const name of task.metrics.keys()) this.metricNames.add(name);
       for (const name of task.atBest.keys()) this.atBestNames.add(name);
     }
+    if (entries.size > 0) this.formats.clear();
     const sign = this.maximizes ? -1 : 1;
     this.tasks = [...this.byId.values()].sort((a, b) => a.id - b.id);
     for (const task of this.tasks) if (task.trial) task.joinTrial(this.trials.get(task.trial));

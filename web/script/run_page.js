@@ -9,8 +9,9 @@ const ERROR_PAUSE_MS = 5000;
 const FRAME_BUDGET_MS = 6;
 
 // A view has an `element` and a method render(changes). In `changes`, `data` means that anything
-// may have changed, `filter` that other tasks match the filters, and `focus` that another task is
-// hovered or open.
+// may have changed, `filter` that other tasks match the filters, `chosen` that other tasks are
+// chosen, `settings` that a view's setting has changed, and `focus` that another task is hovered or
+// open.
 class RunPage {
   pendingChanges = new Map(); // the changes that each view has yet to show, longest waiting first
   isVisible = new Map(); // by a view's element, whether it is on or close to the screen
@@ -19,7 +20,7 @@ class RunPage {
     this.signal = signal;
     this.onReplaced = onReplaced;
     this.run = new Run(source, name, signal);
-    this.selection = new Selection((change) => this.invalidate(change));
+    this.selection = new Selection(name, (...changes) => this.invalidate(...changes));
     this.errors = el("div.alerts", { id: "errors" });
     this.content = el("div.run", {}, el("p.waiting", {}, `Asking ${name}…`,
       el("small", {}, "An idle run on a cluster needs a moment to start its coordinator.")));
@@ -56,12 +57,13 @@ class RunPage {
     }
   }
 
-  invalidate(change) {
+  invalidate(...kinds) {
     if (!this.run.status || this.signal.aborted) return;
-    if (change !== "focus") this.selection.mark(this.run.tasks);
+    const changes = Object.fromEntries(kinds.map((kind) => [kind, true]));
+    if (changes.data || changes.filter) this.selection.mark(this.run);
     if (!this.views) return this.build();
     for (const view of this.views) {
-      this.pendingChanges.set(view, { ...this.pendingChanges.get(view), [change]: true });
+      this.pendingChanges.set(view, { ...this.pendingChanges.get(view), ...changes });
     }
     this.renderSoon();
   }

@@ -1,63 +1,147 @@
-// The user's filters, and the hovered and the open task. The table and every chart share them.
+// What the user has asked to see: the filters, the table's order, the chosen tasks, the open task
+// and the views' own settings. All views share it, and the address holds all of it but the hovering.
 
 class Selection {
-  states = new Set();
-  text = "";
-  brushes = new Map(); // by an axis's key: {read, brush}
-  isDragging = false; // a brush is being dragged, so views skip slow work
-  opened = null; // the id of the task whose details are shown
   hovered = null;
+  isDragging = false; // a brush is being dragged, so views skip slow work
 
-  // `onChange` gets "filter" or "focus".
-  constructor(onChange) {
+  // `onChange` gets the kinds of change that RunPage describes.
+  constructor(runName, onChange) {
+    this.runName = runName;
     this.onChange = onChange;
+    this.load(address.read().fields);
+  }
+
+  // Anybody may have written the fields, so whatever makes no sense is left out.
+  load(fields) {
+    this.text = fields.get("q") ?? "";
+    this.states = new Set(fields.get("state")?.split(",").filter((s) => TASK_STATES.includes(s)));
+    this.brushes = new Map(); // by an axis's key
+    this.chosen = new Set(parseNumbers(fields.get("chosen") ?? "").ids); // in the order of choosing
+    this.opened = /^\d+$/.test(fields.get("open")) ? Number(fields.get("open")) : null;
+    this.settings = new Map(); // lists of strings
+    for (const name of new Set(fields.keys())) {
+      const [, owner, key] = name.match(/^(\w+)\.(.+)$/s) ?? [];
+      const brush = owner === "brush" && axisReader(key) && Brush.fromWords(fields.getAll(name));
+      if (brush && !brush.isEmpty) this.brushes.set(key, brush);
+      else if (owner && owner !== "brush") this.settings.set(name, fields.getAll(name));
+    }
+  }
+
+  toFields() {
+    const each = (name, values) => values.map((value) => [name, value]);
+    const single = [
+      ["q", this.text],
+      ["state", [...this.states].join(",")],
+      ["chosen", formatNumbers(this.chosen, ",")],
+      ["open", String(this.opened ?? "")],
+    ];
+    return new URLSearchParams([
+      ...single.filter(([, value]) => value),
+      ...[...this.brushes].flatMap(([key, brush]) => each(`brush.${key}`, brush.toWords())),
+      ...[...this.settings].flatMap(([name, values]) => each(name, values)),
+    ]);
+  }
+
+  // Follows the address after Back, Forward or a link.
+  restore() {
+    this.load(address.read().fields);
+    this.onChange("filter", "chosen", "settings", "focus");
+  }
+
+  commit(change, gesture) {
+    if (!this.isDragging) address.write(this.runName, this.toFields(), gesture);
+    this.onChange(change);
   }
 
   get isFiltered() {
     return this.states.size > 0 || this.text.trim() !== "" || this.brushes.size > 0;
   }
 
-  // Sets `isChosen` on every task, and `count` to the number that match the filters.
-  mark(tasks) {
+  // Sets `isMatch` on every task, and `count` to the number that match the filters.
+  mark({ tasks }) {
     const words = this.text.toLowerCase().split(/\s+/).filter(Boolean);
-    const brushes = [...this.brushes.values()];
+    const brushes = [...this.brushes].map(([key, brush]) => ({ read: axisReader(key), brush }));
     this.count = 0;
     for (const task of tasks) {
-      task.isChosen =
+      task.isMatch =
         (this.states.size === 0 || this.states.has(task.state)) &&
-        brushes.every(({ read, brush }) => read(task) !== undefined && brush.has(read(task))) &&
+        brushes.every(({ read, brush }) => task.id > 0 && brush.has(read(task))) &&
         words.every((word) => task.mentions(word));
-      this.count += task.isChosen;
+      this.count += task.isMatch;
     }
   }
 
   toggleState(state) {
     if (!this.states.delete(state)) this.states.add(state);
-    this.onChange("filter");
+    this.commit("filter");
   }
 
   search(text) {
     this.text = text;
-    this.onChange("filter");
+    this.commit("filter", "search");
   }
 
   // A null brush removes the axis's brush.
-  brush({ key, read }, brush, isDragging) {
-    if (brush) this.brushes.set(key, { read, brush });
+  brush(key, brush, { isDragging = false, gesture } = {}) {
+    if (brush && (isDragging || !brush.isEmpty)) this.brushes.set(key, brush);
     else this.brushes.delete(key);
     this.isDragging = isDragging;
-    this.onChange("filter");
+    this.commit("filter", gesture);
   }
 
   clear() {
     this.states.clear();
     this.brushes.clear();
-    this.search("");
+    this.text = "";
+    this.commit("filter");
+  }
+
+  // The chosen tasks are the ones to compare, whatever the filters are.
+  choose(ids, gesture) {
+    this.chosen = new Set(ids);
+    this.commit("chosen", gesture);
+  }
+
+  toggleChosen(id) {
+    if (!this.chosen.delete(id)) this.chosen.add(id);
+    this.commit("chosen");
+  }
+
+  // Leaves out the numbers that the run does not have yet.
+  chosenTasks(run) {
+    return [...this.chosen].map((id) => run.byId.get(id)).filter(Boolean);
+  }
+
+  // A view's setting is named "VIEW.NAME". Its values are strings from the address, which the view
+  // must check. This gives the first one, or undefined.
+  setting(name) {
+    return this.settingList(name)[0];
+  }
+
+  settingList(name) {
+    return this.settings.get(name) ?? [];
+  }
+
+  // `value` may be a list, and null or an empty list restores the default. With `isGradual`, as for
+  // a slider, consecutive changes make one entry of the history.
+  set(name, value, { isGradual = false } = {}) {
+    const values = [value ?? []].flat().map(String);
+    if (values.length > 0) this.settings.set(name, values);
+    else this.settings.delete(name);
+    this.commit("settings", isGradual ? name : null);
   }
 
   open(id) {
+    if (id === this.opened) return;
     this.opened = id;
-    this.onChange("focus");
+    this.commit("focus");
+  }
+
+  // A click on a task opens it. With Ctrl, Cmd or Shift it chooses it instead.
+  click(id, { ctrlKey, metaKey, shiftKey }) {
+    if (id > 0 && (ctrlKey || metaKey || shiftKey)) this.toggleChosen(id);
+    else this.open(id);
   }
 
   hover(id) {
@@ -69,63 +153,4 @@ class Selection {
   isFocused(id) {
     return id === this.opened || id === this.hovered;
   }
-}
-
-// Returns at most `count` of the tasks, evenly spread. The sample changes little as tasks are
-// added.
-function sampleOf(tasks, count) {
-  if (tasks.length <= count) return tasks;
-  const golden = (Math.sqrt(5) - 1) / 2;
-  return tasks.filter((task) => (task.id * golden) % 1 < count / tasks.length).slice(0, count);
-}
-
-// Adds tooltips, hovering and click-to-open to a chart. `pick` returns what lies under a pointer
-// event, as {task, heading, facts}, or nothing. It may leave out either `task`, or `heading` and
-// `facts`.
-function makePickable(element, { run, selection }, pick) {
-  const point = (event, found) => {
-    element.classList.toggle("pointing", Boolean(found?.task));
-    selection.hover(found?.task?.id ?? null);
-    if (!found) return tooltip.hide();
-    const { task, heading, facts } = found;
-    const title = heading ?? [run.label(task.id), stateLabel(task.state)];
-    tooltip.show(event, title, facts ?? factsOf(run, task));
-  };
-  element.addEventListener("pointermove", (e) => point(e, e.buttons ? null : pick(e)));
-  element.addEventListener("pointerleave", (event) => point(event, null));
-  let pressed = null;
-  element.addEventListener("pointerdown", (event) => (pressed = event));
-  element.addEventListener("click", (event) => {
-    const task = pressed && !isDrag(pressed, event) && pick(event)?.task;
-    if (task) selection.open(task.id);
-  });
-}
-
-const isDrag = (from, to) => Math.hypot(to.clientX - from.clientX, to.clientY - from.clientY) > 3;
-
-// Tracks the drag that the `press` event starts. `onEnd` is told whether the pointer moved.
-function followDrag(press, onMove, onEnd) {
-  const watching = new AbortController();
-  const listen = (type, listener) =>
-    press.target.addEventListener(type, listener, { signal: watching.signal });
-  let hasMoved = false;
-  press.target.setPointerCapture(press.pointerId);
-  listen("pointermove", (event) => {
-    hasMoved ||= isDrag(press, event);
-    if (hasMoved) onMove(event);
-  });
-  listen("lostpointercapture", () => {
-    watching.abort();
-    onEnd(hasMoved);
-  });
-}
-
-function factsOf(run, task) {
-  const params = [...task.params].slice(0, 10);
-  return [
-    task.hasValue && [run.status.metric.name, formatNumber(task.ownValue, 6)],
-    task.mean !== undefined && [`mean of trial ${task.trial}`, formatMean(task.mean, task.std)],
-    task.itemLabel && ["item", clip(task.itemLabel, 60)],
-    ...params.map(([name, value]) => [name, clip(formatValue(value), 60)]),
-  ].filter(Boolean);
 }

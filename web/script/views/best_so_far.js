@@ -13,7 +13,7 @@ class BestView {
     this.card.tools.append(...this.switches.elements);
     this.element = this.card.element;
     makePickable(this.plot.canvas, page, (event) => {
-      const chosen = page.run.ranked.filter((task) => task.isChosen);
+      const chosen = page.run.ranked.filter((task) => task.isMatch);
       const task = this.plot.nearest(event, chosen, ({ id, value }) => ({ x: id, y: value }));
       return task && { task };
     });
@@ -60,9 +60,9 @@ class BestView {
     };
     const [others, chosen] = [new ShapesByColour(), new ShapesByColour()];
     const visible = run.ranked.filter(({ value }) => value >= y.min && value <= y.max);
-    const dimmed = visible.filter((task) => !task.isChosen);
+    const dimmed = visible.filter((task) => !task.isMatch);
     for (const task of sampleOf(dimmed, MAX_DIMMED_DOTS)) others.add(theme.get("dimmed"), task);
-    for (const task of visible) if (task.isChosen) chosen.add(colourOf(task), task);
+    for (const task of visible) if (task.isMatch) chosen.add(colourOf(task), task);
     for (const palette of [others, chosen]) {
       palette.paint(context, (task) => {
         if (!isCrowded) {

@@ -62,9 +62,9 @@ class CurvesView {
 
   choose() {
     const { run, selection } = this.page;
-    const chosen = run.tasks.filter((task) => task.isChosen && task.attempts > 0 && task.id > 0);
+    const chosen = run.tasks.filter((task) => task.isMatch && task.attempts > 0 && task.id > 0);
     const running = chosen.filter((task) => task.state === "running").slice(0, MAX_RUNNING_CURVES);
-    const best = run.ranked.filter((task) => task.isChosen).slice(0, SERIES_COLOURS);
+    const best = run.ranked.filter((task) => task.isMatch).slice(0, SERIES_COLOURS);
     const opened = run.byId.get(selection.opened);
     const first = [best[0], opened, ...running, ...best, ...chosen.slice(0, SERIES_COLOURS)];
     this.leading = [...new Set(first.filter(Boolean))].slice(0, SERIES_COLOURS);

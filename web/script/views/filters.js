@@ -9,6 +9,7 @@ class FiltersView {
       placeholder: "Filter by parameter, item or reason",
       "aria-label": "Filter",
       oninput: () => selection.search(this.search.value),
+      onchange: () => address.endGesture(),
     });
     this.chips = el("div.chips");
     this.count = el("span.hint", { id: "chosen" });

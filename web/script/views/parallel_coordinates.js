@@ -10,9 +10,6 @@ const PARALLEL_MARGIN = { top: 40, right: 64, bottom: 14, left: 64 };
 // the rest to a sample.
 const MAX_LINES = { chosen: 1000, dragging: 200, dimmed: 150 };
 
-// The position, below the axis, of a task that lacks a value.
-const MISSING = -0.09;
-
 class ParallelView {
   axes = [];
   lines = [];
@@ -50,19 +47,19 @@ class ParallelView {
   makeAxes() {
     const { run } = this.page;
     const tasks = run.tasks.filter((task) => task.id > 0);
-    const make = (key, name, read, makeScale) => {
+    const make = (key, name, makeScale) => {
+      const read = axisReader(key);
       const values = tasks.map(read).filter((value) => value !== undefined);
       return { key, name, read, scale: makeScale(values), hasGaps: values.length < tasks.length };
     };
     const axes = [];
     for (const name of run.paramNames) {
       if (axes.length === MAX_AXES) break;
-      const axis = make(`param ${name}`, name, (task) => task.params.get(name), scaleFor);
+      const axis = make(`param.${name}`, name, scaleFor);
       if (!axis.scale.isConstant || axis.hasGaps) axes.push(axis);
     }
     if (run.ranked.length === 0 || axes.length === 0) return axes;
-    const read = (task) => task.knownValue;
-    return [...axes, make("value", run.status.metric.name, read, (all) => new RangeScale(all))];
+    return [...axes, make("value", run.status.metric.name, (all) => new RangeScale(all))];
   }
 
   layout() {
@@ -78,8 +75,8 @@ class ParallelView {
     return PARALLEL_MARGIN.top + (1 - position) * this.length;
   }
 
-  positionAt(y) {
-    return clamp(1 - (y - PARALLEL_MARGIN.top) / this.length, 0, 1);
+  positionAt(axis, y) {
+    return clamp(1 - (y - PARALLEL_MARGIN.top) / this.length, bottomOf(axis), 1);
   }
 
   lineOf(task) {
@@ -132,7 +129,7 @@ class ParallelView {
     const { run, selection } = this.page;
     const most = selection.isDragging ? MAX_LINES.dragging : MAX_LINES.chosen;
     const unvalued = run.tasks.filter((task) => task.id > 0 && !task.hasValue);
-    const chosen = [...run.ranked, ...unvalued].filter((task) => task.isChosen);
+    const chosen = [...run.ranked, ...unvalued].filter((task) => task.isMatch);
     const drawn = [...chosen.slice(0, most / 10), ...sampleOf(chosen.slice(most / 10), most * 0.9)];
     this.lines = drawn.reverse().map((task) => this.lineOf(task));
 
@@ -183,8 +180,7 @@ class ParallelView {
   }
 
   spanOf(axis) {
-    const brushed = this.page.selection.brushes.get(axis.key);
-    return brushed && axis.scale.span(brushed.brush);
+    return this.page.selection.brushes.get(axis.key)?.spanOn(axis.scale);
   }
 
   drawBrush(context, axis) {
@@ -208,21 +204,21 @@ class ParallelView {
     const axis = this.axisNear(press);
     if (!axis || press.button !== 0) return;
     const { selection } = this.page;
-    const from = this.positionAt(press.offsetY);
+    const from = this.positionAt(axis, press.offsetY);
     const old = this.spanOf(axis);
     const isMove = old && from > old[0] && from < old[1];
     let brush = null;
     const onMove = (event) => {
-      const to = this.positionAt(event.offsetY);
-      const span = isMove ? old.map((end) => end + clamp(to - from, -old[0], 1 - old[1]))
-        : [Math.min(from, to), Math.max(from, to)];
+      const to = this.positionAt(axis, event.offsetY);
+      const shift = isMove && clamp(to - from, bottomOf(axis) - old[0], 1 - old[1]);
+      const span = isMove ? old.map((end) => end + shift) : [from, to].sort((a, b) => a - b);
       this.dragged = { key: axis.key, span };
-      brush = axis.scale.between(...span);
-      selection.brush(axis, brush, true);
+      brush = Brush.between(axis.scale, ...span);
+      selection.brush(axis.key, brush, { isDragging: true });
     };
     followDrag(press, onMove, () => {
       this.dragged = null;
-      selection.brush(axis, brush, false);
+      selection.brush(axis.key, brush);
     });
   }
 
@@ -239,6 +235,8 @@ class ParallelView {
     return task && { task };
   }
 }
+
+const bottomOf = (axis) => (axis.hasGaps ? MISSING - 0.03 : 0);
 
 // The label gets a background, so that it can be read over the lines. `side` is -1 for left of `x`,
 // 0 for centred, and 1 for right.

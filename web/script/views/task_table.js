@@ -182,7 +182,7 @@ class TableView {
   }
 
   choose() {
-    this.chosen = this.sorted.filter((task) => task.isChosen);
+    this.chosen = this.sorted.filter((task) => task.isMatch);
     this.space.style.height = `${this.chosen.length * ROW_HEIGHT}px`;
     this.scroller.setAttribute("aria-rowcount", this.chosen.length + 1);
     this.none.hidden = this.chosen.length > 0;
@@ -212,7 +212,7 @@ class TableView {
     return el("div.row", {
       role: "row",
       tabIndex: 0,
-      onclick: () => selection.open(id),
+      onclick: (event) => selection.click(id, event),
       onkeydown: (event) => event.key === "Enter" && selection.open(id),
       onpointermove: () => selection.hover(id),
     });

@@ -68,7 +68,7 @@ class Lanes {
 
   colour({ task, outcome }, selection) {
     if (selection.isFocused(task)) return theme.get("text");
-    return theme.get(this.run.byId.get(task)?.isChosen === false ? "dimmed" : outcome);
+    return theme.get(this.run.byId.get(task)?.isMatch === false ? "dimmed" : outcome);
   }
 
   // A reading covers the time since the one before it.
