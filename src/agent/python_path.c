@@ -21,8 +21,8 @@ bool python_wants_preload(const struct strlist *env)
 
 static bool wants_startup(const struct assignment *assignment)
 {
-    return assignment->isolate || python_wants_wandb(&assignment->env) ||
-           python_wants_preload(&assignment->env) ||
+    return assignment->isolate || assignment->metric_reading != METRIC_READ_TEXT ||
+           python_wants_wandb(&assignment->env) || python_wants_preload(&assignment->env) ||
            strlist_getenv(&assignment->env, "PET_NNODES") ||
            strlist_getenv(&assignment->env, THREAD_SHARE_VARIABLE) ||
            startup_timer_applies_to(assignment);

@@ -18,6 +18,7 @@ EMBED_TEXT(module_after_import, MODULES_DIR "/_drover_after_import.py");
 EMBED_TEXT(module_joblib, MODULES_DIR "/_drover_joblib.py");
 EMBED_TEXT(module_lightning, MODULES_DIR "/_drover_lightning.py");
 EMBED_TEXT(module_startup, MODULES_DIR "/_drover_startup.py");
+EMBED_TEXT(module_tensorboardx, MODULES_DIR "/_drover_tensorboardx.py");
 EMBED_TEXT(module_site, MODULES_DIR "/sitecustomize.py");
 
 /* clang-format off */
@@ -52,6 +53,7 @@ static const struct {
     { MODULES_STARTUP, "_drover_joblib.py", module_joblib },
     { MODULES_STARTUP, "_drover_lightning.py", module_lightning },
     { MODULES_STARTUP, "_drover_startup.py", module_startup },
+    { MODULES_STARTUP, "_drover_tensorboardx.py", module_tensorboardx },
     { MODULES_STARTUP, "sitecustomize.py", module_site },
     /* clang-format off */
     PRELOAD_MODULES(PRELOAD_ROW)

@@ -6,7 +6,7 @@
 enum module_set {
     MODULES_DROVER,  /* `import drover` and Ray's launcher, for every task */
     MODULES_WANDB,   /* connects a script's `wandb.config` and `wandb.log` to drover */
-    MODULES_STARTUP, /* import hooks for the private directory and for `wandb` metadata */
+    MODULES_STARTUP, /* import hooks for the private directory and for some libraries */
     MODULES_PRELOAD, /* the package PRELOAD_PACKAGE, which is never on a task's path */
     MODULE_SET_COUNT,
 };

@@ -39,6 +39,7 @@ modules_dir_header = custom_target(
     '_drover_stand_in.py',
     '_drover_startup.py',
     '_drover_sweep.py',
+    '_drover_tensorboardx.py',
     '_drover_wandb_patch.py',
     '../../python/drover/_task.py',
   ),

@@ -2,14 +2,16 @@
 
 They make a task import the project's code from its private directory, even if PYTHONPATH or an
 editable install names the original. They also provide package metadata for the wandb stub, adapt
-Lightning to a task with `nodes` and joblib to its share of threads, and record a first attempt's
-imports for `preload: auto`.
+Lightning to a task with `nodes` and joblib to its share of threads, keep tensorboardX's event files
+apart, and record a first attempt's imports for `preload: auto`.
 
 Every Python that a task starts runs this, so it and what it always imports must work on Python 3.6.
 """
 
 import os
 import sys
+
+import _drover_tensorboardx
 
 TYPE_CHECKING = False  # Importing typing would take longer than all the rest.
 if TYPE_CHECKING:
@@ -123,6 +125,7 @@ if "_DROVER_THREADS" in os.environ:
     import _drover_joblib
 
     _drover_joblib.install()
+_drover_tensorboardx.install()
 import_shadowed()
 if "_DROVER_RECORD" in os.environ:
     record_imports(os.environ.pop("_DROVER_RECORD"))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness import sweep
+from harness import conda, sweep
 
 EVENTS = Path(__file__).parents[1] / "fixtures" / "events"
 LOSS = {"name": "val_loss"}
@@ -53,6 +53,30 @@ def test_a_named_event_file_is_read(project):
     metric = {"name": "acc", "goal": "maximize", "file": "${output_dir}/events.out.tfevents.*"}
     run = finish(project, "cp recording $DROVER_OUTPUT_DIR/events.out.tfevents.1", metric)
     assert curve(run, "acc") == [0, 1, 2]
+
+
+TWO_WRITERS = """
+import os, time, tensorboardX
+now = time.time()
+time.time = lambda: now
+for steps in [(1, 2), (3,)]:
+    with tensorboardX.SummaryWriter(os.environ["DROVER_OUTPUT_DIR"]) as writer:
+        for step in steps:
+            writer.add_scalar("val_loss", step / 4, step)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.local_only
+@pytest.mark.parametrize(
+    "keys", [{}, {"isolate": False}, {"preload": "auto"}], ids=["private", "in place", "preloaded"]
+)
+def test_tensorboardx_keeps_two_files_of_the_same_second(project, keys):
+    conda.activate(project, "tensorboardx")
+    project.write("train.py", TWO_WRITERS)
+    run = finish(project, "python3 train.py", count=4, parallel=1, **keys)
+    assert run.column("value") == [0.25] * 4
+    assert curve(run) == [0.25, 0.5, 0.75]
 
 
 @pytest.mark.both

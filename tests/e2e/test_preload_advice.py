@@ -102,7 +102,10 @@ def test_a_timed_trial_has_the_usual_tracebacks_warnings_and_variables(project):
 
 @pytest.mark.parametrize(
     "module",
-    ["sitecustomize", "_drover_joblib", "_drover_after_import", "_drover_preload/__init__"],
+    [
+        *("sitecustomize", "_drover_joblib", "_drover_tensorboardx", "_drover_after_import"),
+        "_drover_preload/__init__",
+    ],
 )
 def test_what_any_python_may_load_is_valid_in_python_3_6(module):
     text = (REPOSITORY / f"src/modules/{module}.py").read_text()
@@ -118,4 +121,4 @@ def test_another_import_hook_may_ask_drovers_finders_with_keywords(project):
                 print(finder.find_spec("absent", path=None, target=None))
     """
     run = Site(project).sweep(script, 2, preload=False, parallel=2, env={"_DROVER_THREADS": 1})
-    assert run.log(1) == "None\n"
+    assert set(run.log(1).split()) == {"None"}
