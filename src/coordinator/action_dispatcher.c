@@ -136,6 +136,10 @@ void dispatcher_act(struct dispatcher *dispatcher, const struct action *action)
     case ACTION_CANCEL:
         send_to(peer, &(struct message){ .type = MESSAGE_CANCEL, .cancel = action->cancel });
         break;
+    case ACTION_LIMIT_TIME:
+        send_to(peer,
+                &(struct message){ .type = MESSAGE_TIME_LIMIT, .time_limit = action->time_limit });
+        break;
     case ACTION_ACK:
         send_to(peer, &(struct message){ .type = MESSAGE_ACK, .ack = action->ack });
         break;

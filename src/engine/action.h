@@ -9,6 +9,7 @@ enum action_kind {
     ACTION_AVOID_WORKER, /* keep later workers away from its hardware */
     ACTION_ASSIGN,
     ACTION_CANCEL,
+    ACTION_LIMIT_TIME,
 
     /* These destroy something, so they must wait until the saved state has reached the disk. */
     ACTION_ACK,
@@ -23,6 +24,7 @@ struct action {
         struct ack ack;
         struct attempt_id assign;
         struct cancellation cancel;
+        struct time_limit time_limit;
         struct folder_id discard;
     };
 };

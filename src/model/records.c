@@ -46,6 +46,7 @@ void task_record_free(struct task_record *record)
     free(record->measures);
     free(record->assessment.at_best);
     free(record->items);
+    free(record->spellings);
     free(record->omitted_flags);
     buf_free(&record->journal);
     buf_free(&record->curve);

@@ -50,6 +50,11 @@ struct batch_record {
     int64_t prepared;       /* the attempt of `prepare` that succeeded, or 0 */
     int64_t paused_by_hand; /* how many of the paused tasks */
 
+    /* See engine/steering/added_tasks.h. */
+    int64_t last_added;  /* the id of the last task that was added by hand, or 0 */
+    int64_t added_tasks; /* how many such tasks are not cancelled */
+    int64_t added_items; /* how many items were added by hand */
+
     int64_t best_task; /* or 0 */
     double best_value;
     struct line_choice_record lines;
@@ -107,6 +112,7 @@ struct run_record {
     enum run_state halt_as; /* the state that it is halting into; RUN_RUNNING if it is not */
     char *reason;           /* why it halted or failed */
     int64_t revision;
+    int64_t live_revisions;  /* how many of the latest revisions were made without a stop */
     int64_t metric_revision; /* the last revision that changed how the metric is read, or 0 */
     int64_t seed;
     int64_t scale; /* `parallel` as `drover scale` set it, or 0 */
@@ -130,6 +136,13 @@ struct run_record {
     struct batch_record batch;
     struct service_record service;
 };
+
+/* Returns the last revision that may have changed what a task does. The later ones changed only
+ * limits and ranges, so what the run has learnt of its command since then still holds. */
+static inline int64_t run_command_revision(const struct run_record *run)
+{
+    return run->revision - run->live_revisions;
+}
 
 const char *run_state_name(enum run_state state);
 

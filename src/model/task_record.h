@@ -132,6 +132,10 @@ struct task_record {
     struct pause_record pause;
     enum steering steering;
 
+    /* See engine/steering/added_tasks.h. */
+    bool is_added;
+    char *spellings; /* a JSON object as in spec/launch/original_spelling.h, or NULL */
+
     /* Its journal; see metric/journal.h. The first `journal_stored` bytes are in journal records,
      * and the rest is in `journal`. persist_load_journal() joins them. */
     bool has_journal; /* false in format 1, which kept only `curve` */

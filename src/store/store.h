@@ -63,9 +63,9 @@ enum query {
     QUERY_REVISION,      /* id */
     QUERY_TASK,          /* id */
     QUERY_TASKS_AFTER,   /* id */
-    QUERY_RESULTS_AFTER, /* id; tasks with only id, state, revision, params, value, measures, curve
-                          */
+    QUERY_RESULTS_AFTER, /* id; tasks with only the fields that a search needs */
     QUERY_PENDING_AFTER, /* id */
+    QUERY_PENDING_ADDED,
     QUERY_RUNNING,
     QUERY_FAILED,
     QUERY_PAUSED_AFTER, /* id */

@@ -15,6 +15,8 @@ static const struct {
     [QUERY_RESULTS_AFTER] = { &task_result_table, "WHERE id > ? ORDER BY id" },
     [QUERY_PENDING_AFTER] = { &task_table,
                               "WHERE " OPEN_TASKS " AND state = 0 AND id > ? ORDER BY id" },
+    [QUERY_PENDING_ADDED] = { &task_table,
+                              "WHERE " OPEN_TASKS " AND state = 0 AND is_added ORDER BY id" },
     [QUERY_RUNNING] = { &task_table, "WHERE " OPEN_TASKS " AND state = 1" },
     [QUERY_FAILED] = { &task_table, "WHERE " OPEN_TASKS " AND state = 5 ORDER BY id" },
     [QUERY_PAUSED_AFTER] = { &task_table, "WHERE state = 7 AND id > ? ORDER BY id" },

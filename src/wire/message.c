@@ -320,6 +320,10 @@ static void code_fields(struct codec *codec, struct message *message)
     case MESSAGE_NOTICE:
         codec_text(codec, &message->notice);
         break;
+    case MESSAGE_TIME_LIMIT:
+        code_attempt_id(codec, &message->time_limit.id);
+        code_count(codec, &message->time_limit.timeout_ms);
+        break;
     case MESSAGE_LEAVING:
     case MESSAGE_HEARTBEAT:
     case MESSAGE_RETIRE:

@@ -112,6 +112,13 @@ struct cancellation {
     bool awaits_save; /* it is being paused, so SIGTERM waits for a save in progress */
 };
 
+/* Replaces the `timeout_ms` of an attempt's assignment. It still counts from the attempt's start.
+ */
+struct time_limit {
+    struct attempt_id id;
+    int64_t timeout_ms;
+};
+
 /* Whether a replica is ready. It is sent at each change, and again after each hello. */
 struct readiness {
     struct attempt_id id;
@@ -247,9 +254,10 @@ enum message_type {
     MESSAGE_READINESS,
     MESSAGE_COMMIT,
     MESSAGE_MASKS,
-    MESSAGE_NOTICE, /* agent to coordinator: text for the user, which a run shows only once */
+    MESSAGE_NOTICE,     /* agent to coordinator: text for the user, which a run shows only once */
+    MESSAGE_TIME_LIMIT, /* coordinator to agent */
 };
-#define MESSAGE_TYPE_COUNT (MESSAGE_NOTICE + 1)
+#define MESSAGE_TYPE_COUNT (MESSAGE_TIME_LIMIT + 1)
 
 struct message {
     enum message_type type;
@@ -272,6 +280,7 @@ struct message {
         struct commit_notice commit;
         struct masks masks;
         const char *notice;
+        struct time_limit time_limit;
     };
 };
 

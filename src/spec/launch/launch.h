@@ -23,6 +23,7 @@ struct launch_context {
     bool prepare;                   /* run `prepare` in place of the command */
     bool restored;                  /* a checkpoint was restored, so `resume_args` apply */
     const json_t *params;           /* an object; empty for a job and for `prepare` */
+    const json_t *spellings;        /* of its own values, as in original_spelling.h; or NULL */
     const struct strlist *items;    /* a queue's task has one or more; otherwise NULL */
     const char *items_file;         /* the path that ${items_file} stands for */
     const char *checkpoint_dir;

@@ -58,6 +58,7 @@ static const struct message samples[MESSAGE_TYPE_COUNT] = {
       .commit = { { 1, 2 }, 3, true, true, true, true, 4, 5, 6, 7, APPENDED_REPEATS, false } },
     { MESSAGE_MASKS, .masks = { { 1, 2 }, { (char *[]){ "=12345678", NULL }, 1 } } },
     { MESSAGE_NOTICE, .notice = "starts cold" },
+    { MESSAGE_TIME_LIMIT, .time_limit = { { 7, 2 }, 90000 } },
 };
 
 static void assert_encodes_alike(const struct message *a, const struct message *b)

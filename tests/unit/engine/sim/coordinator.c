@@ -203,6 +203,7 @@ static void dispatch(struct world *world, const struct action *action)
             kill_agent(world, agent);
         break;
     case ACTION_AVOID_WORKER:
+    case ACTION_LIMIT_TIME:
         break;
     case ACTION_ASSIGN:
         assign(world, agent, action);
