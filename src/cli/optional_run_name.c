@@ -21,6 +21,18 @@ struct run_args optional_run_name_split(const struct command_line *line,
     return (struct run_args){ first, command_line_arg(line, 1) };
 }
 
+int optional_run_name_split_tasks(const struct command_line *line, const char **run,
+                                  struct task_list *tasks, struct error *err)
+{
+    const char *first = command_line_arg(line, 0);
+    bool has_run = first && (!task_list_is_word(first) || is_run_name(first));
+    for (size_t i = has_run; i < line->args.len; i++)
+        if (task_list_parse(tasks, line->args.items[i], err) < 0)
+            return -1;
+    *run = has_run ? first : NULL;
+    return 0;
+}
+
 bool optional_run_name_is_number(const char *word)
 {
     return number_parse_int(word, &(int64_t){ 0 });

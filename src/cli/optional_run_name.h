@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command_line.h"
+#include "model/task_list.h"
 
 struct run_args {
     const char *run; /* or NULL */
@@ -12,6 +13,11 @@ struct run_args {
  */
 struct run_args optional_run_name_split(const struct command_line *line,
                                         bool (*is_arg)(const char *word));
+
+/* For arguments of the form "[RUN] [TASK...]". Sets `run`, which is NULL if it was left out, and
+ * adds the tasks to the list. Fails with ERR_INVALID. */
+MUST_CHECK int optional_run_name_split_tasks(const struct command_line *line, const char **run,
+                                             struct task_list *tasks, struct error *err);
 
 /* The usual choices for `is_arg`. A path starts with a dot or contains a slash. */
 bool optional_run_name_is_number(const char *word);

@@ -102,7 +102,7 @@ def test_a_chart_takes_the_best_tasks_that_have_the_metric(project):
 def test_what_cannot_be_drawn_or_ranked_is_refused(project, run):
     for words, message in [
         (["curves", "9"], "has no task 9"),
-        (["curves", "1,,2"], "TASK: expected a whole number"),
+        (["curves", "1,,2"], "TASK: expected numbers such as"),
         (["curves", "--metric", "accuracy", "--json"], "acc"),
         (["results", "--maximize", "accuracy", "--csv"], "acc"),
         (["results", "--maximize", "acc", "--minimize", "acc"], "not both"),

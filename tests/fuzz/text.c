@@ -17,6 +17,7 @@
 #include "client/submit/git_status.h"
 #include "client/submit/gitignore.h"
 #include "coordinator/api/prometheus_text.h"
+#include "model/task_list.h"
 #include "platform/project_identity.h"
 #include "term/ansi_filter.h"
 #include "term/csv_writer.h"
@@ -52,6 +53,19 @@ static void feed_number(const struct parts *parts)
         number_add_duration(&text, whole);
         number_add_bytes(&text, MAX(whole, 0));
     }
+}
+
+static void feed_tasks(const struct parts *parts)
+{
+    AUTO(task_list_free) struct task_list tasks = { 0 };
+    AUTO(task_list_free) struct task_list again = { 0 };
+    AUTO(buf_free) struct buf word = { 0 };
+    struct error err;
+    if (task_list_parse(&tasks, parts->at[0].text, &err) < 0)
+        return;
+    task_list_add_word(&tasks, &word);
+    assert(task_list_parse(&again, word.data, &err) == 0 && again.len == tasks.len &&
+           memcmp(again.ids, tasks.ids, tasks.len * sizeof(*tasks.ids)) == 0);
 }
 
 /* A pattern or a .gitignore, and a path. */
@@ -223,7 +237,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         { "base64", feed_base64 },   { "number", feed_number },         { "pattern", feed_pattern },
         { "lines", feed_lines },     { "options", feed_options },       { "output", feed_output },
         { "value", feed_value },     { "completion", feed_completion }, { "git", feed_git_status },
-        { "project", feed_project },
+        { "project", feed_project }, { "tasks", feed_tasks },
     };
     return feed_parser(parsers, ARRAY_LEN(parsers), data, size);
 }

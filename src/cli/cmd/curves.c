@@ -33,14 +33,14 @@ static const struct option option_table[] = {
 
 static int add_named_tasks(struct curve_query *query, const char *list, struct error *err)
 {
-    AUTO_FREE char *copy = xstrdup(list);
-    for (char *rest = copy; rest;) {
-        int64_t id;
+    AUTO(task_list_free) struct task_list tasks = { 0 };
+    if (task_list_parse(&tasks, list, err) < 0)
+        return -1;
+    for (size_t i = 0; i < tasks.len; i++) {
         AUTO(task_row_free) struct task_row task = { 0 };
-        if (command_line_parse_number("TASK", strsep(&rest, ","), 1, INT64_MAX, &id, err) < 0 ||
-            client_get_task(query->ranking.client, id, &task, err) < 0)
+        if (client_get_task(query->ranking.client, tasks.ids[i], &task, err) < 0)
             return -1;
-        json_array_append_new(query->ids, json_integer(id));
+        json_array_append_new(query->ids, json_integer(tasks.ids[i]));
     }
     return 0;
 }
@@ -129,17 +129,12 @@ static int draw(struct curve_query *query, const char *named, struct error *err)
     return 0;
 }
 
-static bool is_task_list(const char *word)
-{
-    return *word && word[strspn(word, "0123456789,")] == '\0';
-}
-
 static int curves(const struct command_line *line, struct error *err)
 {
     const struct curves_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
     AUTO(curve_query_free) struct curve_query query = { 0 };
-    struct run_args args = optional_run_name_split(line, is_task_list);
+    struct run_args args = optional_run_name_split(line, task_list_is_word);
     bool as_rows = options->json || options->csv;
     if (options->json && options->csv)
         return error_set(err, ERR_INVALID, "give either --json or --csv, not both");
