@@ -14,13 +14,6 @@
 
 #define SAMPLE_MS (2 * SECOND_MS)
 
-/* The parts of a task's launch that depend on the worker. */
-struct placement {
-    struct serving serving;
-    const struct launch_rank *rank;
-    int64_t rank_dir;
-};
-
 static struct serving describe_serving(struct backend *backend, const struct spec *spec)
 {
     if (!workload_of(spec->kind)->serves_traffic)
@@ -58,14 +51,12 @@ static void add_preload(const struct spec *spec, int64_t revision, struct strlis
     strlist_push(env, buf_steal(&entry));
 }
 
-static int build_launch(const struct loaded_run *run, const struct spec *spec,
-                        const struct task_record *task, const struct placement *placement,
-                        struct owned_assignment *owned, struct error *err)
+int owned_assignment_build_launch(const struct attempt_site *site, const struct spec *spec,
+                                  const struct task_record *task, struct owned_assignment *owned,
+                                  struct error *err)
 {
-    const struct run_record *record = &run->engine.run;
     AUTO(agent_paths_free)
-    struct agent_paths paths =
-        agent_paths_of(run->backend->work_dir, task->id, placement->rank_dir);
+    struct agent_paths paths = agent_paths_of(site->work_dir, task->id, site->rank_dir);
     AUTO_JSON json_t *params = json_loads(task->params, 0, NULL);
     AUTO(strlist_free) struct strlist items = { 0 };
     if (task->items)
@@ -75,16 +66,16 @@ static int build_launch(const struct loaded_run *run, const struct spec *spec,
         json_read_texts(task->omitted_flags, &omitted_flags);
     AUTO_FREE char *config_file = NULL;
     if (spec->config.path) {
-        AUTO_FREE char *label = xasprintf("drover-%.8s-%s", record->id, paths.name);
+        AUTO_FREE char *label = xasprintf("drover-%.8s-%s", site->run_id, paths.name);
         owned->config_path = config_name_copy(spec, label);
-        config_file = agent_paths_config_file(run->backend->work_dir, owned->config_path);
+        config_file = agent_paths_config_file(site->work_dir, owned->config_path);
     }
     struct launch_context context = {
-        .run = record->name,
+        .run = site->run,
         .task = task->id,
         .attempt = task->attempts,
-        .port = (int)placement->serving.port,
-        .rank = placement->rank,
+        .port = site->port,
+        .rank = site->rank,
         .prepare = task_is_prepare(task),
         .restored = task->restored != 0,
         .params = params,
@@ -92,28 +83,46 @@ static int build_launch(const struct loaded_run *run, const struct spec *spec,
         .items_file = paths.items_file,
         .checkpoint_dir = paths.checkpoint,
         .output_dir = paths.output,
-        .prepared_dir = record->batch.prepared && !task_is_prepare(task) ? paths.prepared : NULL,
+        .prepared_dir = site->is_prepared && !task_is_prepare(task) ? paths.prepared : NULL,
         .params_file = paths.params_file,
         .config_file = config_file,
         .omitted_flags = &omitted_flags,
-        .folder = run->backend->folder,
-        .environment = &run->environment,
+        .folder = site->folder,
+        .environment = site->environment,
     };
     if ((!context.prepare || spec->has_prepare) &&
         launch_build(spec, &context, &owned->launch, err) < 0)
         return -1;
-    if (spec->preload.len > 0 && !context.prepare)
+    if (site->preloads && !context.prepare)
         add_preload(spec, task->attempt_revision, &owned->launch.env);
     if (spec->wandb && !context.prepare) {
         strlist_addf(&owned->launch.env, MODULES_LOG_VARIABLE "=%s", paths.module_log);
         if (!owned->launch.metric_file)
             owned->launch.metric_file = xstrdup(paths.module_log);
     }
-    if (!context.prepare || !engine_needs_listing(&run->engine))
+    if (!context.prepare || !site->needs_listing)
         return 0;
     context.prepare = false;
     context.prepared_dir = spec->has_prepare ? paths.prepared : NULL;
     return launch_add_items_path(spec, &context, &owned->list_path, err);
+}
+
+static struct attempt_site locate_attempt(const struct loaded_run *run, const struct spec *spec,
+                                          const struct launch_rank *rank, struct serving serving)
+{
+    return (struct attempt_site){
+        .run = run->engine.run.name,
+        .run_id = run->engine.run.id,
+        .work_dir = run->backend->work_dir,
+        .folder = run->backend->folder,
+        .environment = &run->environment,
+        .is_prepared = run->engine.run.batch.prepared != 0,
+        .needs_listing = engine_needs_listing(&run->engine),
+        .preloads = spec->preload.len > 0,
+        .port = (int)serving.port,
+        .rank = rank,
+        .rank_dir = rank && !spec->capabilities.containers ? rank->number : 0,
+    };
 }
 
 int owned_assignment_build(const struct loaded_run *run, const struct task *task,
@@ -132,9 +141,9 @@ int owned_assignment_build(const struct loaded_run *run, const struct task *task
         return error_set(err, ERR_NOT_FOUND, "the worker of rank 0 is gone");
     struct launch_rank rank = { worker->rank, worker->address, leader->address,
                                 (int)leader->row.port };
-    struct placement placement = { describe_serving(run->backend, spec), task->ranks ? &rank : NULL,
-                                   spec->capabilities.containers ? 0 : worker->rank };
-    if (build_launch(run, spec, &task->row, &placement, owned, err) < 0 ||
+    struct serving serving = describe_serving(run->backend, spec);
+    struct attempt_site site = locate_attempt(run, spec, task->ranks ? &rank : NULL, serving);
+    if (owned_assignment_build_launch(&site, spec, &task->row, owned, err) < 0 ||
         thread_share_extend_env(run, revision, worker, task_is_prepare(&task->row),
                                 &owned->launch.env, err) < 0)
         return -1;
@@ -176,12 +185,12 @@ int owned_assignment_build(const struct loaded_run *run, const struct task *task
         .list_path = owned->list_path.data,
         .list_is_glob = spec->items.from == ITEMS_GLOB,
         .is_chain_item = chain_includes(&run->engine, &task->row),
-        .serving = placement.serving,
+        .serving = serving,
         .sample_ms = sample_every_ms(spec),
         .sample_gpus = worker->row.gpus > 0,
         .modules = owned->modules,
         .rank = worker->rank,
-        .rank_dir = placement.rank_dir,
+        .rank_dir = site.rank_dir,
         .private_dir_prefix = owned->private_dir_prefix,
         .linked = revision->submission.linked,
         .is_trial = spec->space.len > 0 && !task_is_prepare(&task->row),
