@@ -23,6 +23,7 @@ scripts = files(
   'script/views/best_so_far.js',
   'script/views/curves.js',
   'script/views/task_detail.js',
+  'script/views/task_files.js',
   'script/views/filters.js',
   'script/views/importance.js',
   'script/views/worker_lanes.js',

@@ -8,6 +8,7 @@ ui_library = static_library(
   'run_list.c',
   'run_queries.c',
   'server.c',
+  'task_files.c',
   web_dir_header,
   dependencies: ui_needs,
 )

@@ -4,6 +4,7 @@
 #include "client/results/ranking.h"
 #include "client/stored_status.h"
 #include "ui/log_tail.h"
+#include "ui/task_files.h"
 
 /* A batch can be large, so the page gets only its first items. */
 #define MAX_ITEMS 20
@@ -111,6 +112,14 @@ static int ask_log(const struct ui_query *query, struct client *client, const js
     return log_tail_read(client, id, json_get_int(request, "bytes"), out, err);
 }
 
+static int ask_files(const struct ui_query *query, struct client *client, const json_t *request,
+                     json_t **out, struct error *err)
+{
+    (void)query;
+    return task_files_read(client, json_get_int(request, "task"), json_get_int(request, "limit"),
+                           out, err);
+}
+
 static const struct ui_query queries[] = {
     { "brief", ask_brief, true },
     { "status", forward, false },
@@ -120,6 +129,7 @@ static const struct ui_query queries[] = {
     { "readings", forward_if_known, false },
     { "importance", ask_importance, false },
     { "log", ask_log, false },
+    { "files", ask_files, false },
 };
 
 const struct ui_query *ui_query_find(const char *name)

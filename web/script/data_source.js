@@ -47,11 +47,18 @@ class ReportSource {
         const curve = (task) => this.curves.get(task) ?? { task, steps: [], values: [] };
         return { step: whole.step, curves: details.tasks.map(curve) };
       }
+      case "files":
+        return this.files(details);
       case "log":
         return this.log(run, details);
       default:
         return whole;
     }
+  }
+
+  files({ task }) {
+    return this.data.files?.find((each) => each.task === task) ??
+      { remark: "This report does not list them." };
   }
 
   log(run, { task, attempt }) {

@@ -9,7 +9,9 @@ class DetailView {
     this.facts = el("div.about");
     this.logTitle = el("h3");
     this.log = el("pre.log", { tabIndex: 0 });
-    this.card = new Card("detail", "", this.facts, el("div.output", {}, this.logTitle, this.log));
+    this.files = new TaskFiles(page);
+    this.card = new Card("detail", "", el("div.about", {}, this.facts, this.files.element),
+      el("div.output", {}, this.logTitle, this.log));
     const close = () => page.selection.open(null);
     const button = { title: "Close", "aria-label": "Close", onclick: close };
     this.card.tools.append(el("button.icon", button, icon("M6 6l12 12M18 6L6 18")));
@@ -30,6 +32,8 @@ class DetailView {
     if (!task || !(data || isChanged)) return;
     this.showFacts();
     if (isChanged) this.loadLog();
+    this.files.element.hidden = run.status.kind === "service";
+    if (!this.files.element.hidden) this.files.show(task);
   }
 
   showFacts() {
@@ -65,8 +69,6 @@ class DetailView {
           factList(exactly(task.metrics, "not finite"))),
       task.revision !== undefined && run.status.revision > 1 &&
         part("Revision", el("p", {}, `${task.revision} of ${run.status.revision}`)),
-      task.id === best?.task && isBest && best.command &&
-        part("To run it again", el("pre", {}, best.command)),
       task.attempts > 0 && part("Attempts", el("div.attempts", {}, this.attemptRows())));
   }
 
