@@ -15,8 +15,12 @@ enum input_place {
     /* ${prepared_dir}. It is fetched once, and shared by all the tasks that use a work folder. The
      * folder is an output of PREPARE_TASK. */
     INPUT_PREPARED_DIR,
+
+    /* ${best.output_dir}. It is fetched for each attempt of FINISH_TASK, which may change its copy.
+     * The folder is the winner's output. */
+    INPUT_BEST_DIR,
 };
-#define INPUT_PLACE_COUNT (INPUT_PREPARED_DIR + 1)
+#define INPUT_PLACE_COUNT (INPUT_BEST_DIR + 1)
 
 struct attempt_input {
     struct folder_id folder;

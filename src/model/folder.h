@@ -10,8 +10,9 @@ enum folder_kind {
     FOLDER_SNAPSHOT, /* the submitted code */
     FOLDER_PROGRAM,  /* the drover binary, for an agent that becomes the coordinator */
     FOLDER_ITEMS,    /* a queue's items, as an attempt of PREPARE_TASK listed them */
+    FOLDER_RESULTS,  /* the results for FINISH_TASK, which are made anew for each download */
 };
-#define FOLDER_KIND_COUNT (FOLDER_ITEMS + 1)
+#define FOLDER_KIND_COUNT (FOLDER_RESULTS + 1)
 
 struct folder_id {
     enum folder_kind kind;
@@ -31,6 +32,9 @@ struct folder_id {
 
 /* The only file in FOLDER_ITEMS. Each item in it ends with a zero byte. */
 #define ITEMS_FILE "list"
+
+/* The only file in FOLDER_RESULTS. It holds what `drover results --json` prints. */
+#define RESULTS_FILE "results.json"
 
 /* In FOLDER_PROGRAM, beside the shared libraries. */
 #define PROGRAM_LOADER "ld.so"

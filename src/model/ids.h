@@ -8,6 +8,9 @@
 #define PREPARE_TASK 0
 #define FIRST_TASK 1
 
+/* The task that runs `finish`. It is below all others, so no listing of tasks includes it. */
+#define FINISH_TASK (-2)
+
 /* Stands for the run as a whole where a task's id is expected. */
 #define NO_TASK (-1)
 

@@ -29,6 +29,7 @@ void run_record_free(struct run_record *record)
     free(record->steering);
     free(record->batch.lines.ambiguous_lines);
     free(record->batch.resume.explanation);
+    free(record->batch.finish.failure);
     free(record->batch.omitted_flags);
     free(record->service.rollout_failure);
     buf_free(&record->packing);

@@ -20,6 +20,7 @@ struct worker_record {
     int64_t id;
     enum worker_state state;
     bool for_prepare; /* it runs only PREPARE_TASK, and holds no GPU */
+    bool for_finish;  /* it runs only FINISH_TASK, with the resources of `finish` */
     int64_t slots;
     int64_t revision; /* the revision under which it was created */
     int64_t gpus;

@@ -41,6 +41,29 @@ struct resume_record {
     char *explanation;       /* whether trials are paused or stopped and why, or NULL */
 };
 
+enum finish_state {
+    FINISH_NOT_BEGUN = 0,
+    FINISH_UNDER_WAY = 1,
+    FINISH_POSTPONED = 2, /* it has begun, and goes on once the tasks have ended again */
+    FINISH_SUCCEEDED = 3,
+    FINISH_FAILED = 4,
+    FINISH_SKIPPED = 5, /* its command needs a winner, and there was none */
+};
+
+/* The last time that `finish` was due. See engine/batch/finish_step.h. */
+struct finish_record {
+    enum finish_state state;
+    int64_t winner;        /* a task, or 0 */
+    int64_t winner_output; /* the attempt whose output the winner has, or 0 */
+    double value;          /* the winner's */
+    int64_t successes;     /* how many tasks had succeeded */
+    char *failure;         /* why it has failed, or NULL */
+
+    /* Its part of the run's `elapsed_ms` and `gpu_ms`, over all times. */
+    int64_t elapsed_ms;
+    int64_t gpu_ms;
+};
+
 /* The value of `items_known` before a queue's items have been counted. */
 #define UNCOUNTED (-1)
 
@@ -58,6 +81,7 @@ struct batch_record {
     int64_t best_task; /* or 0 */
     double best_value;
     struct line_choice_record lines;
+    struct finish_record finish;
 
     struct resume_record resume;
     bool reports_repeatedly; /* some task has reported the metric more than once */

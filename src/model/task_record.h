@@ -170,6 +170,18 @@ static inline bool task_is_prepare(const struct task_record *task)
     return task->id == PREPARE_TASK;
 }
 
+static inline bool task_is_finish(const struct task_record *task)
+{
+    return task->id == FINISH_TASK;
+}
+
+/* True for `prepare` and `finish`, which are not counted among the run's tasks and have no score.
+ */
+static inline bool task_is_auxiliary(const struct task_record *task)
+{
+    return task->id < FIRST_TASK;
+}
+
 const char *task_state_name(enum task_state state);
 
 void task_record_free(struct task_record *record);

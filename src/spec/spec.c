@@ -173,6 +173,8 @@ void spec_free(struct spec *spec)
     strlist_free(&spec->preload);
     strlist_free(&spec->resources.gpu_types);
     strlist_free(&spec->resources.limits);
+    strlist_free(&spec->finish.resources.gpu_types);
+    strlist_free(&spec->finish.resources.limits);
     strlist_free(&spec->cluster.pull_secrets);
     strlist_free(&spec->cluster.quota);
     strlist_free(&spec->cluster.default_limits);
@@ -186,6 +188,28 @@ void spec_free(struct spec *spec)
     free(spec);
 }
 
+struct spec spec_of_finish(const struct spec *spec)
+{
+    struct spec job = *spec;
+    job.is_finish = true;
+    job.kind = SPEC_JOB;
+    job.command = spec->finish.command;
+    job.script = spec->finish.script;
+    job.timeout_ms = spec->finish.timeout_ms;
+    job.resources = spec->finish.resources;
+
+    job.finish = (struct spec_finish){ 0 };
+    job.items = (struct spec_items){ .batch = 1 };
+    job.metric = (struct spec_metric){ 0 };
+    job.objectives.len = 0;
+    job.require = NULL;
+    job.resume_args = job.metric_file = job.items_path = NULL;
+    job.outputs = job.preload = (struct strlist){ 0 };
+    job.parallel = job.nodes = job.autoscale.max = 0;
+    job.launcher = LAUNCHER_NONE;
+    return job;
+}
+
 const char *spec_kind_name(enum spec_kind kind)
 {
     static const char *const names[] = { [SPEC_JOB] = "job",
@@ -197,7 +221,9 @@ const char *spec_kind_name(enum spec_kind kind)
 
 void spec_add_location(const struct spec *spec, const char *key, struct buf *out)
 {
-    const struct node *node = node_find(spec->document, key);
+    const struct node *own = spec->is_finish ? node_find(spec->document, "finish") : NULL;
+    const struct node *node = own ? node_find(own, key) : NULL;
+    node = node ? node : node_find(spec->document, key);
     if (node)
         node_add_location(out, node, node->location);
     else

@@ -203,6 +203,15 @@ struct spec_resources {
     struct strlist limits;  /* NAME=QUANTITY, of other resources */
 };
 
+/* `finish`; see keys/finish.h. */
+struct spec_finish {
+    struct template *command;        /* NULL if the file has no `finish` */
+    const char *script;              /* or NULL */
+    bool needs_winner;               /* the command cannot be filled in without one */
+    int64_t timeout_ms;              /* 0 for none */
+    struct spec_resources resources; /* a task's, with its own over them; no GPU is shared */
+};
+
 struct spec_volume {
     const char *name;
     const char *mount; /* on a cluster it has this, and a claim or an export */
@@ -263,6 +272,8 @@ struct spec {
     const char *run_from; /* as written: absolute, or from the file's folder; or NULL */
     struct spec_items items;
     bool has_prepare;
+    struct spec_finish finish;
+    bool is_finish;                  /* this is what spec_of_finish() returned */
     bool chain;                      /* only with items, and without parameters */
     bool isolate;                    /* by default with parameters, outputs or `serve` */
     struct strlist outputs;          /* relative globs that stay inside the folder */
@@ -349,6 +360,16 @@ DEFINE_AUTO(struct spec, spec_free)
 
 /* Returns "job", "sweep", "queue" or "service". */
 const char *spec_kind_name(enum spec_kind kind);
+
+/* Returns the run's `finish` as if it were a job of its own, with its command and its resources.
+ * The result borrows everything from `spec`, and must not be freed. */
+struct spec spec_of_finish(const struct spec *spec);
+
+/* Returns the key under which a remedy is to set this spec's resources. */
+static inline const char *spec_resources_key(const struct spec *spec)
+{
+    return spec->is_finish ? "finish.resources" : "resources";
+}
 
 /* True if a worker must list the items before there can be tasks. */
 static inline bool spec_needs_listing(const struct spec *spec)

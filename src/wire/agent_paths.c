@@ -8,6 +8,7 @@
 #include "base/file_tree.h"
 #include "base/fs.h"
 #include "base/text.h"
+#include "model/ids.h"
 
 /* A folder with a link for each runner, whose target is the prefix of its private folders' paths.
  */
@@ -15,8 +16,10 @@
 
 struct agent_paths agent_paths_of(const char *work_dir, int64_t task, int64_t rank_dir)
 {
-    AUTO_FREE char *id =
-        rank_dir ? xasprintf("%" PRId64 "-%" PRId64, task, rank_dir) : xasprintf("%" PRId64, task);
+    bool is_finish = task == FINISH_TASK;
+    AUTO_FREE char *id = is_finish  ? xstrdup("finish")
+                         : rank_dir ? xasprintf("%" PRId64 "-%" PRId64, task, rank_dir)
+                                    : xasprintf("%" PRId64, task);
     return (struct agent_paths){
         .checkpoint = xasprintf("%s/checkpoint-%s", work_dir, id),
         .output = xasprintf("%s/output-%s", work_dir, id),
@@ -25,6 +28,8 @@ struct agent_paths agent_paths_of(const char *work_dir, int64_t task, int64_t ra
         .module_log = xasprintf("%s/log-%s.jsonl", work_dir, id),
         .prepared = xasprintf("%s/prepared", work_dir),
         .prepared_working = xasprintf("%s/prepared-working", work_dir),
+        .best = is_finish ? xasprintf("%s/best", work_dir) : NULL,
+        .results = is_finish ? xasprintf("%s/results", work_dir) : NULL,
         .name = xstrdup(id),
     };
 }
@@ -38,6 +43,8 @@ void agent_paths_free(struct agent_paths *paths)
     free(paths->module_log);
     free(paths->prepared);
     free(paths->prepared_working);
+    free(paths->best);
+    free(paths->results);
     free(paths->name);
 }
 

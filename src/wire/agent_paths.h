@@ -24,6 +24,8 @@ struct agent_paths {
     char *module_log;       /* stands for what the W&B modules write */
     char *prepared;         /* shared by all tasks */
     char *prepared_working; /* what `prepare` wrote to its working folder */
+    char *best;             /* for FINISH_TASK, the copy of the winner's output; otherwise NULL */
+    char *results;          /* likewise, the copy of FOLDER_RESULTS */
     char *name;             /* the suffix of the task's own files and folders */
 };
 

@@ -4,10 +4,12 @@
 #include <string.h>
 
 /* Sizes, counts and times are bounded, so that no sum of a few of them can overflow. */
+#define MAX_COUNT (INT64_MAX / 8)
+
 static void code_count(struct codec *codec, int64_t *value)
 {
     codec_int(codec, value);
-    if (*value < 0 || *value > INT64_MAX / 8)
+    if (*value < 0 || *value > MAX_COUNT)
         codec->failed = true;
 }
 
@@ -38,9 +40,15 @@ static void code_flag_and_appended(struct codec *codec, bool *flag, enum appende
     codec->failed = codec->failed || *appended == APPENDED_NONE;
 }
 
+static void code_task(struct codec *codec, int64_t *task)
+{
+    codec_int(codec, task);
+    codec->failed = codec->failed || (*task != FINISH_TASK && (*task < 0 || *task > MAX_COUNT));
+}
+
 static void code_attempt_id(struct codec *codec, struct attempt_id *id)
 {
-    code_count(codec, &id->task);
+    code_task(codec, &id->task);
     code_count(codec, &id->number);
 }
 
@@ -77,6 +85,18 @@ static void decode_inputs(struct codec *codec, struct folder_id checkpoint,
                (struct folder_id){ FOLDER_OUTPUT, PREPARE_TASK, prepared.number });
 }
 
+/* No agent of an earlier release is given FINISH_TASK, so these fields need not come last. */
+static void code_best_input(struct codec *codec, struct attempt_inputs *inputs)
+{
+    struct folder_id best = inputs_folder(inputs, INPUT_BEST_DIR);
+    code_count(codec, &best.task);
+    code_count(codec, &best.number);
+    codec->failed = codec->failed || (best.task && !best.number);
+    if (!codec->out)
+        inputs_add(inputs, INPUT_BEST_DIR,
+                   (struct folder_id){ FOLDER_OUTPUT, best.task, best.number });
+}
+
 /* An agent of an earlier release can outlive its coordinator, so each place of an input keeps the
  * fields that it has always had, and a new place takes new last fields. Such an agent reads the
  * checkpoint's task only for an item of a chain, and otherwise assumes its own. */
@@ -102,9 +122,11 @@ static void code_assignment(struct codec *codec, struct assignment *assign)
     codec_text(codec, &assign->list_path);
     codec_bool(codec, &assign->list_is_glob);
     codec_bool(codec, &assign->is_chain_item);
-    code_count(codec, &checkpoint.task);
+    code_task(codec, &checkpoint.task);
     if (!codec->out)
         decode_inputs(codec, checkpoint, prepared, &assign->inputs);
+    if (assign->id.task == FINISH_TASK)
+        code_best_input(codec, &assign->inputs);
     code_port(codec, &assign->serving.port);
     codec_text(codec, &assign->serving.ready_path);
     code_count(codec, &assign->serving.settle_ms);
@@ -184,7 +206,7 @@ static void code_transfer(struct codec *codec, struct transfer *transfer)
 {
     codec_bool(codec, &transfer->upload);
     transfer->folder.kind = codec_choice(codec, transfer->folder.kind, FOLDER_KIND_COUNT);
-    code_count(codec, &transfer->folder.task);
+    code_task(codec, &transfer->folder.task);
     code_count(codec, &transfer->folder.number);
     code_count(codec, &transfer->worker);
     code_count(codec, &transfer->attempt);

@@ -186,7 +186,20 @@ static bool lacks_snapshot(const struct attempt_files *files)
 bool artifact_client_needs_fetch(const struct attempt_files *files)
 {
     return inputs_has(&files->assignment->inputs, INPUT_CHECKPOINT_DIR) || lacks_snapshot(files) ||
-           lacks_prepared(files) || lacks_prepared_code(files);
+           lacks_prepared(files) || lacks_prepared_code(files) ||
+           files->assignment->id.task == FINISH_TASK;
+}
+
+/* An earlier attempt may have changed its copies. The winner's folder exists even if it is empty.
+ */
+static int begin_finish(const struct attempt_files *files, struct error *err)
+{
+    const struct agent_paths *paths = &files->workspace;
+    struct folder_id results = { .kind = FOLDER_RESULTS, .task = FINISH_TASK };
+    if (fs_remove(paths->best, err) < 0 || fs_make_dirs(paths->best, 0777, err) < 0 ||
+        fs_remove(paths->results, err) < 0 || download(files, results, paths->results, err) < 0)
+        return error_wrap(err, "could not fetch the results");
+    return 0;
 }
 
 static int fetch_input(const struct attempt_files *files, struct attempt_input input,
@@ -202,6 +215,10 @@ static int fetch_input(const struct attempt_files *files, struct attempt_input i
             download_once(files, input.folder, files->workspace.prepared, err) < 0)
             return error_wrap(err, "could not fetch what prepare put out");
         break;
+    case INPUT_BEST_DIR:
+        if (download(files, input.folder, files->workspace.best, err) < 0)
+            return error_wrap(err, "could not fetch the winner's output");
+        break;
     }
     return 0;
 }
@@ -209,6 +226,8 @@ static int fetch_input(const struct attempt_files *files, struct attempt_input i
 int artifact_client_fetch(const struct attempt_files *files, struct error *err)
 {
     const struct attempt_inputs *inputs = &files->assignment->inputs;
+    if (files->assignment->id.task == FINISH_TASK && begin_finish(files, err) < 0)
+        return -1;
     for (size_t i = 0; i < inputs->len; i++)
         if (fetch_input(files, inputs->items[i], err) < 0)
             return -1;

@@ -162,6 +162,19 @@ static FIELD_TABLE(best_task,
     FIELD_INT_AS("item_count", inputs.item_count));
 #undef FIELD_OWNER
 
+#define FIELD_OWNER struct finish_status
+static FIELD_TABLE(finish_status,
+    FIELD_PRESENT(present),
+    FIELD_TEXT(state),
+    FIELD_NONZERO_INT(task),
+    FIELD_REAL(value),
+    FIELD_BOOL(outdated),
+    FIELD_INT(attempts),
+    FIELD_TEXT(reason),
+    FIELD_JSON(metrics),
+    FIELD_BOOL(has_output));
+#undef FIELD_OWNER
+
 #define FIELD_OWNER struct steering_status
 FIELD_TABLE(steering_status,
     FIELD_TEXT(at),
@@ -336,6 +349,7 @@ FIELD_TABLE(run_status,
     FIELD_OBJECT(service, service_status),
     FIELD_OBJECT(repeats, repeats_status),
     FIELD_OBJECT(best, best_task),
+    FIELD_OBJECT(finish, finish_status),
     FIELD_TEXT(damage, .decode_only = true),
     FIELD_TEXT(owner, .decode_only = true),
     FIELD_OPTIONAL_INT(gpus, .decode_only = true));

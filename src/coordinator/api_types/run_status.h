@@ -123,6 +123,19 @@ struct best_task {
     struct lead_status lead;
 };
 
+/* The file's `finish`, for the last time that it was due. */
+struct finish_status {
+    bool present;      /* only if the file has it */
+    const char *state; /* "pending", "running", "succeeded", "failed" or "skipped" */
+    int64_t task;      /* the winner that it is for */
+    double value;      /* the winner's */
+    bool outdated;     /* it has ended, but the winner has changed since */
+    int64_t attempts;  /* for all winners together */
+    const char *reason;
+    json_t *metrics; /* an object with the last value of each metric that it printed */
+    bool has_output;
+};
+
 /* The loss of a worker or a coordinator. */
 /* See engine/steering/steering_log.h. */
 struct steering_status {
@@ -310,6 +323,7 @@ struct run_status {
     struct service_status service;
     struct repeats_status repeats;
     struct best_task best;
+    struct finish_status finish;
     const char *damage; /* why the run's state cannot be read; only in a stored status */
 
     /* The client adds these. */

@@ -14,12 +14,21 @@ struct launch_rank {
     int port;
 };
 
+/* What `finish` is told of the run. */
+struct launch_best {
+    int64_t task; /* 0 if there is no winner */
+    double value;
+    const char *output_dir;
+    const char *results_file;
+};
+
 struct launch_context {
     const char *run;
     int64_t task;
     int64_t attempt;
     int port;                       /* a replica's; otherwise 0 */
     const struct launch_rank *rank; /* NULL without `nodes` */
+    const struct launch_best *best; /* only with spec_of_finish(); `params` are the winner's */
     bool prepare;                   /* run `prepare` in place of the command */
     bool restored;                  /* a checkpoint was restored, so `resume_args` apply */
     const json_t *params;           /* an object; empty for a job and for `prepare` */
