@@ -23,9 +23,10 @@ EMBED_TEXT(module_site, MODULES_DIR "/sitecustomize.py");
 
 /* clang-format off */
 #define PRELOAD_MODULES(X) \
-    X(__init__) X(appearance) X(attempt) X(cached) X(context) X(draws) X(hazards) X(library) \
-    X(loader) X(native) X(plan) X(processes) X(record) X(recorder) X(request) X(reveal) \
-    X(server) X(source) X(spies) X(touched) X(uses) X(watch)
+    X(__init__) X(attempt) X(cached) X(changed_packages) X(context) X(hazards) \
+    X(hidden_libraries) X(import_graph) X(intercept) X(library) X(loader) X(native) X(plan) \
+    X(proc_title) X(processes) X(random_draws) X(record) X(recorder) X(request) X(server) \
+    X(source) X(watch)
 /* clang-format on */
 #define PRELOAD_FILE(name) PRELOAD_PACKAGE "/" #name ".py"
 #define EMBED_PRELOAD(name) EMBED_TEXT(preload_##name, MODULES_DIR "/" PRELOAD_FILE(name));

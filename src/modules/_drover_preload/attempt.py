@@ -13,7 +13,7 @@ import types
 from importlib.machinery import BuiltinImporter, SourceFileLoader
 from typing import TYPE_CHECKING, Any
 
-from . import context, record, spies
+from . import context, intercept, record
 
 if TYPE_CHECKING:
     from .request import Request
@@ -42,7 +42,7 @@ def set_main(request: Request) -> None:
         path = script_path(request)
         main.update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
     sys.argv = request.arguments[:]
-    for kept in spies.argument_lists:
+    for kept in intercept.argument_lists:
         kept[:] = request.arguments
     if hasattr(sys, "orig_argv"):
         sys.orig_argv = request.command[:]

@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NoReturn
 
 from . import context, hazards, processes
+from .import_graph import ImportGraph
 from .library import Library
-from .uses import Uses
 from .watch import Watch
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Loader:
     def __init__(self) -> None:
         self.libraries: list[Library] = []
         self.left_out: set[str] = set()
-        self.uses = Uses()
+        self.graph = ImportGraph()
         self.patched: set[Key] = set()  # the packages that those left out would change
         self.reasons: dict[str, list[str]] = {}
 
@@ -111,7 +111,7 @@ class Loader:
         )
         differing = context.differences(library.context, step.context or library.context)
         differing |= step.differed | self.patched
-        watch = Watch(library, differing, self.left_out, self.uses, refuse)
+        watch = Watch(library, differing, self.left_out, self.graph, refuse)
         watch.run()
         sys.stdout.flush()
         sys.stderr.flush()

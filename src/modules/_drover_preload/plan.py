@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from . import context, record, source, touched
+from . import changed_packages, context, record, source
 
 if TYPE_CHECKING:
     from .context import Context, Key
@@ -43,7 +43,7 @@ def lines_to_check(importer: str, lines: list[tuple[str, int]]) -> list[tuple[st
 
 
 def configured(lines: list[tuple[str, int]]) -> set[Key]:
-    return {(context.PACKAGE, name) for name in touched.packages(tuple(lines))}
+    return {(context.PACKAGE, name) for name in changed_packages.find(tuple(lines))}
 
 
 def steps(words: list[str]) -> Iterator[Step]:

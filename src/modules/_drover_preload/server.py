@@ -14,19 +14,19 @@ import weakref
 from typing import TYPE_CHECKING, NoReturn
 
 from . import (
-    appearance,
     attempt,
     cached,
     context,
     native,
     plan,
+    proc_title,
     processes,
     record,
     recorder,
     request,
 )
+from .hidden_libraries import Hidden
 from .loader import STREAMS, Loader
-from .reveal import Hidden
 
 if TYPE_CHECKING:
     from .context import Key
@@ -59,8 +59,8 @@ class Server:
         os.set_inheritable(fd, False)
         self.fd = fd
         self.own_imports = {context.top_level(name) for name in sys.modules} - started_with
-        self.name = appearance.rename(PROCESS_NAME)
-        os.environb.pop(appearance.ROOM_VARIABLE, None)
+        self.name = proc_title.rename(PROCESS_NAME)
+        os.environb.pop(proc_title.ROOM_VARIABLE, None)
         self.pipes = divert_streams()
         self.first = request.read(fd)
         self.loader = Loader()
@@ -100,7 +100,7 @@ class Server:
         self.installed_at = installation_times()
         self.keep_temporary_folders()
         self.modules = dict(sys.modules)
-        self.hidden = Hidden(self.loader.libraries, self.loader.uses)
+        self.hidden = Hidden(self.loader.libraries, self.loader.graph)
         preloaded += self.hidden.modules
         self.cycle = self  # A frozen cycle is never collected, so the modules outlast Python.
         gc.freeze()
@@ -156,9 +156,9 @@ class Server:
         attempt.renew_randomness(self.modules)
         for library in self.loader.libraries:
             cached.renew(library.standard_slots)
-        appearance.show_command(wanted.command)
-        appearance.show_variables(self.first.variables, wanted.variables)
-        appearance.rename(self.name)
+        proc_title.show_command(wanted.command)
+        proc_title.show_variables(self.first.variables, wanted.variables)
+        proc_title.rename(self.name)
         context.notice_putenv()
         self.hidden.recorder = recorder.Recorder(self.recorded, wanted.should_record)
         recorder.hook_imports(self.hidden.recorder.choose)

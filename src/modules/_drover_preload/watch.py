@@ -14,12 +14,12 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import cached, context, draws, hazards, native, spies
+from . import cached, context, hazards, intercept, native, random_draws
 from .library import Library, explain
 
 if TYPE_CHECKING:
     from .context import Key
-    from .uses import Uses
+    from .import_graph import ImportGraph
 
 # What these draw only labels requests, tells objects apart or spreads retries, or is renewed.
 HARMLESS_ENTROPY = (
@@ -62,21 +62,21 @@ class Watch:
         library: Library,
         differing: set[Key],
         left_out: set[str],
-        uses: Uses,
+        graph: ImportGraph,
         refuse: Callable[[str], NoReturn],
     ) -> None:
         self.library = library
         self.differing = differing
         self.left_out = left_out
-        self.uses = uses
+        self.graph = graph
         self.refuse = refuse
         self.loading = [library.name]
         self.loaded: list[str] = []
-        self.draws = draws.Counter()
+        self.draws = random_draws.Counter()
         library.draws = self.draws.words
         self.asked: dict[str, set[str]] = {}
         self.generators: dict[int, random.Random] = {}
-        self.spies = contextlib.ExitStack()
+        self.intercepts = contextlib.ExitStack()
         self.search = cached.Search()
         self.folder = os.getcwd() + os.sep
 
@@ -131,7 +131,7 @@ class Watch:
         return usual(*args, **options)
 
     def import_name(self, usual: Callable[..., Any], *args: Any, **options: Any) -> Any:
-        self.library.packages.add(package := self.uses.note(*args, **options))
+        self.library.packages.add(package := self.graph.note(*args, **options))
         if package in self.configured:
             self.refuse(explain((context.PACKAGE, package)))
         return usual(*args, **options)
@@ -142,7 +142,9 @@ class Watch:
             return usual(code, name)
 
         if ctypes := sys.modules.get("ctypes"):
-            self.spies.enter_context(spies.on_call(ctypes.CDLL, "__getitem__", find_function, []))
+            self.intercepts.enter_context(
+                intercept.on_call(ctypes.CDLL, "__getitem__", find_function, [])
+            )
 
     def asking(self, what: str, convert: Callable[[Any], Any] = lambda value: value) -> Any:
         def call(usual: Callable[..., Any], *args: Any) -> Any:
@@ -163,7 +165,7 @@ class Watch:
 
     @contextlib.contextmanager
     def spying(self) -> Iterator[None]:
-        with self.spies as stack:
+        with self.intercepts as stack:
             self.spy_on_ctypes()
             for owner, name, handler in (
                 (machinery, "_load_unlocked", self.load),
@@ -179,9 +181,9 @@ class Watch:
                 (random.Random, "seed", self.seed),
                 (warnings, "_showwarnmsg", self.show_warning),
             ):
-                stack.enter_context(spies.on_call(owner, name, handler, self.loaded))
-            stack.enter_context(spies.on_variables(self.library, self.use))
-            stack.enter_context(spies.on_arguments(lambda: self.refuse("it reads sys.argv")))
+                stack.enter_context(intercept.on_call(owner, name, handler, self.loaded))
+            stack.enter_context(intercept.on_variables(self.library, self.use))
+            stack.enter_context(intercept.on_arguments(lambda: self.refuse("it reads sys.argv")))
             sys.meta_path.insert(0, self)
             stack.callback(sys.meta_path.remove, self)
             yield
@@ -220,7 +222,7 @@ class Watch:
     def run(self) -> None:
         self.baseline = hazards.Baseline()
         touched = {name for kind, name in self.differing if kind == context.PACKAGE}
-        self.configured = self.uses.affected(touched, self.library.earlier)
+        self.configured = self.graph.affected(touched, self.library.earlier)
         unwatched_import = __import__
         earlier = set(sys.modules)
         try:

@@ -88,5 +88,5 @@ class Program:
 
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033
-def packages(lines: tuple[tuple[str, int], ...]) -> set[str]:
+def find(lines: tuple[tuple[str, int], ...]) -> set[str]:
     return Program(lines).touched()

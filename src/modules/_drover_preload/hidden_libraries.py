@@ -16,10 +16,10 @@ from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from typing import Any
 
-from . import cached, context, draws, plan, record
+from . import cached, context, plan, random_draws, record
+from .import_graph import ImportGraph
 from .library import Library, explain
 from .recorder import Recorder
-from .uses import Uses
 
 
 def repeat_effects(library: Library) -> None:
@@ -30,7 +30,7 @@ def repeat_effects(library: Library) -> None:
             os.environ[name] = value
     sys.path += [folder for folder in library.folders if folder not in sys.path]
     cached.renew(library.slots)
-    draws.repeat(library.draws)
+    random_draws.repeat(library.draws)
     for fd, output in library.output.items():
         with contextlib.suppress(OSError):
             while output:
@@ -50,8 +50,8 @@ def parent_namespace(name: str) -> dict[str, Any]:
 class Hidden:
     """Is the loader of the modules that it hides. Create it once, before the first fork."""
 
-    def __init__(self, libraries: list[Library], uses: Uses) -> None:
-        self.uses = uses
+    def __init__(self, libraries: list[Library], graph: ImportGraph) -> None:
+        self.graph = graph
         self.pending = list(libraries)
         self.modules: dict[str, tuple[Library, Any]] = {}
         self.detached: set[str] = set()  # from a package that an earlier library brought
@@ -111,7 +111,7 @@ class Hidden:
         importer, lines = recorder.find_cause()
         lines = [(os.path.join(recorder.folder, path), line) for path, line in lines]
         touched = plan.configured(plan.lines_to_check(importer, lines))
-        affected = self.uses.affected({name for _, name in touched}, library.earlier)
+        affected = self.graph.affected({name for _, name in touched}, library.earlier)
         for name in sorted(affected & library.packages):
             self.give_up(library, touched, explain((context.PACKAGE, name)))
 

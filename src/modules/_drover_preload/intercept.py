@@ -21,7 +21,7 @@ SHORTEST_PREFIX = 3
 argument_lists: list[list[str]] = []
 
 
-class Spy:
+class Wrapper:
     """Is no function, since a class that keeps it would otherwise bind it as a method."""
 
     def __init__(self, usual: Any, handler: Callable[..., Any]) -> None:
@@ -53,21 +53,21 @@ def on_call(
     owner: Any, name: str, handler: Callable[..., Any], loaded: list[str]
 ) -> Iterator[None]:
     """The handler gets the real function, and then the arguments. Afterwards the modules in
-    `loaded` get the real function back, and a spy that is kept elsewhere only passes calls on."""
+    `loaded` get the real function back, and a wrapper kept elsewhere only passes calls on."""
     usual = getattr(owner, name)
-    spy = Spy(usual, handler)
-    setattr(owner, name, spy)
-    unkept = sys.getrefcount(spy)
+    wrapper = Wrapper(usual, handler)
+    setattr(owner, name, wrapper)
+    unkept = sys.getrefcount(wrapper)
     try:
         yield
     finally:
-        spy.handler = None
-        is_kept = sys.getrefcount(spy) > unkept
-        if vars(owner)[name] is spy:
+        wrapper.handler = None
+        is_kept = sys.getrefcount(wrapper) > unkept
+        if vars(owner)[name] is wrapper:
             setattr(owner, name, usual)
         for module in map(sys.modules.get, loaded if is_kept else []):
             namespace = vars(module) if type(module) is types.ModuleType else {}
-            namespace.update({key: usual for key, value in namespace.items() if value is spy})
+            namespace.update({key: usual for key, value in namespace.items() if value is wrapper})
 
 
 def constants(code: Any) -> Iterator[str]:

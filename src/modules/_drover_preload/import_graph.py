@@ -11,7 +11,7 @@ from .context import top_level
 COMMON = {"numpy", "packaging", "six", "typing_extensions", "yaml", "tqdm", "PIL", "dateutil"}
 
 
-class Uses:
+class ImportGraph:
     def __init__(self) -> None:
         self.imported: dict[str, set[str]] = {}  # by the importing package
 
