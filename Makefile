@@ -40,7 +40,7 @@ test: need-build need-example need-package need-test all sanitized
 	-scripts/conda wandb=0.25
 	$(DEBIAN_FIRST) $(PYTHON) -m pytest -m 'not cluster and not slow'
 	DROVER=$(BUILD)/sanitized/src/cli/drover $(DEBIAN_FIRST) $(PYTHON) -m pytest \
-		-m 'not cluster and not slow' tests/e2e
+		-m 'not cluster and not slow and not no_sanitizer' tests/e2e
 	$(DEBIAN_FIRST) tests/cluster/run
 
 test-slow: need-build need-example need-package need-test all

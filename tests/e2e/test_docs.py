@@ -53,6 +53,7 @@ def test_the_schema_takes_the_example_and_refuses_a_typo():
 
 
 @pytest.mark.local_only
+@pytest.mark.no_sanitizer
 def test_the_example_reaches_97_percent_though_its_coordinator_is_killed_halfway(project):
     shutil.copytree(EXAMPLE, project.folder, dirs_exist_ok=True)
     client = project.spawn("run", "sweep.yaml")

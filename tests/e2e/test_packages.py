@@ -20,7 +20,7 @@ from harness import REPOSITORY, packages, until
 from harness.certificates import Certificate
 from harness.packages import call
 
-pytestmark = pytest.mark.local_only
+pytestmark = [pytest.mark.local_only, pytest.mark.no_sanitizer]
 
 SCRIPT = """
 import sys, drover

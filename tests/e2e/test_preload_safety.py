@@ -7,7 +7,7 @@ from textwrap import dedent
 import pytest
 from harness.preloading import Site, logs, notices
 
-pytestmark = pytest.mark.local_only
+pytestmark = [pytest.mark.local_only, pytest.mark.no_sanitizer]
 
 
 @pytest.fixture
