@@ -1,10 +1,10 @@
 """The preloading process, which imports a script's libraries once and forks each attempt.
 
 `recorder` notes a cold attempt's imports, each with its `context`, and `plan` chooses among them,
-by the user's `source` and its `changed_packages`. `server` answers the runner. It has `loader` repeat
-the imports under a `watch`, and keeps as a `library` each one that shows none of the `hazards`.
-`attempt` makes a fork into the attempt, in which `hidden_libraries` shows each library only when
-the script imports it.
+by the user's `source` and its `changed_packages`. `server` answers the runner. It has `loader`
+repeat the imports under a `watch`, and keeps as a `library` each one that shows none of the
+`hazards`. `attempt` makes a fork into the attempt, in which `hidden_libraries` shows each library
+only when the script imports it.
 
 These modules run in users' images, so they must work on Python 3.8.
 """
