@@ -5,6 +5,7 @@
 #include "spec/inline_spec.h"
 #include "spec/katib/katib.h"
 #include "spec/keys.h"
+#include "spec/keys/finish.h"
 #include "spec/overlay.h"
 #include "spec/set_option.h"
 #include "yaml/document.h"
@@ -109,19 +110,32 @@ static const char *overridden_after(const char *overridden, bool sets_parallel, 
     return sets_parallel ? "autoscale" : "parallel";
 }
 
-/* Turns `early_terminate: auto` into {type: auto}, so that a later layer can add keys to it. */
+/* Returns the key that a value stands for if it is written without its map, or NULL. */
+static const char *find_implied_key(const struct node *node)
+{
+    const struct key *key = keys_find(node->key);
+    if (key && key->type == &type_finish)
+        return node->kind != NODE_MAP && node->kind != NODE_NULL ? "command" : NULL;
+    return key && key->type == &type_section && key->choices && node->kind == NODE_TEXT ? "type"
+                                                                                        : NULL;
+}
+
+/* Turns `early_terminate: auto` into {type: auto}, and a command of `finish` into {command: ...},
+ * so that a later layer can add keys to them. */
 static void expand_short_sections(struct arena *arena, struct node *root)
 {
     for (struct node *node = root->first; node; node = node->next) {
-        const struct key *key = keys_find(node->key);
-        if (!key || key->type != &type_section || !key->choices || node->kind != NODE_TEXT)
+        const char *implied = find_implied_key(node);
+        if (!implied)
             continue;
-        struct node *type = node_new(arena, NODE_TEXT, node->location);
-        type->key = "type";
-        type->key_location = node->location;
-        type->text = STEAL(node->text);
-        node->kind = NODE_MAP;
-        node_append(node, type);
+        struct node *value = node;
+        node = node_new(arena, NODE_MAP, value->location);
+        node->key = value->key;
+        node->key_location = value->key_location;
+        node_replace(value, node);
+        value->key = implied;
+        value->key_location = value->location;
+        node_append(node, value);
     }
 }
 

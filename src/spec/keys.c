@@ -1,6 +1,7 @@
 #include "spec/keys.h"
 
 #include "base/text.h"
+#include "spec/keys/finish.h"
 #include "spec/keys/kubernetes_names.h"
 #include "spec/keys/limits_and_quota.h"
 #include "spec/keys/pod_override.h"
@@ -72,6 +73,11 @@ const struct key keys[] = {
       "a command, or `{script: ...}`, that runs once first, with no GPU; every task gets its "
       "output folder",
       FIELD(prepare) },
+    { "finish", &type_finish,
+      "a command that [runs once a sweep or a queue has "
+      "ended](../guides/steering.md#run-a-command-when-the-sweep-ends); "
+      "or a map with `command` or `script`, and perhaps `resources` and `timeout`",
+      FIELD(finish), .scope = SCOPE_RUN },
     { "env", &type_env,
       "variables for each task; `prepare` gets those that need no parameter, item or prepared "
       "folder",

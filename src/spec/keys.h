@@ -35,3 +35,8 @@ MUST_CHECK int keys_check_names(const struct node *map, enum spec_layer layer, s
 /* Fills in the spec's fields from its document. Each value is checked by itself, and a bad one is
  * ERR_INVALID. The rules between keys are left to the *_resolve() functions. */
 MUST_CHECK int keys_read(struct spec *spec, struct error *err);
+
+/* Reads `node`, wherever it is in the document, as the value of the key `name`. If `spec` is NULL,
+ * it only checks for unknown keys. */
+MUST_CHECK int keys_read_as(const char *name, const struct node *node, struct spec *spec,
+                            struct error *err);

@@ -130,6 +130,16 @@ int keys_check_names(const struct node *map, enum spec_layer layer, struct error
     return walk_map((struct walk){ PASS_NAMES, layer, NULL }, map, "", err);
 }
 
+int keys_read_as(const char *name, const struct node *node, struct spec *spec, struct error *err)
+{
+    const struct key *key = keys_find(name);
+    if (!spec)
+        return walk_key((struct walk){ PASS_NAMES, LAYER_FILE, NULL }, key, node, err);
+    if (walk_key((struct walk){ PASS_FIRST, LAYER_FILE, spec }, key, node, err) < 0)
+        return -1;
+    return walk_key((struct walk){ PASS_SECOND, LAYER_FILE, spec }, key, node, err);
+}
+
 int keys_read(struct spec *spec, struct error *err)
 {
     if (walk_map((struct walk){ PASS_FIRST, LAYER_FILE, spec }, spec->document, "", err) < 0 ||

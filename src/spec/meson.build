@@ -41,6 +41,7 @@ spec_library = static_library(
   'katib/pod.c',
   'katib/search.c',
   'keys/build.c',
+  'keys/finish.c',
   'keys/gang.c',
   'keys/gpu_request.c',
   'keys/kubernetes_names.c',

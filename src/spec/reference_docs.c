@@ -179,15 +179,16 @@ static void add_conditions(struct buf *out)
 
 static void add_placeholders(struct buf *out)
 {
-    buf_adds(out,
-             "\n## Placeholders\n\n"
-             "Placeholders work in `command`, `resume_args`, `prepare`, `env` and `metric.file`. "
-             "Values appear as Python\nprints them: `True`, `None`, `1e-05`, `[1, 2]`. A "
-             "parameter hides a placeholder of the same name,\nexcept `${env}` as a command's "
-             "first word. A placeholder that expands to several words\n"
-             "must stand alone as a word.\n\n"
-             "| Placeholder | Becomes |\n|---|---|\n"
-             "| `${NAME}` | the parameter's value |\n");
+    buf_adds(out, "\n## Placeholders\n\n"
+                  "Placeholders work in `command`, `resume_args`, `prepare`, `finish`, `env` and "
+                  "`metric.file`. "
+                  "Values appear as Python\nprints them: `True`, `None`, `1e-05`, `[1, 2]`. A "
+                  "parameter hides a placeholder of the same name,\nexcept `${env}` as a command's "
+                  "first word. A placeholder that expands to several words\n"
+                  "must stand alone as a word.\n\n"
+                  "| Placeholder | Becomes |\n|---|---|\n"
+                  "| `${NAME}` | the parameter's value |\n"
+                  "| `${best.NAME}` | only in `finish`: the winner's value of the parameter |\n");
     for (const struct placeholder *row = placeholders; row->name; row++)
         buf_addf(out, "| `${%s}` | %s |\n", row->name, row->help);
     buf_adds(

@@ -8,6 +8,7 @@
 #include "spec/document_layers.h"
 #include "spec/keys.h"
 #include "spec/keys/build.h"
+#include "spec/keys/finish.h"
 #include "spec/keys/gang.h"
 #include "spec/keys/gpu_request.h"
 #include "spec/keys/pod_override.h"
@@ -117,8 +118,8 @@ int spec_parse(const struct spec_input *input, struct spec **out, struct error *
     if (derive_fields(spec, input, err) < 0 || command_resolve(spec, err) < 0 ||
         service_resolve(spec, err) < 0 || gang_resolve(spec, err) < 0 ||
         scaling_resolve(spec, err) < 0 || queue_resolve(spec, err) < 0 ||
-        sweep_rules_resolve(spec, err) < 0 || check_workdir(spec, err) < 0 ||
-        build_resolve(spec, input->built_image, err) < 0 ||
+        sweep_rules_resolve(spec, err) < 0 || finish_resolve(spec, err) < 0 ||
+        check_workdir(spec, err) < 0 || build_resolve(spec, input->built_image, err) < 0 ||
         config_resolve(spec, input->config, err) < 0)
         return -1;
     lints_warn(spec);

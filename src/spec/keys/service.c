@@ -54,6 +54,7 @@ int service_reject_unusable_keys(struct spec *spec, struct error *err)
         { "items", "a service takes requests, not items; make the queue a run of its own" },
         { "prepare",
           "a service has no such step; run it first as a job, or start a `script` with it" },
+        { "finish", "a service runs until `drover stop`; remove it" },
         { "outputs",
           "a replica never finishes, so it publishes nothing; write to one of `volumes`" },
         { "checkpoint", "a replica keeps no checkpoint; write to one of `volumes`" },

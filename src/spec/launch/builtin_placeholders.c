@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/fs.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "spec/launch/hydra.h"
 #include "spec/launch/original_spelling.h"
@@ -58,6 +59,28 @@ static void add_output_dir(struct buf *out, struct fill_source from)
 static void add_prepared_dir(struct buf *out, struct fill_source from)
 {
     buf_adds(out, from.context->prepared_dir);
+}
+
+static void add_best_dir(struct buf *out, struct fill_source from)
+{
+    buf_adds(out, from.context->best->output_dir);
+}
+
+static void add_best_task(struct buf *out, struct fill_source from)
+{
+    if (from.context->best->task)
+        buf_addf(out, "%" PRId64, from.context->best->task);
+}
+
+static void add_best_value(struct buf *out, struct fill_source from)
+{
+    if (from.context->best->task)
+        number_add_real(out, from.context->best->value);
+}
+
+static void add_results_file(struct buf *out, struct fill_source from)
+{
+    buf_adds(out, from.context->best->results_file);
 }
 
 static void add_item(struct buf *out, struct fill_source from)
@@ -132,6 +155,15 @@ const struct placeholder placeholders[] = {
     { "items_file", "the path of a file with one of the task's items on each line", USE_ITEMS_FILE,
       .add = add_items_file },
     { "port", "the port that this replica of a service must listen on", USE_PORT, .add = add_port },
+    { BEST_PREFIX "output_dir", "only in `finish`: a copy of the winner's output", USE_BEST_DIR,
+      .add = add_best_dir },
+    { "best_task", "only in `finish`: the winner's number, or nothing if there is none",
+      USE_BEST_RESULT, .add = add_best_task },
+    { "best_value", "only in `finish`: the winner's score, or nothing if there is none",
+      USE_BEST_RESULT, .add = add_best_value },
+    { "results_file",
+      "only in `finish`: the path of a file with what `drover results --json` prints",
+      USE_RESULTS_FILE, .add = add_results_file },
     { 0 },
 };
 
@@ -149,6 +181,14 @@ const struct placeholder placeholder_variables[] = {
     { "DROVER_ITEMS_FILE", "as `${items_file}`; set only with a `batch`",
       USE_ITEM_WORDS | USE_ITEMS_FILE, .add = add_items_file },
     { "DROVER_PORT", "as `${port}`; set only in a service", USE_PORT, .add = add_port },
+    { "DROVER_BEST_OUTPUT_DIR", "as `${best.output_dir}`; set only in `finish`", USE_BEST_DIR,
+      .add = add_best_dir },
+    { "DROVER_BEST_TASK", "as `${best_task}`; set only in `finish`", USE_BEST_RESULT,
+      .add = add_best_task },
+    { "DROVER_BEST_VALUE", "as `${best_value}`; set only in `finish`", USE_BEST_RESULT,
+      .add = add_best_value },
+    { "DROVER_RESULTS_FILE", "as `${results_file}`; set only in `finish`", USE_RESULTS_FILE,
+      .add = add_results_file },
     { CONFIG_FILE_VARIABLE, "as `${config_file}`; set only with `config`", USE_CONFIG_FILE,
       .add = add_config_file },
     { "DROVER_PARAMS", "all parameters as one JSON object", USE_ALL_PARAMS, .add = add_params },
@@ -167,6 +207,8 @@ bool placeholder_applies(const struct spec *spec, const struct placeholder *vari
 {
     if (variable->uses & USE_CONFIG_FILE)
         return spec->config.path != NULL;
+    if (variable->uses & USE_FINISH)
+        return spec->is_finish;
     if (variable->uses & USE_PORT)
         return spec->kind == SPEC_SERVICE;
     unsigned given = spec->items.batch > 1 ? USE_ITEMS_FILE : USE_ITEM;

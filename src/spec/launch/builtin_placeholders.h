@@ -18,9 +18,16 @@ enum placeholder_use {
     USE_PORT = 1 << 10,
     USE_LATEST_CHECKPOINT = 1 << 11,
     USE_CONFIG_FILE = 1 << 12,
+    USE_BEST_DIR = 1 << 13,
+    USE_BEST_RESULT = 1 << 14,
+    USE_RESULTS_FILE = 1 << 15,
 };
 #define USE_ITEMS (USE_ITEM | USE_ITEM_WORDS | USE_ITEMS_FILE)
 #define USE_PARAMS (USE_SOME_PARAMS | USE_ALL_PARAMS)
+#define USE_FINISH (USE_BEST_DIR | USE_BEST_RESULT | USE_RESULTS_FILE)
+
+/* In `finish`, what comes before the name of one of the winner's parameters. */
+#define BEST_PREFIX "best."
 
 #define CONFIG_FILE_VARIABLE "DROVER_CONFIG_FILE"
 

@@ -83,8 +83,8 @@ int command_read(struct spec *spec, const struct node *node, unsigned flags, str
     return 0;
 }
 
-static int read_script(struct spec *spec, const struct node *node, struct template **out,
-                       struct error *err)
+int command_read_script(struct spec *spec, const struct node *node, struct template **out,
+                        struct error *err)
 {
     AUTO(strlist_free) struct strlist words = { 0 };
     shell_add_words(&words, node->text);
@@ -101,7 +101,7 @@ int command_read_prepare(struct spec *spec, const struct node *node, struct erro
         return expected(err, node, "a command (in quotes, if it has \": \"), or {script: ...}");
     if (expect_text(script, &spec->prepare_script, err) < 0)
         return -1;
-    return read_script(spec, script, &spec->prepare, err);
+    return command_read_script(spec, script, &spec->prepare, err);
 }
 
 /* The shell would read ${name} as a variable, and unless the script sets it, find it empty. */
@@ -144,7 +144,7 @@ int command_resolve(struct spec *spec, struct error *err)
         return 0;
     if (script) {
         check_script(spec, script);
-        return read_script(spec, script, &spec->command, err);
+        return command_read_script(spec, script, &spec->command, err);
     }
     if (spec->program) {
         const char *const words[] = { "${env}", "${interpreter}", "${program}", "${args}" };

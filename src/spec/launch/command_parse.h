@@ -9,6 +9,10 @@
 MUST_CHECK int command_read(struct spec *spec, const struct node *node, unsigned flags,
                             struct template **out, struct error *err);
 
+/* Gives the words that run the node's text in a shell. They have no placeholders. */
+MUST_CHECK int command_read_script(struct spec *spec, const struct node *node,
+                                   struct template **out, struct error *err);
+
 /* Sets the spec's `prepare`, from a command or from a map with a `script`. */
 MUST_CHECK int command_read_prepare(struct spec *spec, const struct node *node, struct error *err);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "model/ids.h"
 #include "spec/config/config.h"
 #include "spec/keys/build.h"
 #include "spec/keys/gang.h"
@@ -191,11 +192,14 @@ struct launch_context launch_preview(const struct spec *spec, const char *run, i
 {
     static char *const words[] = { (char *)"$DROVER_ITEM", NULL };
     static const struct strlist dummy_item = { (char **)words, 1 };
+    static const struct launch_best dummy_best = { FIRST_TASK, 0, "$DROVER_BEST_OUTPUT_DIR",
+                                                   "$DROVER_RESULTS_FILE" };
     return (struct launch_context){
         .run = run,
         .task = task,
         .attempt = 1,
         .port = spec->serve.port,
+        .best = spec->is_finish ? &dummy_best : NULL,
         .params = params,
         .items = spec->kind == SPEC_QUEUE ? &dummy_item : NULL,
         .items_file = "$DROVER_ITEMS_FILE",

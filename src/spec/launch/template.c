@@ -40,7 +40,8 @@ static int unknown_placeholder(const struct parser *parser, const char *name, st
     for (size_t i = 0; i < space->len; i++)
         suggestion_offer(&suggestion, space->parameters[i]->name);
     for (const struct placeholder *row = placeholders; row->name; row++)
-        suggestion_offer(&suggestion, row->name);
+        if (!(row->uses & USE_FINISH))
+            suggestion_offer(&suggestion, row->name);
 
     AUTO(buf_free) struct buf remedy = { 0 };
     if (suggestion.best)
@@ -51,6 +52,44 @@ static int unknown_placeholder(const struct parser *parser, const char *name, st
         buf_adds(&remedy, "add a parameter of that name, or");
     return node_error(err, node, "unknown placeholder ${%.200s}; %s write $${ for a literal ${",
                       name, buf_str(&remedy));
+}
+
+/* Returns the placeholder of `finish` that a likely guess at its name stands for, or NULL. */
+static const char *find_guessed(const char *name)
+{
+    static const char *const guesses[][2] = {
+        { "best.task", "best_task" },   { "best.value", "best_value" },
+        { "best.score", "best_value" }, { "best_score", "best_value" },
+        { "results", "results_file" },  { "best.args", "args" },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(guesses); i++)
+        if (text_equal(name, guesses[i][0]))
+            return guesses[i][1];
+    return NULL;
+}
+
+static int unknown_in_finish(const struct parser *parser, const char *name, struct error *err)
+{
+    const struct node *node = parser->template->node;
+    const struct space *space = &parser->spec->space;
+    if (space_find(space, name))
+        return node_error(err, node, "for the winner's value, write ${" BEST_PREFIX "%s}", name);
+    AUTO(strlist_free) struct strlist known = { 0 };
+    for (size_t i = 0; i < space->len; i++)
+        strlist_addf(&known, BEST_PREFIX "%s", space->parameters[i]->name);
+    for (const struct placeholder *row = placeholders; row->name; row++)
+        strlist_add(&known, row->name);
+    struct suggestion suggestion = { .typed = name };
+    for (size_t i = 0; i < known.len; i++)
+        suggestion_offer(&suggestion, known.items[i]);
+    const char *meant = find_guessed(name) ? find_guessed(name) : suggestion.best;
+    if (meant)
+        return node_error(err, node, "unknown placeholder ${%.200s}; did you mean ${%s}?", name,
+                          meant);
+    return node_error(err, node,
+                      "unknown placeholder ${%.200s}; the winner's are ${best.NAME} for a "
+                      "parameter, ${best.output_dir}, ${best_task} and ${best_value}",
+                      name);
 }
 
 static int refuse_secret(const struct node *node, const char *name, struct error *err)
@@ -99,6 +138,12 @@ static int add_builtin(struct parser *parser, const struct placeholder *placehol
 {
     const struct node *node = parser->template->node;
     const char *name = placeholder->name;
+    if ((placeholder->uses & USE_FINISH) && !(parser->flags & TEMPLATE_FINISH))
+        return node_error(err, node, "${%s} has a value only in the command of `finish`", name);
+    if ((placeholder->uses & USE_ITEMS) && (parser->flags & TEMPLATE_FINISH))
+        return node_error(err, node,
+                          "runs once for all items, so it has no ${%s}; ${results_file} lists them",
+                          name);
     if ((placeholder->uses & USE_ITEMS) && !node_find(parser->spec->document, "items"))
         return node_error(err, node, "${%s} has no value; add `items`", name);
     if ((placeholder->uses & USE_ITEM) && parser->spec->items.batch > 1)
@@ -145,18 +190,22 @@ static int add_placeholder(struct parser *parser, const char *name, bool alone, 
 {
     const struct node *node = parser->template->node;
     const struct placeholder *builtin = placeholder_find(placeholders, name);
-    const struct parameter *parameter = space_find(&parser->spec->space, name);
+    bool in_finish = parser->flags & TEMPLATE_FINISH;
+    const char *parameter_name = !in_finish ? name : builtin ? NULL : text_after(name, BEST_PREFIX);
+    const struct parameter *parameter =
+        parameter_name ? space_find(&parser->spec->space, parameter_name) : NULL;
     /* W&B commands start with ${env}, even in sweeps over a parameter named env. */
     bool is_env_macro = alone && (parser->flags & TEMPLATE_FIRST) && text_equal(name, "env");
     if (parameter && !is_env_macro && !(parser->flags & TEMPLATE_MACROS)) {
-        if (builtin && (parser->spec->config.path || !(builtin->uses & USE_CONFIG_FILE)))
+        if (builtin && !(builtin->uses & USE_FINISH) &&
+            (parser->spec->config.path || !(builtin->uses & USE_CONFIG_FILE)))
             node_warn(&parser->spec->warnings, node,
                       "${%s} is your parameter, which hides the built-in placeholder of that "
                       "name; rename the parameter if you need both",
                       name);
         parser->template->uses |= USE_SOME_PARAMS;
-        add_part(parser,
-                 (struct template_part){ TEMPLATE_PART_PARAMETER, name, .parameter = parameter });
+        add_part(parser, (struct template_part){ TEMPLATE_PART_PARAMETER, parameter_name,
+                                                 .parameter = parameter });
         return 0;
     }
     if (builtin)
@@ -165,7 +214,10 @@ static int add_placeholder(struct parser *parser, const char *name, bool alone, 
     if (volume)
         return add_volume(parser, volume, err);
     const char *variable = text_after(name, "envvar:");
-    return variable ? add_envvar(parser, variable, err) : unknown_placeholder(parser, name, err);
+    if (variable)
+        return add_envvar(parser, variable, err);
+    return in_finish ? unknown_in_finish(parser, name, err)
+                     : unknown_placeholder(parser, name, err);
 }
 
 static int add_parts(struct parser *parser, const char *text, struct error *err)

@@ -37,6 +37,7 @@ enum template_flags {
     TEMPLATE_MACROS = 1 << 3,  /* not the user's text, so no parameter hides a macro in it */
     TEMPLATE_LITERAL = 1 << 4, /* has no placeholders */
     TEMPLATE_RESUME = 1 << 5,  /* of `resume_args` */
+    TEMPLATE_FINISH = 1 << 6,  /* of `finish`, where a parameter is ${best.NAME} */
 };
 
 /* Parses `text`, which came from `node`, into the spec's arena. The spec's parameters, secrets and

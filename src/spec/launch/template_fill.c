@@ -230,13 +230,20 @@ int template_fill_words(struct filler *filler, const struct template *list, stru
     return 0;
 }
 
+/* Returns the uses for which `prepare` or `finish` has no values. */
+static unsigned find_lacking(const struct launch_context *context)
+{
+    if (context->prepare)
+        return USE_PARAMS | USE_ITEMS | USE_PREPARED_DIR;
+    if (context->best)
+        return context->best->task ? USE_ITEMS : USE_PARAMS | USE_ITEMS;
+    return 0;
+}
+
 int template_fill_env(struct filler *filler, struct strlist *out, struct error *err)
 {
     for (const struct template *value = filler->from.spec->env; value; value = value->next) {
-        if (filler->from.context->prepare &&
-            (value->uses & (USE_PARAMS | USE_ITEMS | USE_PREPARED_DIR)))
-            continue;
-        if (is_inactive(filler, value->parts))
+        if ((value->uses & find_lacking(filler->from.context)) || is_inactive(filler, value->parts))
             continue;
         AUTO(buf_free) struct buf entry = { 0 };
         buf_addf(&entry, "%s=", value->node->key);
