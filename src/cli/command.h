@@ -17,6 +17,7 @@ struct command {
     size_t min_args;
     size_t max_args;
     bool takes_command;  /* "-- COMMAND..." may stand in place of the arguments */
+    bool takes_words;    /* "-- WORD..." may follow the arguments; `args` shows that */
     const char *summary; /* one line */
     const char *details; /* lines of at most 80 columns; indented ones are examples */
 

@@ -50,9 +50,12 @@ static int find_option(const struct command *command, const char *flag, const st
     if (suggestion.best)
         return error_set(err, ERR_INVALID, "%s has no option %s; did you mean --%s?", command->name,
                          flag, suggestion.best);
-    return error_set(
-        err, ERR_INVALID, "%s has no option %s; %ssee `drover %s --help`", command->name, flag,
-        command->takes_command ? "put -- before a command to run, or " : "", command->name);
+    return error_set(err, ERR_INVALID, "%s has no option %s; %ssee `drover %s --help`",
+                     command->name, flag,
+                     command->takes_command ? "put -- before a command to run, or "
+                     : command->takes_words ? "put -- before what is meant for another program, or "
+                                            : "",
+                     command->name);
 }
 
 static void *field_of(const struct command_line *line, const struct option *option)
@@ -98,9 +101,10 @@ static int check_args(const struct command_line *line, struct error *err)
 {
     const struct command *command = line->command;
     size_t count = line->args.len;
-    if (line->user_command.len > 0 && count > 0)
+    bool has_command = command->takes_command && line->user_command.len > 0;
+    if (has_command && count > 0)
         return error_set(err, ERR_INVALID, "give either a file or a command after --, not both");
-    if (line->user_command.len > 0 || (count >= command->min_args && count <= command->max_args))
+    if (has_command || (count >= command->min_args && count <= command->max_args))
         return 0;
     return error_set(err, ERR_INVALID, "too %s arguments; the form is `drover %s%s%s`%s",
                      count > command->max_args ? "many" : "few", command->name,
@@ -122,8 +126,9 @@ int command_line_parse(const struct command *command, char **argv, struct comman
         else if (parse_option(line, &argv, err) < 0)
             return -1;
     }
+    bool keeps_apart = command->takes_command || command->takes_words;
     for (argv += *argv != NULL; *argv; argv++)
-        strlist_add(command->takes_command ? &line->user_command : &line->args, *argv);
+        strlist_add(keeps_apart ? &line->user_command : &line->args, *argv);
     return line->wants_help ? 0 : check_args(line, err);
 }
 

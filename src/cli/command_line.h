@@ -13,7 +13,7 @@ struct command_line {
     const struct command *command;
     void *options; /* the command's own options struct */
     struct strlist args;
-    struct strlist user_command; /* the words after --, if the command has `takes_command` */
+    struct strlist user_command; /* the words after --, with `takes_command` or `takes_words` */
     bool wants_help;             /* if set, the number of arguments has not been checked */
 };
 

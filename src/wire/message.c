@@ -214,7 +214,12 @@ static void code_transfer(struct codec *codec, struct transfer *transfer)
     codec_text(codec, &transfer->token);
     codec_bool(codec, &transfer->names_only);
     codec_bool(codec, &transfer->more);
-    code_flag_and_appended(codec, &transfer->announced, &transfer->appended);
+    if (transfer->upload) {
+        code_flag_and_appended(codec, &transfer->announced, &transfer->appended);
+    } else if (codec_has_more(codec, transfer->names && *transfer->names)) {
+        codec_text(codec, &transfer->names);
+        codec->failed = codec->failed || !*transfer->names;
+    }
 }
 
 static void code_entry(struct codec *codec, struct entry_header *entry)

@@ -193,6 +193,9 @@ struct transfer {
     bool announced; /* a commit_notice tells of this upload, and may yet be on its way */
     /* of an output; the answer repeats it if the earlier lines are to be dropped */
     enum appended appended;
+    /* Of a download: NULL or "" for all, or a pattern for the names of the entries to send. With
+     * one, the CLI also gets the parts of the folder that otherwise only an agent gets. */
+    const char *names;
 };
 
 /* One file, folder or link in a transfer. A file's contents follow as DATA messages. */

@@ -153,6 +153,7 @@ static json_t *describe_task(const struct engine *engine, const struct task_reco
         .reason = task->reason,
         .output = task->output,
         .checkpoint = has_checkpoint ? task->latest.id : 0,
+        .commit = task->latest.working_only && task->state != TASK_SUCCEEDED ? task->latest.id : 0,
         .revision = task->attempt_revision,
         .reached = has_no_score ? assessment->reached : NAN,
         .best_step = assessment->best_step,

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "coordinator/api/api_charts.h"
+#include "coordinator/api/api_launch.h"
 #include "coordinator/api/api_read.h"
 #include "coordinator/api/api_write.h"
 #include "coordinator/api/usage_history.h"
@@ -48,6 +49,7 @@ static const struct route {
     { "tasks", .read = api_read_tasks },
     { "log", .read = api_read_log },
     { "revision", .read = api_read_revision },
+    { "launch", .read = api_read_launch },
     { "decisions", .read = api_read_decisions },
     { "events", .read = api_charts_events },
     { "curves", .read = api_charts_curves },

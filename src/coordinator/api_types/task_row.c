@@ -31,6 +31,7 @@ FIELD_TABLE(task_row,
     FIELD_TEXT(reason),
     FIELD_INT(output),
     FIELD_INT(checkpoint),
+    FIELD_NONZERO_INT(commit, .omit_null = true),
     FIELD_NONZERO_INT(revision),
     FIELD_REAL(reached),
     FIELD_NUMBER(best_step),
@@ -86,6 +87,7 @@ const json_t *task_row_make_public(const struct task_row *row)
 {
     json_object_del(row->json, "output");
     json_object_del(row->json, "checkpoint");
+    json_object_del(row->json, "commit");
     json_object_del(row->json, "spellings");
     json_object_set_new(row->json, "best_step", json_whole_or_finite(row->best_step));
     json_object_set_new(row->json, "last_step", json_whole_or_finite(row->last_step));

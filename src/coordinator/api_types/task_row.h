@@ -39,6 +39,7 @@ struct task_row {
     const char *reason;
     int64_t output;     /* the attempt whose output folder is kept, or 0 */
     int64_t checkpoint; /* the id of the checkpoint that is kept, or 0 */
+    int64_t commit;     /* the same for a commit that has only output and working files */
     int64_t revision;   /* that the last attempt ran, or 0 */
     double reached;     /* the best report of a task that failed or diverged without a value */
     double best_step;

@@ -8,6 +8,8 @@
 
 #include "base/fs.h"
 #include "base/number.h"
+#include "base/path.h"
+#include "base/path_glob_match.h"
 #include "base/text.h"
 #include "coordinator/artifacts/output_dedup.h"
 #include "coordinator/artifacts/storage_limit.h"
@@ -281,6 +283,21 @@ static void drop_first_files(struct tree *tree, int64_t entries)
     tree->len = kept;
 }
 
+static void keep_named(struct tree *tree, const char *pattern)
+{
+    struct tree kept = { 0 };
+    const char *next = ""; /* Going backwards, a folder comes right after its contents. */
+    for (size_t i = tree->len; i-- > 0;) {
+        const struct tree_entry *entry = &tree->entries[i];
+        if (glob_match_name(&pattern, 1, entry->path) || path_is_below(next, entry->path)) {
+            tree_add(&kept, "", entry);
+            next = entry->path;
+        }
+    }
+    tree_sort(&kept);
+    tree_move(tree, &kept);
+}
+
 int artifact_session_send(struct artifact_session *session, struct connection *connection,
                           struct artifact_download download, struct error *err)
 {
@@ -290,6 +307,8 @@ int artifact_session_send(struct artifact_session *session, struct connection *c
     struct tree_filter filter = { download.is_for_user ? filter_for_user : NULL, &download.id };
     if (tree_scan(path, filter, &tree, err) < 0)
         return -1;
+    if (download.names)
+        keep_named(&tree, download.names);
     drop_first_files(&tree, download.skip_entries);
     return transfer_send(connection, path, &tree, download.names_only ? &tree : NULL, err);
 }

@@ -70,6 +70,7 @@ struct artifact_download {
     struct folder_id id;
     bool is_for_user;     /* leave out what only a resumed task needs */
     bool names_only;      /* send the entries without their data */
+    const char *names;    /* a pattern for the entries to send, with their folders; NULL for all */
     int64_t skip_entries; /* leave out the files among the first so many entries */
 };
 

@@ -25,6 +25,7 @@ struct transfer_job {
     struct artifact_session *session;
     struct connection connection;
     struct transfer request;
+    char *names; /* the request's, or NULL */
     struct artifact_upload upload;
     bool sends_nothing; /* the download is of an artifact that was never made */
     bool awaits_notice; /* the checkpoint has arrived, but the notice that announces it has not */
@@ -59,12 +60,21 @@ static int move_artifact(struct transfer_job *job, struct error *err)
         return artifact_session_receive(job->session, &job->connection, job->upload, &job->advice,
                                         err);
     struct artifact_download download = { .id = request->folder,
-                                          .is_for_user = !request->worker,
+                                          .is_for_user = !request->worker && !job->names,
+                                          .names = job->names,
                                           .names_only = request->names_only,
                                           .skip_entries = request->base };
     return job->sends_nothing
                ? 0
                : artifact_session_send(job->session, &job->connection, download, err);
+}
+
+/* The request's texts point into a buffer of its connection. */
+static void keep_request(struct transfer_job *job, const struct transfer *request)
+{
+    xstrset(&job->names, request->names && *request->names ? request->names : NULL);
+    job->request = *request;
+    job->request.token = job->request.names = NULL;
 }
 
 /* Ends a download, and receives the request for the next. */
@@ -77,8 +87,7 @@ static int receive_next_request(struct transfer_job *job, struct error *err)
     const struct transfer *next = &job->connection.message.transfer;
     if (next->upload || next->folder.kind == FOLDER_PROGRAM)
         return error_set(err, ERR_INVALID, "a message arrived out of turn");
-    job->request = *next;
-    job->request.token = NULL;
+    keep_request(job, next);
     job->sends_nothing = false;
     return 0;
 }
@@ -112,6 +121,7 @@ static void job_free(void *context)
         peer_set_take_back(job->peers, &job->connection);
     connection_close(&job->connection);
     artifact_session_free(job->session);
+    free(job->names);
     free(job->advice);
     free(job);
 }
@@ -276,9 +286,8 @@ void artifact_transfers_serve(struct artifact_transfers *transfers, struct peer 
         .peers = peer->set,
         .session = artifact_session_new(transfers->artifacts, request->upload),
         .connection = peer_detach(peer),
-        .request = *request,
     };
-    job->request.token = NULL; /* It points into the peer's buffer. */
+    keep_request(job, request);
     if (request->upload)
         job->upload = plan_upload(engine, &job->request, event_loop_now_ms(transfers->loop));
     else
