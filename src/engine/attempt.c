@@ -74,7 +74,7 @@ void attempt_conclude(struct engine *engine, struct task *task, enum task_state 
     auto_packing_on_ending(engine, task, state, now_ms);
     engine_set_task_state(engine, task, state);
     xstrset(&row->reason, reason);
-    if (!task_is_prepare(row))
+    if (!task_is_auxiliary(row))
         engine->run.attempts_ms += now_ms - row->started_ms;
     engine_add_event(engine, (struct event_record){
                                  .at_ms = now_ms,

@@ -55,10 +55,10 @@ static enum exit_class classify_reports(const struct engine *engine, const struc
     return EXIT_CLASS_SUCCESS;
 }
 
-static enum exit_class classify_command_exit(const struct engine *engine, const struct task *task,
-                                             const struct ending *ending, struct buf *reason)
+static enum exit_class classify_command_exit(const struct engine *engine, const struct spec *spec,
+                                             const struct task *task, const struct ending *ending,
+                                             struct buf *reason)
 {
-    const struct spec *spec = engine->rules.spec;
     bool scored = engine_scores(engine, &task->row);
     if (task->row.ended_well && run_line_choice_is_ambiguous(engine, task)) {
         buf_addf(reason, "%s is on several kinds of line, which disagree", spec->metric.name);
@@ -80,7 +80,7 @@ static enum exit_class classify_command_exit(const struct engine *engine, const 
         else
             log_capture_add_stderr_tail(task, reason);
     } else if (ending->code != 0 && reports_full_disk(task)) {
-        buf_addf(reason, DISK_FULL "task %" PRId64 " found no room", task->row.id);
+        buf_addf(reason, DISK_FULL "%s found no room", task_label(task->row.id).text);
         log_capture_add_stderr_tail(task, reason);
         return EXIT_CLASS_BLOCKED;
     } else if (ending->code != 0) {
@@ -98,30 +98,31 @@ static enum exit_class classify_command_exit(const struct engine *engine, const 
 }
 
 /* If the worker was killed too, its backend has given the limit and the remedy. */
-static void explain_out_of_memory(const struct spec_resources *resources,
-                                  const struct ending *ending, struct buf *reason)
+static void explain_out_of_memory(const struct spec *spec, const struct ending *ending,
+                                  struct buf *reason)
 {
+    const struct spec_resources *resources = &spec->resources;
     if (ending->detail && *ending->detail) {
         buf_adds(reason, ending->detail);
         return;
     }
     int64_t limit = ending->code ? ending->code : resources->memory_bytes;
     if (limit <= 0) {
-        buf_adds(reason,
-                 "ran out of memory (OOM); ask for enough with --set resources.memory=SIZE");
+        buf_addf(reason, "ran out of memory (OOM); ask for enough with --set %s.memory=SIZE",
+                 spec_resources_key(spec));
         return;
     }
     buf_adds(reason, "ran out of memory (OOM) at its limit of ");
     number_add_bytes(reason, limit);
-    buf_addf(reason, "; try --set resources.%s=%" PRId64 "Mi",
+    buf_addf(reason, "; try --set %s.%s=%" PRId64 "Mi", spec_resources_key(spec),
              resources->max_memory_bytes ? "max_memory" : "memory",
              2 * (limit / MIB) / resources->tasks_per_gpu);
 }
 
-enum exit_class classify_exit(const struct engine *engine, const struct task *task,
-                              const struct ending *ending, struct buf *reason)
+static enum exit_class classify(const struct engine *engine, const struct spec *spec,
+                                const struct task *task, const struct ending *ending,
+                                struct buf *reason)
 {
-    const struct spec *spec = engine->rules.spec;
     bool pruning = task->row.pruning && ending->outcome != OUTCOME_BAD_FOLDER;
     if (pruning && isfinite(task->row.assessment.last_value)) {
         buf_adds(reason, task->row.reason);
@@ -140,7 +141,7 @@ enum exit_class classify_exit(const struct engine *engine, const struct task *ta
         buf_addf(reason, "items: %s", ending->detail);
         return EXIT_CLASS_FATAL;
     case OUTCOME_NO_MEMORY:
-        explain_out_of_memory(&spec->resources, ending, reason);
+        explain_out_of_memory(spec, ending, reason);
         return EXIT_CLASS_FAILURE;
     case OUTCOME_NO_SPACE:
         buf_addf(reason, DISK_FULL "%s", ending->detail);
@@ -162,5 +163,14 @@ enum exit_class classify_exit(const struct engine *engine, const struct task *ta
         buf_addf(reason, "interrupted: %s", ending->detail);
         return EXIT_CLASS_INTERRUPTION;
     }
-    return classify_command_exit(engine, task, ending, reason);
+    return classify_command_exit(engine, spec, task, ending, reason);
+}
+
+enum exit_class classify_exit(const struct engine *engine, const struct task *task,
+                              const struct ending *ending, struct buf *reason)
+{
+    if (!task_is_finish(&task->row))
+        return classify(engine, engine->rules.spec, task, ending, reason);
+    struct spec finish = spec_of_finish(engine->rules.spec);
+    return classify(engine, &finish, task, ending, reason);
 }

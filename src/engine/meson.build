@@ -35,6 +35,7 @@ engine_library = static_library(
   'batch/batch_workload.c',
   'batch/chain.c',
   'batch/fail_fast.c',
+  'batch/finish_step.c',
   'batch/item_batching.c',
   'batch/leaderboard.c',
   'batch/null_flags.c',

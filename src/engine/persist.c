@@ -1,6 +1,7 @@
 #include "engine/persist.h"
 
 #include "engine/batch/fail_fast.h"
+#include "engine/batch/finish_step.h"
 #include "engine/batch/leaderboard.h"
 #include "engine/batch/redis_items.h"
 #include "engine/batch/search_sync.h"
@@ -147,6 +148,33 @@ static int load_task(struct engine *engine, struct store *store, int64_t id, str
     return 0;
 }
 
+static int load_finish(struct engine *engine, struct store *store, struct error *err)
+{
+    if (engine_task(engine, FINISH_TASK) || load_task(engine, store, FINISH_TASK, err) == 0)
+        return 0;
+    if (err->kind != ERR_NOT_FOUND)
+        return -1;
+    engine_create_task(engine, FINISH_TASK, json_object());
+    return 0;
+}
+
+/* The winner may have only just ended, so the changes are saved before it is read. */
+static int begin_finish(struct engine *engine, struct store *store, struct error *err)
+{
+    AUTO(task_record_free) struct task_record winner = { 0 };
+    int64_t best = engine_best(engine).task;
+    if (!best && engine->rules.spec->finish.needs_winner) {
+        finish_step_skip(engine);
+        return 0;
+    }
+    if (persist_save(engine, store, NULL, err) < 0 ||
+        (best && store_get(store, QUERY_TASK, best, &winner, err) < 0) ||
+        load_finish(engine, store, err) < 0)
+        return -1;
+    finish_step_begin(engine, engine_task(engine, FINISH_TASK), best ? &winner : NULL);
+    return 0;
+}
+
 static int review_paused(struct engine *engine, struct store *store, struct error *err)
 {
     for (int64_t count = 1;; count++) {
@@ -167,10 +195,15 @@ static int review_paused(struct engine *engine, struct store *store, struct erro
 
 int persist_refill(struct engine *engine, struct store *store, int64_t now_ms, struct error *err)
 {
+    finish_step_postpone_if_needed(engine);
     if (!engine_is_active(engine) || engine_is_halting(engine))
         return 0;
     if (engine_needs_prepare(engine))
         return engine_task(engine, PREPARE_TASK) ? 0 : load_prepare(engine, store, err);
+    if (engine_is_finishing(engine))
+        return load_finish(engine, store, err);
+    if (finish_step_is_due(engine))
+        return begin_finish(engine, store, err);
     if (paused_trials_begin_review(engine, now_ms) && review_paused(engine, store, err) < 0)
         return -1;
 
@@ -178,8 +211,9 @@ int persist_refill(struct engine *engine, struct store *store, int64_t now_ms, s
     int64_t ready = 0;
     for (size_t i = 0; i < engine->task_count; i++) {
         const struct task_record *row = &engine->tasks[i]->row;
-        pending += row->state == TASK_PENDING && !task_is_prepare(row);
-        ready += row->state == TASK_PENDING && row->not_before_ms <= now_ms;
+        bool is_pending = row->state == TASK_PENDING && !task_is_auxiliary(row);
+        pending += is_pending;
+        ready += is_pending && row->not_before_ms <= now_ms;
     }
     int64_t enough = engine_workload(engine)->pending_window(engine);
     if (pending >= engine->run.counts[TASK_PENDING] || ready >= enough)
@@ -316,7 +350,7 @@ int persist_save(struct engine *engine, struct store *store, const struct revisi
 static bool is_outdated(const struct engine *engine, const struct task_record *row)
 {
     AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
-    return !task_is_prepare(row) && !space_allows(&engine->rules.spec->space, params);
+    return !task_is_auxiliary(row) && !space_allows(&engine->rules.spec->space, params);
 }
 
 static bool cancel_if_outdated(void *context, void *record)
@@ -402,7 +436,7 @@ int persist_replay_trials(struct engine *engine, struct store *store, struct err
 static bool find_first_task(void *context, void *record)
 {
     const struct task_record *row = record;
-    if (task_is_prepare(row))
+    if (task_is_auxiliary(row))
         return true;
     *(int64_t *)context = row->id;
     return false;

@@ -9,7 +9,8 @@
 MUST_CHECK int persist_load(struct engine *engine, struct store *store, struct error *err);
 
 /* Loads more pending tasks if too few are in memory, or PREPARE_TASK while that has yet to succeed.
- * It also loads the paused tasks that are to be resumed or given up now, and does that. */
+ * It begins `finish` when that is due. It also loads the paused tasks that are to be resumed or
+ * given up now, and does that. */
 MUST_CHECK int persist_refill(struct engine *engine, struct store *store, int64_t now_ms,
                               struct error *err);
 

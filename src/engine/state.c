@@ -118,7 +118,7 @@ struct task *engine_create_task(struct engine *engine, int64_t id, json_t *param
     };
     json_decref(params);
     struct task *task = engine_add_task(engine, &row);
-    engine->run.counts[TASK_PENDING] += !task_is_prepare(&task->row);
+    engine->run.counts[TASK_PENDING] += !task_is_auxiliary(&task->row);
     engine_mark_dirty(engine, task);
     return task;
 }
@@ -159,7 +159,7 @@ void engine_mark_dirty(struct engine *engine, struct task *task)
 
 void engine_set_task_state(struct engine *engine, struct task *task, enum task_state state)
 {
-    if (!task_is_prepare(&task->row)) {
+    if (!task_is_auxiliary(&task->row)) {
         engine->run.counts[task->row.state]--;
         engine->run.counts[state]++;
     }
@@ -311,10 +311,22 @@ bool engine_needs_prepare(const struct engine *engine)
            engine_needs_listing(engine);
 }
 
+bool engine_is_in_main_phase(const struct engine *engine)
+{
+    return !engine_needs_prepare(engine) && !engine_is_finishing(engine);
+}
+
+const struct spec_resources *engine_resources(const struct engine *engine)
+{
+    const struct spec *spec = engine->rules.spec;
+    return engine_is_finishing(engine) ? &spec->finish.resources : &spec->resources;
+}
+
 bool engine_is_eligible(const struct engine *engine, const struct task *task)
 {
     return task->row.state == TASK_PENDING &&
-           task_is_prepare(&task->row) == engine_needs_prepare(engine);
+           task_is_prepare(&task->row) == engine_needs_prepare(engine) &&
+           task_is_finish(&task->row) == engine_is_finishing(engine);
 }
 
 const char *engine_exhausted_budget(const struct engine *engine)
@@ -366,5 +378,5 @@ int64_t engine_count_uncreated(const struct engine *engine)
 
 bool engine_scores(const struct engine *engine, const struct task_record *task)
 {
-    return engine->rules.spec->metric.name && !task_is_prepare(task);
+    return engine->rules.spec->metric.name && !task_is_auxiliary(task);
 }

@@ -183,7 +183,20 @@ bool engine_needs_listing(const struct engine *engine);
 /* True if PREPARE_TASK has yet to succeed, so that no other task may start. */
 bool engine_needs_prepare(const struct engine *engine);
 
-/* True if the task is pending and may run in this phase: PREPARE_TASK first, then all others. */
+/* True while FINISH_TASK runs or waits for its worker, so that no other task may start. */
+static inline bool engine_is_finishing(const struct engine *engine)
+{
+    return engine->run.batch.finish.state == FINISH_UNDER_WAY;
+}
+
+/* True unless it is the turn of PREPARE_TASK or of FINISH_TASK. */
+bool engine_is_in_main_phase(const struct engine *engine);
+
+/* Returns what a task of this phase asks for. */
+const struct spec_resources *engine_resources(const struct engine *engine);
+
+/* True if the task is pending and may run in this phase: PREPARE_TASK first, then all others, and
+ * FINISH_TASK last. */
 bool engine_is_eligible(const struct engine *engine, const struct task *task);
 
 /* True if the run has a metric, and the task is expected to report it. */

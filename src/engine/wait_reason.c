@@ -59,8 +59,8 @@ bool wait_reason_backoff(const struct engine *engine, int64_t now_ms, struct buf
     for (size_t i = 0; i < engine->task_count; i++) {
         const struct task *task = engine->tasks[i];
         if (engine_is_eligible(engine, task) && task->row.not_before_ms > now_ms) {
-            buf_addf(out, "task %" PRId64 " failed, and is tried again after a pause",
-                     task->row.id);
+            buf_addf(out, "%s failed, and is tried again after a pause",
+                     task_label(task->row.id).text);
             return true;
         }
     }
@@ -85,7 +85,7 @@ void wait_reason_limit(const struct engine *engine, struct buf *out)
 
 void wait_reason_stopping(const struct engine *engine, struct buf *out)
 {
-    if (engine->run.counts[TASK_RUNNING] == 0 && !engine_needs_prepare(engine))
+    if (engine->run.counts[TASK_RUNNING] == 0 && engine_is_in_main_phase(engine))
         return;
     if (engine->stop_grace_ms == 0) {
         buf_adds(out, "stopping: tasks are being killed");

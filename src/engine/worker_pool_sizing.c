@@ -32,7 +32,8 @@ int64_t worker_pool_expire(struct engine *engine, int64_t now_ms)
 bool worker_pool_is_usable(const struct engine *engine, const struct worker *worker)
 {
     return (worker->row.state == WORKER_STARTING || worker->row.state == WORKER_ACTIVE) &&
-           worker->row.for_prepare == engine_needs_prepare(engine);
+           worker->row.for_prepare == engine_needs_prepare(engine) &&
+           worker->row.for_finish == engine_is_finishing(engine);
 }
 
 bool worker_pool_is_staying(const struct engine *engine, const struct worker *worker)
@@ -61,11 +62,12 @@ int64_t worker_pool_new_slots(const struct engine *engine)
 
 struct worker *worker_pool_add(struct engine *engine)
 {
-    const struct spec_resources *resources = &engine->rules.spec->resources;
+    const struct spec_resources *resources = engine_resources(engine);
     int64_t tasks_per_gpu = resources->tasks_per_gpu;
     struct worker_record row = {
         .id = ++engine->run.last_worker,
         .for_prepare = engine_needs_prepare(engine),
+        .for_finish = engine_is_finishing(engine),
         .slots = engine->rules.slots,
         .revision = engine->run.revision,
         .gpus = engine_needs_prepare(engine) ? 0 : MAX(resources->gpus, 0),
@@ -81,7 +83,7 @@ struct worker *worker_pool_add(struct engine *engine)
 struct worker *worker_pool_start(struct engine *engine)
 {
     size_t first = engine->worker_count;
-    bool is_gang = engine->rules.spec->nodes && !engine_needs_prepare(engine);
+    bool is_gang = engine->rules.spec->nodes && engine_is_in_main_phase(engine);
     struct worker *worker = is_gang ? gang_add(engine) : worker_pool_add(engine);
     for (size_t i = first; i < engine->worker_count; i++)
         set_state_and_act(engine, engine->workers[i], WORKER_STARTING, ACTION_START_WORKER);

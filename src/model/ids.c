@@ -1,6 +1,17 @@
 #include "model/ids.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #define CHECKPOINTS_PER_ATTEMPT INT64_C(1000000000)
+
+struct task_label task_label(int64_t task)
+{
+    struct task_label label = { "finish" };
+    if (task != FINISH_TASK)
+        snprintf(label.text, sizeof(label.text), "task %" PRId64, task);
+    return label;
+}
 
 bool attempt_id_equal(struct attempt_id a, struct attempt_id b)
 {

@@ -14,6 +14,13 @@
 /* Stands for the run as a whole where a task's id is expected. */
 #define NO_TASK (-1)
 
+struct task_label {
+    char text[32];
+};
+
+/* Returns what a message calls a task: "task 7", or "finish". */
+struct task_label task_label(int64_t task);
+
 /* One execution of a task. A task's attempts are numbered from 1. */
 struct attempt_id {
     int64_t task;

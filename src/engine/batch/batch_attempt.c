@@ -6,6 +6,7 @@
 #include "engine/attempt.h"
 #include "engine/batch/chain.h"
 #include "engine/batch/fail_fast.h"
+#include "engine/batch/finish_step.h"
 #include "engine/batch/item_batching.h"
 #include "engine/batch/null_flags.h"
 #include "engine/batch/prepare.h"
@@ -53,6 +54,10 @@ struct attempt_inputs batch_attempt_list_inputs(const struct engine *engine,
                (struct folder_id){ FOLDER_CHECKPOINT, owner, task->restored });
     inputs_add(&inputs, INPUT_PREPARED_DIR,
                (struct folder_id){ FOLDER_OUTPUT, PREPARE_TASK, batch->prepared });
+    if (task_is_finish(task))
+        inputs_add(
+            &inputs, INPUT_BEST_DIR,
+            (struct folder_id){ FOLDER_OUTPUT, batch->finish.winner, batch->finish.winner_output });
     return inputs;
 }
 
@@ -235,7 +240,7 @@ static void requeue_to_redo(struct engine *engine, struct task *task, const stru
     search_sync_update(engine, task);
 }
 
-/* What the ending of any task but `prepare` means for the run and for the worker. */
+/* What the ending of a task that is not auxiliary means for the run and for the worker. */
 static void account_for_task(struct engine *engine, struct task *task, enum exit_class exit_class,
                              int64_t now_ms)
 {
@@ -329,8 +334,8 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
     row->unscored = exit_class == EXIT_CLASS_UNSCORED;
     keep_output(engine, task, ending);
     if (ending->outcome == OUTCOME_EXITED && ending->detail && *ending->detail)
-        engine_notice(engine, now_ms, "task %" PRId64 ": %s", row->id, ending->detail);
-    if (has_result && !task_is_prepare(row))
+        engine_notice(engine, now_ms, "%s: %s", task_label(row->id).text, ending->detail);
+    if (has_result && !task_is_auxiliary(row))
         attempt_record_result(engine, task);
     if (ending->outcome == OUTCOME_BAD_FOLDER)
         drop_spoiled_work(engine, task, ending->code == BAD_FOLDER_LEFTOVER);
@@ -343,6 +348,8 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
         checkpoint_retention_drop_working_only(engine, task);
     if (task_is_prepare(row))
         prepare_on_ending(engine, task, exit_class);
+    else if (task_is_finish(row))
+        finish_step_on_ending(engine, task);
     else
         account_for_task(engine, task, exit_class, now_ms);
     if (exit_class == EXIT_CLASS_BLOCKED)

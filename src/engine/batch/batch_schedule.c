@@ -6,6 +6,7 @@
 #include "engine/attempt.h"
 #include "engine/batch/chain.h"
 #include "engine/batch/fail_fast.h"
+#include "engine/batch/finish_step.h"
 #include "engine/batch/item_batching.h"
 #include "engine/batch/search_sync.h"
 #include "engine/batch/trials.h"
@@ -29,7 +30,7 @@ static bool may_create_task(const struct engine *engine)
     int64_t waiting = 0;
     for (size_t i = 0; i < engine->task_count; i++)
         waiting += engine_is_eligible(engine, engine->tasks[i]);
-    return !engine_needs_prepare(engine) && waiting == engine->run.counts[TASK_PENDING] &&
+    return engine_is_in_main_phase(engine) && waiting == engine->run.counts[TASK_PENDING] &&
            waiting < MAX_WAITING_TASKS && engine_count_uncreated(engine) > 0 &&
            !fail_fast_is_triggered(engine) && !engine->run.batch.lines.ambiguous_lines &&
            !chain_must_wait(engine, NULL);
@@ -158,7 +159,8 @@ static void cancel_pending_tasks(struct engine *engine)
 {
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
-        if (!engine_is_eligible(engine, task) || trials_is_confirming(engine, task->row.id))
+        if (!engine_is_eligible(engine, task) || task_is_auxiliary(&task->row) ||
+            trials_is_confirming(engine, task->row.id))
             continue;
         if (task_pause_is_just_resumed(task)) {
             task_pause_give_up(engine, task, TARGET_REACHED);
@@ -185,10 +187,23 @@ static bool has_more_to_create(const struct engine *engine)
     return engine_count_uncreated(engine) > 0 || (item_batching_is_open(engine) && !has_enough);
 }
 
-bool batch_is_complete(const struct engine *engine)
+static bool has_done_all_tasks(const struct engine *engine)
 {
     return !engine_needs_prepare(engine) && count_unfinished(engine) == 0 &&
            engine->run.counts[TASK_PAUSED] == 0 && !has_more_to_create(engine);
+}
+
+bool batch_tasks_have_ended(const struct engine *engine)
+{
+    if (count_unfinished(engine) > 0 || engine->run.batch.lines.ambiguous_lines)
+        return false;
+    return has_done_all_tasks(engine) ||
+           (!engine_needs_prepare(engine) && fail_fast_is_triggered(engine));
+}
+
+bool batch_is_complete(const struct engine *engine)
+{
+    return has_done_all_tasks(engine) && !finish_step_is_due(engine);
 }
 
 /* It does not wait for failing batches, which would go on splitting down to single items. */
@@ -197,7 +212,7 @@ static void halt_if_first_tasks_failed(struct engine *engine)
     bool splitting = engine->rules.spec->items.batch > 1 && count_unfinished(engine) > 0 &&
                      engine->run.batch.fail_fast_failed >= fail_fast_size(engine);
     bool idle = count_unfinished(engine) == 0 && has_more_to_create(engine);
-    if (!(splitting || idle) || !fail_fast_is_triggered(engine))
+    if (!(splitting || idle) || !fail_fast_is_triggered(engine) || finish_step_is_due(engine))
         return;
     AUTO_FREE char *reason =
         xasprintf("the first %" PRId64 " tasks all failed, so the rest were not started",
@@ -225,7 +240,7 @@ static int64_t count_demand(const struct engine *engine)
 {
     if (engine_is_halting(engine))
         return 0;
-    if (engine_needs_prepare(engine))
+    if (!engine_is_in_main_phase(engine))
         return 1;
     if (engine->run.batch.lines.ambiguous_lines)
         return engine->run.counts[TASK_RUNNING];
@@ -256,7 +271,18 @@ static char *explain_failure(const struct engine *engine)
     return NULL;
 }
 
-static void finish(struct engine *engine)
+/* Takes `reason`, which is NULL if the tasks have done well, and returns the run's. */
+static char *add_finish_failure(const struct engine *engine, char *reason)
+{
+    const char *failure = finish_step_failure(engine);
+    if (!failure)
+        return reason;
+    AUTO_FREE char *of_tasks = reason;
+    return xasprintf("%s%sfinish failed: %s", of_tasks ? of_tasks : "", of_tasks ? ", and " : "",
+                     failure);
+}
+
+static void end_run(struct engine *engine)
 {
     struct run_record *run = &engine->run;
     if (engine_is_halting(engine) && (!batch_is_complete(engine) || run->batch.in_redis)) {
@@ -264,8 +290,9 @@ static void finish(struct engine *engine)
         return;
     }
     free(run->reason);
-    run->reason =
-        run->batch.lines.ambiguous_lines ? explain_ambiguity(engine) : explain_failure(engine);
+    run->reason = run->batch.lines.ambiguous_lines
+                      ? explain_ambiguity(engine)
+                      : add_finish_failure(engine, explain_failure(engine));
     engine_finish(engine, run->reason ? RUN_FAILED : RUN_SUCCEEDED);
 }
 
@@ -276,6 +303,8 @@ int64_t batch_schedule(struct engine *engine, int64_t now_ms)
     chain_halt_if_broken(engine);
     halt_if_ambiguous(engine);
     halt_if_first_tasks_failed(engine);
+    if (!engine_is_halting(engine) && !engine_is_finishing(engine) && finish_step_is_due(engine))
+        return now_ms; /* persist_refill() begins it. */
     int64_t sharing_ms = quota_sharing_schedule_batch(engine, count_demand(engine), now_ms);
     worker_pool_enlarge(engine, now_ms);
     schedule_cancel_attempts(engine);
@@ -288,7 +317,7 @@ int64_t batch_schedule(struct engine *engine, int64_t now_ms)
     bool expects_work = has_more_to_create(engine) || engine->run.counts[TASK_PAUSED] > 0;
     bool must_wait = engine->batch.item_buffer.busy || (expects_work && !engine_is_halting(engine));
     if (demand == 0 && engine->worker_count == 0 && !must_wait)
-        finish(engine);
+        end_run(engine);
     int64_t pause_ms = MIN(task_pause_wake_ms(engine), paused_trials_wake_ms(engine, now_ms));
     return MIN(MIN(MIN(retry_ms, gangs_ms), MIN(start_ms, sharing_ms)), pause_ms);
 }

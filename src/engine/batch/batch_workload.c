@@ -118,6 +118,9 @@ static void explain_wait(const struct engine *engine, int64_t now_ms, struct buf
     } else if (running >= wanted ||
                (running < engine_parallel(engine) && wait_reason_backoff(engine, now_ms, out))) {
         return;
+    } else if (engine_is_finishing(engine)) {
+        buf_adds(out, engine->run.counts[TASK_PENDING] > 0 ? "the tasks start when finish has ended"
+                                                           : "");
     } else if (engine_needs_prepare(engine)) {
         buf_adds(out, engine->rules.spec->has_prepare ? "the tasks start when prepare has finished"
                                                       : "the items are being listed");

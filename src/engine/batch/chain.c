@@ -5,7 +5,7 @@
 
 bool chain_includes(const struct engine *engine, const struct task_record *task)
 {
-    return engine->rules.spec->chain && !task_is_prepare(task);
+    return engine->rules.spec->chain && !task_is_auxiliary(task);
 }
 
 bool chain_must_wait(const struct engine *engine, const struct task *task)

@@ -72,7 +72,7 @@ bool null_flags_on_failure(struct engine *engine, const struct task *task, int64
 {
     const struct task_record *row = &task->row;
     AUTO_FREE char *message = find_argparse_error(&row->stderr_tail);
-    if (!message)
+    if (!message || task_is_auxiliary(row))
         return false;
     AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
     AUTO(strlist_free) struct strlist passed = { 0 };

@@ -10,9 +10,12 @@ double search_budget_gpus_per_task(const struct engine *engine)
            (double)engine_tasks_per_gpu(engine);
 }
 
+/* The budget is for trials, so what `finish` took is not charged to those that are added later. */
 static struct spec_budget time_used(const struct run_record *run)
 {
-    return (struct spec_budget){ run->elapsed_ms, .gpu_hours = (double)run->gpu_ms / HOUR_MS };
+    const struct finish_record *finish = &run->batch.finish;
+    return (struct spec_budget){ .time_ms = run->elapsed_ms - finish->elapsed_ms,
+                                 .gpu_hours = (double)(run->gpu_ms - finish->gpu_ms) / HOUR_MS };
 }
 
 /* The repeats wait for the trials that are running, so the reserve has one more task for each slot.

@@ -37,7 +37,8 @@ bool search_sync_need_whole_tasks(const struct engine *engine)
 
 struct stopper *search_sync_stopper(const struct engine *engine, const struct task_record *row)
 {
-    return !task_is_prepare(row) && trials_is_first(engine, row->id) ? engine->rules.stopper : NULL;
+    return !task_is_auxiliary(row) && trials_is_first(engine, row->id) ? engine->rules.stopper
+                                                                       : NULL;
 }
 
 static enum trial_state trial_state_of(const struct task_record *row)
@@ -152,7 +153,7 @@ void search_sync_on_retry(const struct engine *engine)
 
 void search_sync_update(const struct engine *engine, const struct task *task)
 {
-    if (!task_is_prepare(&task->row))
+    if (!task_is_auxiliary(&task->row))
         update(engine, &task->row);
 }
 

@@ -35,7 +35,7 @@ struct gang_counts {
 
 bool gang_includes(const struct engine *engine, const struct worker *worker)
 {
-    return engine->rules.spec->nodes && !worker->row.for_prepare;
+    return engine->rules.spec->nodes && !worker->row.for_prepare && !worker->row.for_finish;
 }
 
 void gang_restore(struct engine *engine)

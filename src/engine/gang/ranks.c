@@ -42,7 +42,7 @@ void ranks_restore(struct engine *engine, int64_t now_ms)
 {
     for (size_t i = 0; i < engine->task_count && engine->rules.spec->nodes; i++) {
         struct task *task = engine->tasks[i];
-        if (task->row.state != TASK_RUNNING || task_is_prepare(&task->row) || task->ranks)
+        if (task->row.state != TASK_RUNNING || task_is_auxiliary(&task->row) || task->ranks)
             continue;
         ranks_begin(engine, task);
         struct ending lost = { task_attempt(task), OUTCOME_LOST,

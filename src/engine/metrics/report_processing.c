@@ -166,8 +166,8 @@ static void record_unparsed(struct engine *engine, struct task *task,
         engine->batch.warned_of_unparsed)
         return;
     engine->batch.warned_of_unparsed = true;
-    engine_notice(engine, engine->run.accounted_ms, "task %" PRId64 ": %s, so it is left out",
-                  task->row.id, task->unread);
+    engine_notice(engine, engine->run.accounted_ms, "%s: %s, so it is left out",
+                  task_label(task->row.id).text, task->unread);
 }
 
 static void on_line(void *context, const struct metric_line *line)

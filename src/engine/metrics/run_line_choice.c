@@ -193,7 +193,7 @@ bool run_line_choice_is_provisional(const struct engine *engine, const struct ta
 
 bool run_line_choice_is_ambiguous(const struct engine *engine, const struct task *task)
 {
-    if (!engine->run.batch.lines.ambiguous_lines || task_is_prepare(&task->row))
+    if (!engine->run.batch.lines.ambiguous_lines || task_is_auxiliary(&task->row))
         return false;
     struct metric_query query = run_line_choice_query(engine, FOR_SCORE);
     AUTO(line_choice_free) struct line_choice unused = { 0 };

@@ -51,7 +51,7 @@ static struct watched_attempt *watch(struct engine *engine, const struct task *t
         gpu->worker = task->row.worker;
         PUSH(packing->gpus, packing->gpu_count, gpu);
     }
-    if (task_is_prepare(&task->row) || gpu->count == ARRAY_LEN(gpu->attempts))
+    if (task_is_auxiliary(&task->row) || gpu->count == ARRAY_LEN(gpu->attempts))
         return NULL;
     speed_watch_advance(&packing->known, gpu, now_ms);
     gpu->attempts[0].is_alone = false;

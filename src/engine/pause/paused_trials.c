@@ -90,7 +90,7 @@ void paused_trials_judge(struct engine *engine, struct task *task, struct trial_
 static bool may_review(const struct engine *engine)
 {
     return engine->run.counts[TASK_PAUSED] > 0 && engine->rules.stopper &&
-           !engine_is_halting(engine) && !engine_needs_prepare(engine) &&
+           !engine_is_halting(engine) && engine_is_in_main_phase(engine) &&
            !engine->run.batch.lines.ambiguous_lines;
 }
 

@@ -17,15 +17,15 @@ int64_t gpu_packing_slots(const struct engine *engine, const struct worker *work
 /* A local worker has no limit to raise. */
 static int64_t max_worker_memory(const struct engine *engine)
 {
-    const struct spec *spec = engine->rules.spec;
-    return spec->capabilities.resource_limits
-               ? spec->resources.max_memory_bytes * spec->resources.tasks_per_gpu
+    const struct spec_resources *asked = engine_resources(engine);
+    return engine->rules.spec->capabilities.resource_limits
+               ? asked->max_memory_bytes * asked->tasks_per_gpu
                : 0;
 }
 
 int64_t gpu_packing_memory_needed(const struct engine *engine, const struct task *task)
 {
-    const struct spec_resources *asked = &engine->rules.spec->resources;
+    const struct spec_resources *asked = engine_resources(engine);
     int64_t needed = MIN(task->row.memory_bytes, max_worker_memory(engine));
     return needed > asked->memory_bytes * asked->tasks_per_gpu ? needed : 0;
 }
@@ -60,7 +60,7 @@ void gpu_packing_reserve(struct engine *engine, const struct task *task)
 
 static bool shares_gpus(const struct engine *engine)
 {
-    const struct spec_resources *asked = &engine->rules.spec->resources;
+    const struct spec_resources *asked = engine_resources(engine);
     return asked->gpu_auto || asked->tasks_per_gpu > 1;
 }
 

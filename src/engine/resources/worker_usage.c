@@ -22,9 +22,13 @@ void worker_usage_account_time(struct engine *engine, int64_t now_ms)
     int64_t passed_ms = now_ms - run->accounted_ms;
     run->elapsed_ms += passed_ms;
     run->accounted_ms = now_ms;
-    for (size_t i = 0; i < engine->worker_count; i++)
-        if (engine->workers[i]->launched)
-            run->gpu_ms += engine->workers[i]->row.gpus * passed_ms;
+    run->batch.finish.elapsed_ms += engine_is_finishing(engine) ? passed_ms : 0;
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        const struct worker *worker = engine->workers[i];
+        int64_t gpu_ms = worker->launched ? worker->row.gpus * passed_ms : 0;
+        run->gpu_ms += gpu_ms;
+        run->batch.finish.gpu_ms += worker->row.for_finish ? gpu_ms : 0;
+    }
 }
 
 static void add_to_totals(struct usage_totals *totals, const struct worker *worker)
@@ -51,8 +55,10 @@ static void add_idle_warning(const struct worker *worker, int64_t now_ms, struct
     buf_addf(out, "worker %" PRId64 " has left its GPU%s idle for ", worker->row.id,
              text_plural(worker->row.gpus));
     number_add_duration(out, now_ms - worker->gpu_idle_ms);
-    buf_adds(out, ", which shared clusters often forbid; check that the command uses CUDA, or "
-                  "--set resources.gpu=0");
+    buf_addf(out,
+             ", which shared clusters often forbid; check that the command uses CUDA, or "
+             "--set %sresources.gpu=0",
+             worker->row.for_finish ? "finish." : "");
 }
 
 static void add_error_warning(const struct worker *worker, struct buf *out)
@@ -95,7 +101,7 @@ void worker_usage_on_sample(struct engine *engine, struct worker *worker,
     if (!worker->working_ms && engine_workload(engine)->is_working(worker))
         worker->working_ms = now_ms;
     engine->dirty = true;
-    if (!worker->row.for_prepare)
+    if (!worker->row.for_prepare && !worker->row.for_finish)
         add_to_totals(&engine->run.usage, worker);
     warn(engine, worker, now_ms);
 }

@@ -190,7 +190,8 @@ static int64_t decide(struct engine *engine, const struct units *units, int64_t 
     update_backoff(&sharing->backoff, units, now_ms);
     align_gang_pause(engine, was_contended, now_ms);
 
-    int64_t unit = sharing->quota.worker_gpus * MAX(engine->rules.spec->nodes, 1);
+    int64_t nodes = engine_is_finishing(engine) ? 1 : MAX(engine->rules.spec->nodes, 1);
+    int64_t unit = sharing->quota.worker_gpus * nodes;
     int64_t claimed = MAX(MIN(needed, count_claimable(sharing, units, now_ms)), kept);
     sharing->needed = needed;
     sharing->admitted = 0;
