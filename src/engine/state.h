@@ -40,6 +40,7 @@ struct engine_rules {
     bool makes_replicas;     /* the backend starts and replaces a service's workers itself */
     int64_t silence_ms;      /* after which a worker counts as lost */
     int64_t gpu_idle_ms;     /* after which an idle GPU gets a warning */
+    int64_t stall_floor_ms;  /* see engine/resources/stall_rule.h */
     int64_t measure_ms;      /* for which `gpu: auto` watches a GPU before it trusts the readings */
     int64_t rollout_ms;      /* in which a new revision's next replica must get ready */
     int64_t

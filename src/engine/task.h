@@ -1,6 +1,7 @@
 /* A task in memory: its stored record, and what the engine knows only while the task is loaded. */
 #pragma once
 
+#include "engine/resources/stall_rule.h"
 #include "metric/series.h"
 #include "model/task_record.h"
 #include "search/task_source.h"
@@ -45,6 +46,7 @@ struct task {
     int64_t peak_colocated;  /* the most tasks that its worker has run at once */
     bool starts_slowly;      /* under `preload`, its slot may have yet to import the libraries */
     int64_t cancel_grace_ms; /* as last sent on this connection; NEVER_MS if it was not cancelled */
+    struct quiet_spells quiet;
 
     /* For an attempt on a gang. */
     struct rank *ranks; /* NULL otherwise */

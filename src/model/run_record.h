@@ -151,6 +151,7 @@ struct run_record {
     int64_t attempts_ms;  /* the total duration of the attempts that have ended */
     int64_t startup_ms;   /* the part of that which went into starting Python and its libraries */
     int64_t avoidable_startup_ms; /* the part of that which `preload: auto` would have saved */
+    int64_t usual_quiet_ms;       /* see engine/resources/stall_watch.h */
     int64_t gpu_ms;               /* how long GPUs were held, summed over the GPUs */
     struct usage_totals usage;
     int64_t tasks_per_gpu;      /* as `gpu: auto` wants it now; 0 while it measures a first task */

@@ -49,6 +49,7 @@ static const struct column run_columns[] = {
     COLUMN("attempts_ms", attempts_ms),
     COLUMN("startup_ms", startup_ms),
     COLUMN("avoidable_startup_ms", avoidable_startup_ms),
+    COLUMN("usual_quiet_ms", usual_quiet_ms),
     COLUMN("gpu_ms", gpu_ms),
     COLUMN("gpu_percent_sum", usage.gpu_percent_sum),
     COLUMN("gpu_samples", usage.gpu_samples),

@@ -282,6 +282,67 @@ static void code_masks(struct codec *codec, struct masks *masks)
     }
 }
 
+static void code_activity(struct codec *codec, struct activity *activity)
+{
+    code_attempt_id(codec, &activity->id);
+    code_count(codec, &activity->cpu_ms);
+    code_count(codec, &activity->interval_ms);
+}
+
+static void code_exec_session(struct codec *codec, struct exec_session *session)
+{
+    code_attempt_id(codec, &session->id);
+    code_count(codec, &session->rank);
+    code_count(codec, &session->number);
+    codec_bool(codec, &session->has_reported);
+    session->refusal = codec_choice(codec, session->refusal, EXEC_REFUSAL_COUNT);
+    codec_text(codec, &session->token);
+}
+
+static void code_exec_window(struct codec *codec, struct exec_window *window)
+{
+    code_count(codec, &window->rows);
+    code_count(codec, &window->columns);
+}
+
+static void code_exec_command(struct codec *codec, struct exec_command *command)
+{
+    codec_texts(codec, &command->argv);
+    codec_bool(codec, &command->has_terminal);
+    codec_bool(codec, &command->has_terminal_for_errors);
+    codec_text(codec, &command->terminal_type);
+    code_exec_window(codec, &command->window);
+}
+
+static void code_exec_event(struct codec *codec, struct exec_event *event)
+{
+    event->kind = codec_choice(codec, event->kind, EXEC_EVENT_KIND_COUNT);
+    codec_bytes(codec, &event->data);
+    code_count(codec, &event->number);
+    code_exec_window(codec, &event->window);
+}
+
+static void code_cancellation(struct codec *codec, struct cancellation *cancel)
+{
+    code_attempt_id(codec, &cancel->id);
+    code_count(codec, &cancel->grace_ms);
+    codec_bool(codec, &cancel->keep_output);
+    code_last_flag(codec, &cancel->awaits_save);
+}
+
+static void code_reply(struct codec *codec, struct reply *reply)
+{
+    codec_bool(codec, &reply->ok);
+    reply->kind = codec_choice(codec, reply->kind, ERROR_KIND_COUNT);
+    codec_text(codec, &reply->message);
+}
+
+static void code_volume_op(struct codec *codec, struct volume_op *op)
+{
+    op->kind = codec_choice(codec, op->kind, VOLUME_OP_KIND_COUNT);
+    codec_text(codec, &op->path);
+}
+
 static void code_fields(struct codec *codec, struct message *message)
 {
     switch (message->type) {
@@ -298,10 +359,7 @@ static void code_fields(struct codec *codec, struct message *message)
         code_assignment(codec, &message->assign);
         break;
     case MESSAGE_CANCEL:
-        code_attempt_id(codec, &message->cancel.id);
-        code_count(codec, &message->cancel.grace_ms);
-        codec_bool(codec, &message->cancel.keep_output);
-        code_last_flag(codec, &message->cancel.awaits_save);
+        code_cancellation(codec, &message->cancel);
         break;
     case MESSAGE_ACK:
         code_ack(codec, &message->ack);
@@ -316,9 +374,7 @@ static void code_fields(struct codec *codec, struct message *message)
         codec_bytes(codec, &message->data);
         break;
     case MESSAGE_REPLY:
-        codec_bool(codec, &message->reply.ok);
-        message->reply.kind = codec_choice(codec, message->reply.kind, ERROR_KIND_COUNT);
-        codec_text(codec, &message->reply.message);
+        code_reply(codec, &message->reply);
         break;
     case MESSAGE_CALL:
         codec_text(codec, &message->call.json);
@@ -328,9 +384,7 @@ static void code_fields(struct codec *codec, struct message *message)
         codec_text(codec, &message->delay);
         break;
     case MESSAGE_VOLUME_OP:
-        message->volume_op.kind =
-            codec_choice(codec, message->volume_op.kind, VOLUME_OP_KIND_COUNT);
-        codec_text(codec, &message->volume_op.path);
+        code_volume_op(codec, &message->volume_op);
         break;
     case MESSAGE_SAMPLE:
         code_sample(codec, &message->sample);
@@ -350,6 +404,18 @@ static void code_fields(struct codec *codec, struct message *message)
     case MESSAGE_TIME_LIMIT:
         code_attempt_id(codec, &message->time_limit.id);
         code_count(codec, &message->time_limit.timeout_ms);
+        break;
+    case MESSAGE_ACTIVITY:
+        code_activity(codec, &message->activity);
+        break;
+    case MESSAGE_EXEC_SESSION:
+        code_exec_session(codec, &message->exec_session);
+        break;
+    case MESSAGE_EXEC_COMMAND:
+        code_exec_command(codec, &message->exec_command);
+        break;
+    case MESSAGE_EXEC_EVENT:
+        code_exec_event(codec, &message->exec_event);
         break;
     case MESSAGE_LEAVING:
     case MESSAGE_HEARTBEAT:
@@ -413,6 +479,8 @@ void message_free(struct message *message)
         strlist_free(&message->hello.host.variables);
     } else if (message->type == MESSAGE_MASKS) {
         strlist_free(&message->masks.list);
+    } else if (message->type == MESSAGE_EXEC_COMMAND) {
+        strlist_free(&message->exec_command.argv);
     } else if (message->type == MESSAGE_ASSIGN) {
         strlist_free(&message->assign.argv);
         strlist_free(&message->assign.env);

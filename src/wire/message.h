@@ -14,6 +14,7 @@
 #include "model/usage.h"
 #include "model/worker_host.h"
 #include "wire/binary_codec.h"
+#include "wire/exec_messages.h"
 
 #define WIRE_VERSION 1
 #define WIRE_HEADER_BYTES 4
@@ -131,6 +132,14 @@ struct readiness {
 struct usage_sample {
     struct usage usage;
     const char *gpu_error; /* why a GPU's reading is unknown, as in "nvidia-smi hangs" */
+};
+
+/* The CPU time that an attempt's command has used since the last sample. It comes with each sample
+ * while the command runs. */
+struct activity {
+    struct attempt_id id;
+    int64_t cpu_ms;
+    int64_t interval_ms;
 };
 
 /* A piece of what an attempt has written to one of its streams. */
@@ -257,10 +266,14 @@ enum message_type {
     MESSAGE_READINESS,
     MESSAGE_COMMIT,
     MESSAGE_MASKS,
-    MESSAGE_NOTICE,     /* agent to coordinator: text for the user, which a run shows only once */
-    MESSAGE_TIME_LIMIT, /* coordinator to agent */
+    MESSAGE_NOTICE,       /* agent to coordinator: text for the user, which a run shows only once */
+    MESSAGE_TIME_LIMIT,   /* coordinator to agent */
+    MESSAGE_ACTIVITY,     /* agent to coordinator */
+    MESSAGE_EXEC_SESSION, /* see exec_messages.h */
+    MESSAGE_EXEC_COMMAND,
+    MESSAGE_EXEC_EVENT,
 };
-#define MESSAGE_TYPE_COUNT (MESSAGE_TIME_LIMIT + 1)
+#define MESSAGE_TYPE_COUNT (MESSAGE_EXEC_EVENT + 1)
 
 struct message {
     enum message_type type;
@@ -283,6 +296,10 @@ struct message {
         struct commit_notice commit;
         struct masks masks;
         const char *notice;
+        struct activity activity;
+        struct exec_session exec_session;
+        struct exec_command exec_command;
+        struct exec_event exec_event;
         struct time_limit time_limit;
     };
 };

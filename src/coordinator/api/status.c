@@ -97,6 +97,7 @@ static void describe_running(const struct engine *engine, int64_t now_ms, struct
             .step = report_processing_step(engine, task),
             .elapsed_seconds = seconds(now_ms - row->started_ms),
             .checkpoint_age_seconds = row->latest.id ? seconds(now_ms - row->latest.at_ms) : NAN,
+            .stalled_seconds = NAN,
         };
         params_bytes += strlen(row->params);
         if (params_bytes < MAX_PARAMS_BYTES)

@@ -85,6 +85,7 @@ static FIELD_TABLE(running_task,
     FIELD_REAL(step),
     FIELD_REAL(elapsed_seconds),
     FIELD_REAL(checkpoint_age_seconds),
+    FIELD_REAL(stalled_seconds),
     FIELD_TEXT_AS("item", inputs.item),
     FIELD_INT_AS("item_count", inputs.item_count));
 #undef FIELD_OWNER

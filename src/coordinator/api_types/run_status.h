@@ -57,6 +57,7 @@ struct running_task {
     double step;
     double elapsed_seconds;
     double checkpoint_age_seconds;
+    double stalled_seconds;
 };
 
 struct failed_task {

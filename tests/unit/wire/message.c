@@ -59,6 +59,10 @@ static const struct message samples[MESSAGE_TYPE_COUNT] = {
     { MESSAGE_MASKS, .masks = { { 1, 2 }, { (char *[]){ "=12345678", NULL }, 1 } } },
     { MESSAGE_NOTICE, .notice = "starts cold" },
     { MESSAGE_TIME_LIMIT, .time_limit = { { 7, 2 }, 90000 } },
+    { MESSAGE_ACTIVITY, .activity = { { 1, 2 }, 3, 4 } },
+    { MESSAGE_EXEC_SESSION, .exec_session = { { 1, 2 }, 3, 4, true, EXEC_ENDED, "t" } },
+    { MESSAGE_EXEC_COMMAND, .exec_command = { { words, 3 }, true, true, "xterm", { 24, 80 } } },
+    { MESSAGE_EXEC_EVENT, .exec_event = { EXEC_EXIT, { "a\0b", 3 }, 1, { 24, 80 } } },
 };
 
 static void assert_encodes_alike(const struct message *a, const struct message *b)
@@ -102,8 +106,8 @@ TEST(each_message_arrives_whole_a_byte_at_a_time)
 /* The sizes show a field that is left out, and a change of form that needs a new version. */
 TEST(each_message_has_the_size_of_this_version)
 {
-    static const size_t sizes[] = { 69, 45, 45, 5,  5,  248, 30, 46, 5,  56, 45,
-                                    11, 16, 18, 20, 15, 63,  38, 66, 39, 21 };
+    static const size_t sizes[] = { 69, 45, 45, 5,  5,  248, 30, 46, 5,  56, 45, 11, 16,
+                                    18, 20, 15, 63, 38, 66,  39, 21, 29, 37, 45, 58, 37 };
     assert_int_equal(WIRE_VERSION, 1);
     for (size_t i = 0; i < ARRAY_LEN(samples); i++) {
         AUTO(buf_free) struct buf frame = { 0 };
