@@ -139,7 +139,7 @@ def time_brushing(browser: Browser) -> list[float]:
     browser.driver.execute_cdp_cmd("Input.dispatchMouseEvent", place | {"type": "mousePressed"})
     times = time_frames(browser, BRUSH)
     browser.driver.execute_cdp_cmd("Input.dispatchMouseEvent", place | {"type": "mouseReleased"})
-    browser.expect("#chosen", " of ")
+    browser.expect("#matches", " of ")
     browser.click("#filters button", "Clear")
     return times
 

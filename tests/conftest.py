@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -122,6 +122,32 @@ def project(request, backend, tmp_path):
 @pytest.fixture
 def gates(project):
     return project.gates or pytest.skip("needs a folder that every node sees")
+
+
+@pytest.fixture(
+    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
+)
+def module_browser(request):
+    # Only these tests need Selenium.
+    from harness.browser import Browser
+    from harness.firefox import Firefox
+
+    with closing({"chromium": Browser, "firefox": Firefox}[request.param]()) as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(module_browser, project):
+    """No test may draw a complaint from the console, or ask for anything but its own pages."""
+    module_browser.prefer("light")
+    module_browser.requests()
+    yield module_browser
+    origin = module_browser.evaluate("location.href.split(/[?#]/)[0]")
+    module_browser.open("about:blank")
+    assert module_browser.complaints() == []
+    assert [
+        url for url in module_browser.requests() if not url.startswith((origin, "about:"))
+    ] == []
 
 
 @pytest.fixture

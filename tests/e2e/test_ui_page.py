@@ -1,10 +1,8 @@
 """The page of `drover ui` and `drover report`, in a real browser."""
 
-import contextlib
-
 import pytest
 from harness import pausing, sweep, until
-from harness.browser import Browser, serve
+from harness.browser import serve
 from harness.older import older_coordinator
 from selenium.webdriver.support.select import Select
 
@@ -20,24 +18,6 @@ GRID = {
 LOSS = {"name": "loss"}
 HOSTILE = "</script><!--<img src=//a.test/ onerror=alert(1)>'\"&amp;"
 PARALLEL = "#parallel [role=img]"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with contextlib.closing(Browser()) as browser:
-        yield browser
-
-
-@pytest.fixture
-def browser(chromium, project):
-    """No test may draw a complaint from the console, or ask for anything but its own page."""
-    chromium.prefer("light")
-    chromium.requests()
-    yield chromium
-    origin = chromium.evaluate("location.href.split(/[?#]/)[0]")
-    chromium.open("about:blank")
-    assert chromium.complaints() == []
-    assert {url.startswith((origin, "about:")) for url in chromium.requests()} == {True}
 
 
 def pixels(browser, selector):
@@ -79,7 +59,7 @@ def check_the_controls(browser):
     # The first axis has x from 20 at the top down to 1, and the second has y = 2 in its middle.
     unbrushed = pixels(browser, "#best canvas")
     browser.drag(PARALLEL, (64, 30), (64, 60), (64, 95))
-    browser.expect("#chosen", "15 of 60")
+    browser.expect("#matches", "15 of 60")
     until(lambda: set(browser.column("x")) == {"16", "17", "18", "19", "20"}, "the brushed rows")
     until(lambda: lines_of(browser, "#curves")[0][-1] == 16.01, "the brushed curves")
     until(lambda: pixels(browser, "#best canvas") != unbrushed, "dimmed dots")
@@ -87,7 +67,7 @@ def check_the_controls(browser):
     browser.drag(PARALLEL, (middle, 140), (middle, 160), (middle, 180))
     until(lambda: browser.column("y") == ["2"] * 5, "both brushes")
     browser.drag(PARALLEL, (64, 250))
-    browser.expect("#chosen", "20 of 60")
+    browser.expect("#matches", "20 of 60")
     browser.find("#filters input").send_keys("x=17")
     until(lambda: browser.column("loss") == ["17.02"], "one row")
     browser.click("#tasks .rows .row")

@@ -1,4 +1,4 @@
-"""Headless Chromium, which can reach nothing but loopback."""
+"""A headless browser, which can reach nothing but loopback."""
 
 import json
 import urllib.parse
@@ -8,6 +8,7 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 
 from harness.waiting import until
 
@@ -42,23 +43,9 @@ def listed(url):
     return {run["name"]: run for run in fetch(url, "runs")["runs"]}
 
 
-class Browser:
-    def __init__(self):
-        options = webdriver.ChromeOptions()
-        options.binary_location = "/usr/bin/chromium"
-        for flag in FLAGS:
-            options.add_argument(flag)
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-        self.driver = webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
-        self.resize(1400, 2000)
-
-    def resize(self, width, height, scale=1):
-        metrics = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": False}
-        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-
-    def prefer(self, scheme):
-        features = [{"name": "prefers-color-scheme", "value": scheme}]
-        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+class BaseBrowser:
+    """What needs only WebDriver. A subclass sets `driver`, and adds what each browser does its own
+    way: resize(), prefer(), complaints() and requests()."""
 
     def open(self, url):
         self.driver.get(str(url))
@@ -105,10 +92,49 @@ class Browser:
         pointer.pointer_up()
         actions.perform()
 
+    def press(self, *keys, holding=None):
+        """Sends the keys to whatever has the focus."""
+        actions = ActionChains(self.driver)
+        if holding:
+            actions.key_down(holding)
+        actions.send_keys(*keys)
+        if holding:
+            actions.key_up(holding)
+        actions.perform()
+
+    def type(self, selector, text):
+        """Replaces the text of an input, one key at a time."""
+        self.evaluate("arguments[0].focus(), arguments[0].select()", self.find(selector))
+        self.press(text or Keys.BACKSPACE)
+
     def column(self, name):
         """The cells under that heading, in the rows that the table has made."""
         index = self.texts("#tasks [role=columnheader]").index(name)
         return self.texts(f"#tasks .rows .row > :nth-child({index + 1})")
+
+    def close(self):
+        self.driver.quit()
+
+
+class Browser(BaseBrowser):
+    """Chromium."""
+
+    def __init__(self):
+        options = webdriver.ChromeOptions()
+        options.binary_location = "/usr/bin/chromium"
+        for flag in FLAGS:
+            options.add_argument(flag)
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+        self.driver = webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
+        self.resize(1400, 2000)
+
+    def resize(self, width, height, scale=1):
+        metrics = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+
+    def prefer(self, scheme):
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
 
     def complaints(self):
         """What the console has shown since the last call."""
@@ -120,6 +146,3 @@ class Browser:
         sent = [event for event in events if event["method"] == "Network.requestWillBeSent"]
         urls = [event["params"]["request"]["url"] for event in sent]
         return [url for url in urls if not url.startswith(("data:", "chrome:"))]
-
-    def close(self):
-        self.driver.quit()

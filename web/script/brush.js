@@ -3,6 +3,7 @@
 
 // The position, below an axis, of a task that lacks a value.
 const MISSING = -0.09;
+const NONE_SPAN = [MISSING - 0.03, MISSING + 0.03];
 
 class Brush {
   range = null; // the least and the most number, which may be infinite
@@ -45,6 +46,15 @@ class Brush {
     return [range, ...levels, this.hasNone && "none"].filter(Boolean);
   }
 
+  toString() {
+    const [least, most] = this.range?.map(formatAmong(this.range)) ?? [];
+    const [hasLeast, hasMost] = this.range?.map(Number.isFinite) ?? [];
+    const range = !this.range ? null
+      : hasLeast && hasMost ? (least === most ? least : `${least} to ${most}`)
+      : hasLeast ? `${least} or more` : hasMost ? `${most} or less` : "any number";
+    return [range, ...this.levels, this.hasNone && "none"].filter(Boolean).join(", ");
+  }
+
   get isEmpty() {
     return !this.range && this.levels.size === 0 && !this.hasNone;
   }
@@ -58,7 +68,7 @@ class Brush {
 
   // Returns the lowest and the highest position that the brush covers, or null for none.
   spanOn(scale) {
-    const ends = this.hasNone ? [MISSING - 0.03, MISSING + 0.03] : [];
+    const ends = this.hasNone ? [...NONE_SPAN] : [];
     if (scale.levels) {
       const margin = 0.3 / scale.levels.length;
       for (const level of scale.levels.filter((each) => this.has(each)))
@@ -79,3 +89,6 @@ function axisReader(key) {
   const name = key.slice("param.".length);
   return key.startsWith("param.") ? (task) => task.params.get(name) : undefined;
 }
+
+const axisName = (key, run) =>
+  (key === "value" ? (run.status.metric?.name ?? key) : key.slice("param.".length));

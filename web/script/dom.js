@@ -3,7 +3,7 @@
 
 // Creates an element. `tag` may have classes, as in "div.card.wide". A property with a hyphen, such
 // as "aria-label", becomes an attribute. Children may be nested arrays, and those that are null or
-// false are left out.
+// false are left out. A property such as "onclick" adds a listener, whose result is ignored.
 function el(tag, properties = {}, ...children) {
   const [name, ...classes] = tag.split(".");
   const element = document.createElement(name);
@@ -11,6 +11,7 @@ function el(tag, properties = {}, ...children) {
   for (const [key, value] of Object.entries(properties)) {
     if (key === "style") Object.assign(element.style, value);
     else if (key.includes("-")) element.setAttribute(key, value);
+    else if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
     else element[key] = value;
   }
   return fill(element, children);
@@ -18,7 +19,7 @@ function el(tag, properties = {}, ...children) {
 
 function fill(element, ...children) {
   const shown = children.flat(Infinity).filter((child) => child != null && child !== false);
-  element.replaceChildren(...shown);
+  keepFocus(element, () => element.replaceChildren(...shown));
   return element;
 }
 
@@ -26,8 +27,10 @@ function fill(element, ...children) {
 // the user has selected and the button that is being pressed.
 function refill(element, ...children) {
   const fresh = fill(element.cloneNode(false), children);
-  if (!fresh.isEqualNode(element)) element.replaceChildren(...fresh.childNodes);
+  if (!fresh.isEqualNode(element)) fill(element, [...fresh.childNodes]);
 }
+
+const CROSS = "M6 6l12 12M18 6L6 18";
 
 function icon(path) {
   const space = "http://www.w3.org/2000/svg";

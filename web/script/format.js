@@ -83,5 +83,5 @@ const clip = (text, length) => (text.length > length ? `${text.slice(0, length -
 const joinWithDots = (parts) => parts.filter(Boolean).join(" · ");
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
-const formatMean = (mean, std) =>
-  formatNumber(mean, 5) + (std == null ? "" : ` ± ${formatNumber(std, 2)}`);
+const formatMean = (mean, std, format = formatAmong([], 5)) =>
+  format(mean) + (std == null ? "" : ` ± ${formatNumber(std, 2)}`);

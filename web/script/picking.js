@@ -17,7 +17,7 @@ function makePickable(element, { run, selection }, pick) {
     selection.hover(found?.task?.id ?? null);
     if (!found) return tooltip.hide();
     const { task, heading, facts } = found;
-    const title = heading ?? [run.label(task.id), stateLabel(task.state)];
+    const title = heading ?? [run.label(task.id), stateLabel(task.shownState)];
     tooltip.show(event, title, facts ?? factsOf(run, task));
   };
   element.addEventListener("pointermove", (e) => point(e, e.buttons ? null : pick(e)));
@@ -53,7 +53,8 @@ function factsOf(run, task) {
   const params = [...task.params].slice(0, 10);
   return [
     task.hasValue && [run.status.metric.name, run.formatScore(task.ownValue)],
-    task.mean !== undefined && [`mean of trial ${task.trial}`, formatMean(task.mean, task.std)],
+    task.mean !== undefined && [`mean of trial ${task.trial}`,
+      formatMean(task.mean, task.std, (mean) => run.formatScore(mean))],
     task.itemLabel && ["item", clip(task.itemLabel, 60)],
     ...params.map(([name, value]) => [name, clip(run.formatParam(name, value), 60)]),
   ].filter(Boolean);

@@ -14,7 +14,7 @@ class Run {
   status = null;
   byId = new Map();
   lastTask = -1; // `prepare` is task 0
-  tasks = []; // in order of id
+  tasks = []; // in order of id, without `prepare`
   ranked = []; // those with a value, best first
   trials = new Map(); // with `repeats`, the newest row of any task of each trial, by its number
   paramNames = new Set();
@@ -134,6 +134,7 @@ class Run {
     this.nextReading = next;
     this.updateRunning(this.since(now ?? Date.now()));
     this.addTasks(entries);
+    this.markStalled();
     return true;
   }
 
@@ -194,7 +195,7 @@ class Run {
   async fetchChangedTasks(status, events) {
     const entries = new Map();
     const touched = [...events, ...status.running].map((each) => each.task);
-    const open = this.tasks.filter((task) => task.state === "running").map((task) => task.id);
+    const open = [...this.byId.values()].filter((t) => t.state === "running").map((t) => t.id);
     const stale = [...touched, ...open].filter((id) => id <= this.lastTask).sort((a, b) => a - b);
     await this.fetchAgain(stale, entries);
     await this.fetchTasks(this.lastTask, Infinity, entries);
@@ -203,10 +204,16 @@ class Run {
     const joins = ({ task, on_front }) => on_front && !this.byId.get(task)?.isOnFront;
     if ([...entries.values()].some(joins))
       await this.fetchAgain(this.tasks.filter((t) => t.isOnFront).map((t) => t.id), entries);
-    const isStale =
-      this.status && (this.hasNewScoring(status) || this.hasMissedChange(status, entries));
+    const isStale = this.status && (this.hasNewScoring(status) || this.wasSteered(status) ||
+      this.hasMissedChange(status, entries));
     if (isStale) await this.fetchTasks(-1, Infinity, entries);
     return entries;
+  }
+
+  // Pausing or cancelling a task that is not running ends no attempt, so it makes no event.
+  wasSteered(status) {
+    const latest = ({ steering = [] }) => JSON.stringify(steering.slice(-2));
+    return latest(status) !== latest(this.status);
   }
 
   // A retry, an update or a reached target changes tasks without an event, which shows only in the
@@ -214,7 +221,7 @@ class Run {
   hasMissedChange(status, entries) {
     if (this.isTruncated) return false;
     const counts = Object.fromEntries(TASK_STATES.map((state) => [state, 0]));
-    for (const { id, state } of this.tasks) if (id > 0 && !entries.has(id)) counts[state]++;
+    for (const { id, state } of this.tasks) if (!entries.has(id)) counts[state]++;
     const reopened = TASK_STATES.some((s) => hasEnded(s) && counts[s] > status.tasks[s]);
     for (const { task, state } of entries.values()) if (task > 0) counts[state]++;
     return reopened || TASK_STATES.some((s) => hasEnded(s) && counts[s] < status.tasks[s]);
@@ -247,19 +254,28 @@ class Run {
     this.runningByTask = new Map(this.running.map((attempt) => [attempt.task, attempt]));
   }
 
+  // A running task is a new object after each sync(), so no mark is left over.
+  markStalled() {
+    for (const { task: id, stalled_seconds } of this.status.running) {
+      const task = this.byId.get(id);
+      if (task?.state === "running") task.stalledSeconds = stalled_seconds ?? undefined;
+    }
+  }
+
   addTasks(entries) {
     for (const entry of entries.values()) {
       const task = new Task(entry, Boolean(this.status.metric));
       this.byId.set(task.id, task);
       if (task.trial) this.trials.set(task.trial, entry);
       this.lastTask = Math.max(this.lastTask, task.id);
+      if (task.id === 0) continue;
       for (const name of task.params.keys()) this.paramNames.add(name);
       for (const name of task.metrics.keys()) this.metricNames.add(name);
       for (const name of task.atBest.keys()) this.atBestNames.add(name);
     }
     if (entries.size > 0) this.formats.clear();
     const sign = this.maximizes ? -1 : 1;
-    this.tasks = [...this.byId.values()].sort((a, b) => a.id - b.id);
+    this.tasks = [...this.byId.values()].filter((task) => task.id > 0).sort((a, b) => a.id - b.id);
     for (const task of this.tasks) if (task.trial) task.joinTrial(this.trials.get(task.trial));
     this.ranked = this.tasks.filter((task) => task.hasValue)
       .sort((a, b) => a.isExcluded - b.isExcluded || sign * (a.value - b.value));
@@ -308,5 +324,5 @@ class Run {
 function outcomeOf(state, reason) {
   if (reason?.startsWith("interrupted")) return "interrupted";
   if (reason === "stopped") return "stopped";
-  return state === "pending" ? "failed" : state;
+  return state === "pending" || SPLIT_REASON.test(reason) ? "failed" : state;
 }

@@ -98,7 +98,23 @@ class RunPage {
       if (!view.element.hidden && !this.isVisible.get(view.element)) continue;
       if (performance.now() > deadline) return this.renderSoon();
       this.pendingChanges.delete(view);
-      view.render(changes);
+      this.renderView(view, changes);
+    }
+  }
+
+  // The drawer takes the focus when it opens, and gives it back when it closes. A row of the table
+  // keeps the focus, so that the arrow keys go on to the next task.
+  renderView(view, changes) {
+    const { element } = view;
+    const [wasHidden, holder] = [element.hidden, document.activeElement];
+    keepFocus(element, () => view.render(changes));
+    if (element.hidden === wasHidden || !element.classList.contains("drawer")) return;
+    if (element.hidden) {
+      if (element.contains(holder)) this.opener?.focus({ preventScroll: true });
+    } else {
+      this.opener = holder;
+      if (holder.matches(":focus-visible:not([role=row], input)"))
+        element.querySelector(CONTROLS).focus();
     }
   }
 }

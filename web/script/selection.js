@@ -15,7 +15,9 @@ class Selection {
   // Anybody may have written the fields, so whatever makes no sense is left out.
   load(fields) {
     this.text = fields.get("q") ?? "";
-    this.states = new Set(fields.get("state")?.split(",").filter((s) => TASK_STATES.includes(s)));
+    const isKnown = (state) => SHOWN_STATES.includes(state) || TASK_TAGS.has(state);
+    this.states = new Set(fields.get("state")?.split(",").filter(isKnown)); // and tags
+    this.order = fields.get("sort") ?? ""; // a column's key, after a "-" if it descends
     this.brushes = new Map(); // by an axis's key
     this.chosen = new Set(parseNumbers(fields.get("chosen") ?? "").ids); // in the order of choosing
     this.opened = /^\d+$/.test(fields.get("open")) ? Number(fields.get("open")) : null;
@@ -33,6 +35,7 @@ class Selection {
     const single = [
       ["q", this.text],
       ["state", [...this.states].join(",")],
+      ["sort", this.order],
       ["chosen", formatNumbers(this.chosen, ",")],
       ["open", String(this.opened ?? "")],
     ];
@@ -58,16 +61,20 @@ class Selection {
     return this.states.size > 0 || this.text.trim() !== "" || this.brushes.size > 0;
   }
 
-  // Sets `isMatch` on every task, and `count` to the number that match the filters.
-  mark({ tasks }) {
-    const words = this.text.toLowerCase().split(/\s+/).filter(Boolean);
+  // Sets `isMatch` on every task, and `count` to the number that match the filters. A task must be
+  // in one of the states, and have all the tags.
+  mark(run) {
+    const states = [...this.states].filter((state) => !TASK_TAGS.has(state));
+    const tags = [...this.states].filter((state) => TASK_TAGS.has(state));
     const brushes = [...this.brushes].map(([key, brush]) => ({ read: axisReader(key), brush }));
+    this.query = new Search(this.text, run);
     this.count = 0;
-    for (const task of tasks) {
+    for (const task of run.tasks) {
       task.isMatch =
-        (this.states.size === 0 || this.states.has(task.state)) &&
-        brushes.every(({ read, brush }) => task.id > 0 && brush.has(read(task))) &&
-        words.every((word) => task.mentions(word));
+        (states.length === 0 || states.includes(task.shownState)) &&
+        tags.every((tag) => task.tags.includes(tag)) &&
+        brushes.every(({ read, brush }) => brush.has(read(task))) &&
+        this.query.matches(task);
       this.count += task.isMatch;
     }
   }
@@ -95,6 +102,12 @@ class Selection {
     this.brushes.clear();
     this.text = "";
     this.commit("filter");
+  }
+
+  // Only the table has an order, and it redraws itself.
+  sort(order) {
+    this.order = order;
+    address.write(this.runName, this.toFields());
   }
 
   // The chosen tasks are the ones to compare, whatever the filters are.

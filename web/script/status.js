@@ -2,6 +2,23 @@
 
 const TASK_STATES =
   ["succeeded", "pruned", "diverged", "failed", "cancelled", "paused", "running", "pending"];
+
+// A batch that failed and was split in two is "cancelled" to the coordinator.
+const SHOWN_STATES = TASK_STATES.flatMap((s) => (s === "cancelled" ? ["split", s] : [s]));
+
+// What a task can be besides its state, by the word to search for, with a label and its meaning.
+const TASK_TAGS = new Map([
+  ["stalled", ["stalled", "It has been idle for far longer than the others ever are."]],
+  ["by-hand", ["by hand", "It stays paused until `drover resume` names it."]],
+  ["added", ["added", "It was added with `drover add`."]],
+  ["front", ["Pareto front", "It is on the Pareto front: no other is as good in every objective."]],
+]);
+
+function tagLabel(tag, text) {
+  const [label, title] = TASK_TAGS.get(tag);
+  return el("span.tag", { "data-tag": tag, title }, text ?? label);
+}
+
 const TASK_NOUNS = { sweep: "trial", service: "replica", queue: "task", job: "task" };
 
 // With `repeats`, a trial is several tasks.
@@ -18,8 +35,10 @@ function progressOf({ kind, tasks, total, items, service, repeats }) {
     return { title: "Ready", done: ready, total: replicas, parts: [["succeeded", ready]] };
   }
   if (kind === "queue") {
-    const parts = [["succeeded", items.done], ["failed", items.failed]];
-    return { title: "Items", done: items.done + items.failed, total: items.total, parts };
+    const parts = [["succeeded", items.done], ["failed", items.failed],
+      ["cancelled", items.cancelled ?? 0]];
+    const done = parts.reduce((sum, [, count]) => sum + count, 0);
+    return { title: "Items", done, total: items.total, parts };
   }
   const parts = TASK_STATES.filter((state) => state !== "pending").map((s) => [s, tasks[s]]);
   const done = parts.reduce((sum, [state, count]) => sum + (hasEnded(state) ? count : 0), 0);
@@ -36,6 +55,6 @@ function progressBar({ total, parts }) {
   return el("div.bar", {}, parts.map(segment));
 }
 
-// The signature changes whenever a run that had ended is resumed, or is replaced by a new one.
-const signatureOf = (status) =>
-  JSON.stringify([status.created, status.state, status.revision, status.elapsed_seconds]);
+// The signature changes whenever a run that had ended is resumed, steered or replaced.
+const signatureOf = ({ created, state, revision, elapsed_seconds, tasks }) =>
+  JSON.stringify([created, state, revision, elapsed_seconds, tasks]);

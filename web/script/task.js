@@ -10,7 +10,11 @@ function flatten(params, prefix = "", flat = new Map()) {
   return flat;
 }
 
+// The end of the reason of a batch that failed, and whose halves became tasks.
+const SPLIT_REASON = /; split into tasks (\d+) and (\d+)$/;
+
 class Task {
+  stalledSeconds = undefined;
   percentile = NaN; // from 0 for the worst value in the run to 1 for the best
 
   constructor(entry, hasMetric) {
@@ -26,6 +30,9 @@ class Task {
     this.reached = entry.reached ?? undefined;
     this.revision = entry.revision ?? undefined;
     this.reason = entry.reason ?? undefined;
+    this.halves = this.reason?.match(SPLIT_REASON)?.slice(1).map(Number); // if it was split
+    this.shownState = this.halves && this.state === "cancelled" ? "split" : this.state;
+    this.isAdded = entry.added === true;
     this.params = flatten(entry.params);
     this.metrics = new Map(Object.entries(entry.metrics ?? {}));
     this.atBest = new Map(Object.entries(entry.at_best ?? {}));
@@ -43,6 +50,16 @@ class Task {
     this.std = std;
     this.excluded = excluded;
     this.isOnFront = on_front === true;
+  }
+
+  // Those of TASK_TAGS that apply.
+  get tags() {
+    const tags = [];
+    if (this.stalledSeconds !== undefined) tags.push("stalled");
+    if (this.state === "paused" && this.reason?.startsWith("paused by ")) tags.push("by-hand");
+    if (this.isAdded) tags.push("added");
+    if (this.isOnFront) tags.push("front");
+    return tags;
   }
 
   get isExcluded() {
@@ -67,15 +84,11 @@ class Task {
   }
 
   get itemLabel() {
-    const more = this.itemCount > 1 ? ` and ${formatCount(this.itemCount - 1)} more` : "";
-    return this.itemCount ? this.items[0] + more : undefined;
+    return this.labelByItem(this.items[0]);
   }
 
-  mentions(word) {
-    this.text ??= [this.id, this.state, this.remark, ...this.items]
-      .concat([...this.params].map(([name, value]) => `${name}=${formatExactly(value)}`))
-      .join("\n")
-      .toLowerCase();
-    return this.text.includes(word);
+  labelByItem(item) {
+    const more = this.itemCount > 1 ? ` and ${formatCount(this.itemCount - 1)} more` : "";
+    return this.itemCount ? item + more : undefined;
   }
 }

@@ -1,38 +1,108 @@
-// The bar that filters the whole page by state and by text, and shows how many tasks match.
+// The bar that filters the whole page, shows how many tasks match, and takes the numbers of the
+// tasks to compare.
 
 class FiltersView {
   constructor(page) {
     this.page = page;
     const { selection } = page;
-    this.search = el("input", {
-      type: "search",
-      placeholder: "Filter by parameter, item or reason",
-      "aria-label": "Filter",
-      oninput: () => selection.search(this.search.value),
-      onchange: () => address.endGesture(),
+    const input = (id, properties) => el("input", {
+      id, autocomplete: "off", autocapitalize: "off", spellcheck: false,
+      onchange: () => address.endGesture(), "aria-describedby": "advice", ...properties,
     });
+    this.search = input("search", {
+      type: "search",
+      "aria-label": "Search",
+      oninput: () => selection.search(this.search.value),
+    });
+    this.numbers = input("numbers", {
+      placeholder: "3, 8, 12-15",
+      oninput: () => selection.choose(parseNumbers(this.numbers.value).ids, "numbers"),
+    });
+    this.unchoose = el("button", { onclick: () => selection.choose([]), "aria-label": "Choose none" },
+      icon(CROSS));
+    this.compare = el("div.compare", {},
+      el("label", { htmlFor: "numbers" }, "Compare"), this.numbers, this.unchoose);
     this.chips = el("div.chips");
-    this.count = el("span.hint", { id: "chosen" });
+    this.count = el("span.hint", { id: "matches", role: "status" });
     this.clear = el("button.link", { onclick: () => selection.clear() }, "Clear filters");
+    this.advice = el("p.hint", { id: "advice", role: "status" });
     this.element = el("section", { id: "filters" },
-      this.search, this.chips, this.count, this.clear);
+      this.search, this.chips, this.count, this.clear, this.compare, this.advice);
   }
 
-  render({ data, filter }) {
-    if (!data && !filter) return;
+  render({ data, filter, chosen }) {
+    if (!data && !filter && !chosen) return;
     const { run, selection } = this.page;
-    this.element.hidden = run.tasks.length < 2;
+    this.element.hidden = run.tasks.length < 2 && !selection.isFiltered;
+    if (data) {
+      this.search.placeholder = `Search, as in ${this.examples().join("  ")}`;
+      this.counts = this.countKinds();
+    }
     if (this.search.value !== selection.text) this.search.value = selection.text;
-    const counts = new Map(TASK_STATES.map((state) => [state, 0]));
-    for (const { state } of run.tasks) counts.set(state, counts.get(state) + 1);
-    const chip = ([state, count]) => {
-      const isOn = selection.states.has(state);
-      const properties = { "aria-pressed": isOn, onclick: () => selection.toggleState(state) };
-      return (count > 0 || isOn) &&
-        el("button.chip", properties, stateLabel(state), el("b", {}, formatCount(count)));
-    };
-    refill(this.chips, [...counts].map(chip));
+    if (data || filter) this.showChips();
     refill(this.count, `${formatCount(selection.count)} of ${countOf(run.tasks.length, run.noun)}`);
     this.count.hidden = this.clear.hidden = !selection.isFiltered;
+    this.showNumbers();
+    const advice = selection.query.hint(selection.count === 0) ?? this.adviseOnNumbers();
+    refill(this.advice, advice && withCode(advice));
+    this.advice.hidden = !advice;
+  }
+
+  examples() {
+    const { run } = this.page;
+    const [task] = run.tasks;
+    const [name, value] = [...task?.params ?? []][0] ?? [];
+    const example = name ? `${name}=${run.formatParam(name, value)}`
+      : run.status.kind === "queue" ? task?.items[0]?.split("/").at(-1) : "state=failed";
+    return [clip(example ?? "", 22), "#2", "OOM"];
+  }
+
+  countKinds() {
+    const counts = new Map([...SHOWN_STATES, ...TASK_TAGS.keys()].map((kind) => [kind, 0]));
+    const add = (kind) => counts.set(kind, counts.get(kind) + 1);
+    for (const { shownState, tags } of this.page.run.tasks) {
+      add(shownState);
+      tags.forEach(add);
+    }
+    return counts;
+  }
+
+  showChips() {
+    const { selection } = this.page;
+    const stateChip = ([kind, count]) => {
+      const isOn = selection.states.has(kind);
+      const onclick = () => selection.toggleState(kind);
+      return (count > 0 || isOn) &&
+        el("button.chip", { "data-key": kind, "aria-pressed": isOn, onclick },
+          TASK_TAGS.has(kind) ? tagLabel(kind) : stateLabel(kind), el("b", {}, formatCount(count)));
+    };
+    const brushChip = ([key, brush]) => {
+      const text = clip(`${axisName(key, this.page.run)}: ${brush}`, 60);
+      const onclick = () => selection.brush(key, null);
+      return el("button.chip.brush", { "data-key": key, "aria-label": `Remove ${text}`, onclick },
+        text, icon(CROSS));
+    };
+
+    // A chip that grew during a drag could wrap the bar, and move the axis under the pointer.
+    if (!selection.isDragging)
+      refill(this.chips, [...this.counts].map(stateChip), [...selection.brushes].map(brushChip));
+  }
+
+  // What is being typed stays as it is, as long as it means the chosen tasks.
+  showNumbers() {
+    const { selection } = this.page;
+    const text = formatNumbers(selection.chosen);
+    if (formatNumbers(parseNumbers(this.numbers.value).ids) !== text) this.numbers.value = text;
+    this.unchoose.hidden = selection.chosen.size === 0;
+  }
+
+  adviseOnNumbers() {
+    const { run, selection } = this.page;
+    const [mistake] = parseNumbers(this.numbers.value).mistakes;
+    if (mistake) return `\`${mistake}\` is not a number such as \`8\` or a range such as \`12-15\`.`;
+    const absent = [...selection.chosen].filter((id) => !run.byId.has(id));
+    if (absent.length === 0) return undefined;
+    const noun = absent.length > 1 ? `${run.noun}s` : run.noun;
+    return `This run has no ${noun} ${clip(formatNumbers(absent), 60)}.`;
   }
 }

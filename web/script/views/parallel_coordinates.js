@@ -8,7 +8,7 @@ const PARALLEL_MARGIN = { top: 40, right: 64, bottom: 14, left: 64 };
 
 // More lines than this would be unreadable and slow. A tenth of the lines go to the best tasks, and
 // the rest to a sample.
-const MAX_LINES = { chosen: 1000, dragging: 200, dimmed: 150 };
+const MAX_LINES = { matching: 1000, chosen: 20, dragging: 200, dimmed: 150 };
 
 class ParallelView {
   axes = [];
@@ -18,7 +18,8 @@ class ParallelView {
     this.page = page;
     const description = { role: "img", "aria-label": "Parallel coordinates" };
     [this.back, this.middle, this.front] = [{}, {}, description].map((p) => el("canvas", p));
-    this.stack = el("div.stack", {}, this.back, this.middle, this.front);
+    this.keys = new BrushKeys(page);
+    this.stack = el("div.stack", {}, this.back, this.middle, this.front, this.keys.element);
     this.card = new Card("parallel", "Parameters", this.stack);
     this.card.tools.append(el("span.ramp", {}, "worse", el("i"), "better"));
     this.element = this.card.element;
@@ -46,7 +47,7 @@ class ParallelView {
 
   makeAxes() {
     const { run } = this.page;
-    const tasks = run.tasks.filter((task) => task.id > 0);
+    const { tasks } = run;
     const make = (key, name, makeScale) => {
       const read = axisReader(key);
       const values = tasks.map(read).filter((value) => value !== undefined);
@@ -110,7 +111,10 @@ class ParallelView {
     if (data) this.layout();
     if (data || isFiltered !== this.wasFiltered) this.drawDimmed(isFiltered);
     this.wasFiltered = isFiltered;
-    if (data || filter) this.drawChosen();
+    if (data || filter) {
+      this.drawMatches();
+      this.keys.show(this.axes);
+    }
     const context = this.clearCanvas(this.front);
     this.drawFocused(context);
     for (const axis of this.axes) this.drawAxis(context, axis);
@@ -118,19 +122,20 @@ class ParallelView {
 
   drawDimmed(isFiltered) {
     const context = this.clearCanvas(this.back);
-    const tasks = isFiltered ? this.page.run.tasks.filter((task) => task.id > 0) : [];
+    const tasks = isFiltered ? this.page.run.tasks : [];
     context.globalAlpha = 0.6;
     for (const task of sampleOf(tasks, MAX_LINES.dimmed)) {
       this.stroke(context, this.lineOf(task), theme.get("dimmed"));
     }
   }
 
-  drawChosen() {
+  drawMatches() {
     const { run, selection } = this.page;
-    const most = selection.isDragging ? MAX_LINES.dragging : MAX_LINES.chosen;
-    const unvalued = run.tasks.filter((task) => task.id > 0 && !task.hasValue);
-    const chosen = [...run.ranked, ...unvalued].filter((task) => task.isMatch);
-    const drawn = [...chosen.slice(0, most / 10), ...sampleOf(chosen.slice(most / 10), most * 0.9)];
+    const most = selection.isDragging ? MAX_LINES.dragging : MAX_LINES.matching;
+    const unvalued = run.tasks.filter((task) => !task.hasValue);
+    const matches = [...run.ranked, ...unvalued].filter((task) => task.isMatch);
+    const drawn =
+      [...matches.slice(0, most / 10), ...sampleOf(matches.slice(most / 10), most * 0.9)];
     this.lines = drawn.reverse().map((task) => this.lineOf(task));
 
     const context = this.clearCanvas(this.middle);
@@ -141,12 +146,20 @@ class ParallelView {
       const isPlain = run.ranked.length === 0;
       this.stroke(context, line, isPlain ? theme.get(line.task.state) : colourOf(line.task));
     }
-    const share = `${formatCount(drawn.length)} of ${formatCount(chosen.length)} lines drawn. `;
-    refill(this.card.hint, drawn.length < chosen.length && share, "Drag along an axis to filter.");
+    const share = `${formatCount(drawn.length)} of ${formatCount(matches.length)} lines drawn. `;
+    refill(this.card.hint, drawn.length < matches.length && share,
+      el("span.pointer", {}, "Drag along an axis to filter."),
+      el("span.keys", {}, "↑ ↓ select, with Shift they extend, and Delete clears."));
   }
 
   drawFocused(context) {
     const { run, selection } = this.page;
+    for (const task of selection.chosenTasks(run).slice(0, MAX_LINES.chosen)) {
+      for (const [width, colour] of [[5, theme.get("card")], [2.5, theme.get("accent")]]) {
+        context.lineWidth = width;
+        this.stroke(context, this.lineOf(task), colour);
+      }
+    }
     for (const task of [selection.opened, selection.hovered].map((id) => run.byId.get(id))) {
       if (!(task?.id > 0)) continue;
       for (const [width, colour] of [[5, "card"], [2, "text"]]) {
@@ -199,7 +212,8 @@ class ParallelView {
     return this.axes.find((axis) => Math.abs(axis.x - event.offsetX) <= AXIS_HIT_RADIUS);
   }
 
-  // A drag that starts on a brush moves it, and a click removes it.
+  // A drag that starts on a brush moves it. A click removes the brush, or else selects the label
+  // under it.
   startBrush(press) {
     const axis = this.axisNear(press);
     if (!axis || press.button !== 0) return;
@@ -216,8 +230,10 @@ class ParallelView {
       brush = Brush.between(axis.scale, ...span);
       selection.brush(axis.key, brush, { isDragging: true });
     };
-    followDrag(press, onMove, () => {
+    followDrag(press, onMove, (hasMoved) => {
       this.dragged = null;
+      if (!hasMoved && !old && (axis.scale.levels || from < MISSING / 2))
+        brush = Brush.between(axis.scale, ...bandsOf(axis).find(([, high]) => from <= high));
       selection.brush(axis.key, brush);
     });
   }
@@ -236,7 +252,7 @@ class ParallelView {
   }
 }
 
-const bottomOf = (axis) => (axis.hasGaps ? MISSING - 0.03 : 0);
+const bottomOf = (axis) => (axis.hasGaps ? NONE_SPAN[0] : 0);
 
 // The label gets a background, so that it can be read over the lines. `side` is -1 for left of `x`,
 // 0 for centred, and 1 for right.

@@ -8,8 +8,10 @@ class SummaryView {
     this.tiles = el("div.tiles");
     this.candidates = el("div.card", { id: "candidates" });
     this.source = el("p.hint", { id: "source" });
-    this.element = el("section", { id: "summary" },
-      this.heading, this.alerts, this.candidates, this.tiles, this.source);
+    this.stages = el("div", { id: "stages" });
+    this.steering = new SteeringList(page);
+    this.element = el("section", { id: "summary" }, this.heading, this.alerts, this.candidates,
+      this.tiles, this.source, this.stages, this.steering.element);
   }
 
   render({ data }) {
@@ -30,6 +32,17 @@ class SummaryView {
     refill(this.tiles, tiles.map((make) => make.call(this, status)));
     this.showSource(status.metric ?? {});
     this.showCandidates(status);
+    this.showStages();
+    this.steering.render();
+  }
+
+  // `prepare` is not among the tasks, so its details open from here.
+  showStages() {
+    const { run } = this.page;
+    const prepare = run.byId.get(0);
+    refill(this.stages, prepare && el("p.hint", {}, taskLink(this.page, 0), " ",
+      stateLabel(prepare.state), prepare.reason && `: ${clip(prepare.reason, 300)}`));
+    this.stages.hidden = !this.stages.hasChildNodes();
   }
 
   showSource({ name, source }) {
@@ -65,6 +78,7 @@ class SummaryView {
       ["warning", [![waiting, reason].includes(service?.trouble) && service?.trouble]],
       ["warning", [status.manifests_refusal && capitalised(status.manifests_refusal)]],
       ...warnings.map((warning) => ["warning", [capitalised(warning)]]),
+      ["warning", [describeStalled(this.page.run)]],
       ["info", [status.pausing && capitalised(status.pausing)]],
       ["info", [status.additions && capitalised(status.additions)]],
       ...(usage?.advice ?? []).map((advice) => ["info", [capitalised(advice)]]),
@@ -80,11 +94,11 @@ class SummaryView {
 
   best({ kind, metric, best }) {
     if (!metric || kind === "service") return null;
-    const { run, selection } = this.page;
-    const link = best && el("button.link", { onclick: () => selection.open(best.task) },
-      run.label(best.task));
+    const { run } = this.page;
+    const link = best && taskLink(this.page, best.task);
     const goal = run.maximizes ? "higher is better" : "lower is better";
-    const figure = best ? formatMean(best.value, best.std) : formatNumber(undefined);
+    const figure = best ? formatMean(best.value, best.std, (value) => run.formatScore(value))
+      : formatNumber(undefined);
     return tile(`Best ${metric.name}`, figure, link && [link, " · "],
       describeRepeats(run.status) ?? goal);
   }
@@ -97,10 +111,8 @@ class SummaryView {
 
   require({ require }) {
     if (!require) return null;
-    const { run, selection } = this.page;
     const { condition, missed, nearest } = require;
-    const link = nearest &&
-      el("button.link", { onclick: () => selection.open(nearest.task) }, run.label(nearest.task));
+    const link = nearest && taskLink(this.page, nearest.task);
     return tile("Ruled out", formatCount(missed), `by ${condition}`,
       link && [" · ", link, " is the nearest"]);
   }
@@ -113,9 +125,10 @@ class SummaryView {
 
   time({ elapsed_seconds, remaining_seconds, service }) {
     const { ended, attemptsByTask, noun } = this.page.run;
-    const each = ended.reduce((sum, { start, end }) => sum + end - start, 0) / attemptsByTask.size;
+    const seconds = ended.reduce((sum, { task, start, end }) => sum + (task > 0) * (end - start), 0);
+    const count = [...attemptsByTask.keys()].filter((task) => task > 0).length;
     const note = remaining_seconds !== null ? `about ${formatDuration(remaining_seconds)} left`
-      : !service && attemptsByTask.size > 1 && `${formatDuration(each)} for each ${noun}`;
+      : !service && count > 1 && `${formatDuration(seconds / count)} for each ${noun}`;
     return tile("Elapsed", formatDuration(elapsed_seconds), note);
   }
 

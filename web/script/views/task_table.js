@@ -1,144 +1,62 @@
-// The table of tasks, sortable by any column. Only the visible rows are in the DOM.
+// The table of tasks, sortable by any column. Only the visible rows are in the DOM. The rows share
+// one tab stop, and the arrow keys move between them.
 
 const ROW_HEIGHT = 32;
 const VISIBLE_ROWS = 12;
 const OVERSCAN_ROWS = 4;
 
-// The limit on columns of parameters, and on those of metrics. A task's details show them all.
-const MAX_COLUMNS = 30;
-
 class TableView {
   columns = [];
   sorted = [];
-  chosen = [];
+  matches = []; // those of `sorted` that match the filters
   rows = new Map(); // by the task's id
+  current = { index: 0 }; // the `id` and `index` of the row that last had the focus
 
   constructor(page) {
     this.page = page;
-    this.head = el("div.row.head", { role: "row" });
+    this.head = el("div.row.head", { role: "row", "aria-rowindex": 1 });
     this.space = el("div.rows", { role: "rowgroup" });
-    this.scroller = el("div.scroller", { role: "table" }, this.head, this.space);
+    const grid = { role: "grid", "aria-multiselectable": true, onscroll: () => this.showRows() };
+    this.scroller = el("div.scroller", grid, this.head, this.space);
     this.scroller.style.maxHeight = `${(VISIBLE_ROWS + 1.5) * ROW_HEIGHT}px`;
-    this.scroller.onscroll = () => this.showRows();
-    this.none = el("p.note", {}, "Nothing matches the filters.");
     this.scroller.onpointerleave = () => page.selection.hover(null);
+    this.none = el("p.note", {}, "Nothing matches the filters.");
     this.card = new Card("tasks", "", this.scroller, this.none);
+    this.card.hint.append("Tick to compare, or click for details.",
+      el("span.keys", {}, " ↑ ↓ move, Space ticks and Enter opens."));
     this.element = this.card.element;
   }
 
-  render({ data, filter }) {
-    const { run } = this.page;
+  render({ data, filter, chosen }) {
+    const { run, selection } = this.page;
     this.element.hidden = run.status.kind === "job" && run.tasks.length < 2;
     refill(this.card.title, `${capitalised(run.noun)}s`);
+    this.scroller.ariaLabel = this.card.title.textContent;
     this.card.showNote(run.tasks.length === 0 && `No ${run.noun} has been made.`);
-    if (data) {
-      this.makeColumns();
-      this.sort();
-    }
-    if (data || filter) this.choose();
-    this.showRows(data);
+    if (data) this.layOut();
+    const isReordered = data || selection.order !== this.sortedFor;
+    if (isReordered) this.sort();
+    if (isReordered || filter) this.filter();
+    if (isReordered || filter || chosen) this.showAllTicked();
+    this.showRows(data || (filter && run.status.kind === "queue"));
   }
 
-  // A column has a `key`, a `name`, and `read`, which gives undefined for an empty cell.
-  makeColumns() {
-    const { run } = this.page;
-    const { kind, metric, repeats, front } = run.status;
-    const { measureNames } = run;
-    const any = (test) => run.tasks.some(test);
-    const some = (names) => [...names].slice(0, MAX_COLUMNS);
-    const showId = (id) => (id === 0 ? run.label(0).toLowerCase() : String(id));
-    this.columns = [
-      { key: "task", name: "#", read: (task) => task.id, show: showId, width: 76 },
-      { key: "state", name: "state", read: (task) => task.state, show: stateLabel, width: 116 },
-      front && { key: "front", name: "front", read: (t) => (t.isOnFront ? "yes" : undefined) },
-      ...(repeats ? this.trialColumns() : []),
-      metric && !repeats && { key: "value", name: metric.name, read: (task) => task.knownValue },
-      ...measureNames.map((name) =>
-        ({ key: `metric measure ${name}`, name, read: (t) => t.measures.get(name) ?? undefined })),
-      ...(metric && any((task) => task.hasEarlierBest) ? this.stepColumns() : []),
-      kind === "queue" && { key: "item", name: "item", read: (t) => t.itemLabel, width: 260 },
-      ...some(run.paramNames).map((name) =>
-        ({ key: `param ${name}`, name, read: (task) => task.params.get(name) })),
-      ...this.metricColumns(measureNames),
-      ...(kind === "service" && isActive(run.status) ? this.replicaColumns() : []),
-      !run.unknown.has("events") &&
-        { key: "time", name: "time", read: (task) => run.secondsOf(task.id), show: formatDuration },
-      any((task) => task.attempts > 1) &&
-        { key: "attempts", name: "attempts", read: (task) => task.attempts },
-      any((task) => task.remark) &&
-        { key: "reason", name: "reason", read: (task) => task.remark, width: 300 },
-    ].filter(Boolean);
-    const compares = metric && run.paramNames.size > 0;
-    this.order ??= compares ? this.naturalOrder("value") : this.naturalOrder("task");
-
-    const widthOf = ({ name, width }) => width ?? clamp(name.length * 7.5 + 44, 100, 220);
+  layOut() {
+    this.columns = tableColumns(this.page);
+    const widthOf = ({ name, width }) => width ?? clamp(name.length * 7 + 40, 96, 220);
     const widths = this.columns.map(widthOf);
     const tracks = widths.map((w, i) => (i < 2 ? `${w}px` : `minmax(${w}px, ${w}fr)`));
     this.scroller.style.setProperty("--columns", tracks.join(" "));
     this.scroller.style.setProperty("--width", `${widths.reduce((sum, each) => sum + each)}px`);
   }
 
-  // Sorting by the mean ranks the trials that have none too, by their tasks' own values.
-  trialColumns() {
-    const { metric } = this.page.run.status;
-    const trial = { key: "trial", name: "trial", read: (task) => task.trial, width: 80 };
-    if (!metric) return [trial];
-    const own = (task) => (Number.isNaN(task.ownValue) ? undefined : task.ownValue);
-    return [
-      trial,
-      { key: "value", name: `mean ${metric.name}`, read: (t) => t.mean, rank: (t) => t.knownValue },
-      { key: "std", name: "std", read: (task) => task.std, show: (std) => formatNumber(std, 2) },
-      { key: "own", name: metric.name, read: own },
-    ];
-  }
-
-  stepColumns() {
-    const { status, stepLabel } = this.page.run;
-    return [
-      { key: "metric bestStep", name: `best ${stepLabel}`, read: (task) => task.bestStep },
-      { key: "metric lastValue", name: `last ${status.metric.name}`, read: (t) => t.lastValue },
-      { key: "metric lastStep", name: `last ${stepLabel}`, read: (task) => task.lastStep },
-    ];
-  }
-
-  // A metric that is the same at the best step as at the last needs only one column.
-  metricColumns(measureNames) {
-    const { status, tasks, metricNames, atBestNames, stepName } = this.page.run;
-    const hasSteps = tasks.some((task) => task.hasEarlierBest);
-    const isShown = (name) =>
-      name === status.metric?.name || measureNames.includes(name) || (hasSteps && name === stepName);
-    const names = [...metricNames].slice(0, MAX_COLUMNS).filter((name) => !isShown(name));
-    const hasChanged = (name) => tasks.some((t) => t.atBest.get(name) !== t.metrics.get(name));
-    const atBest = names.filter((name) => hasSteps && atBestNames.has(name));
-    const last = names.filter((name) => !atBest.includes(name) || hasChanged(name));
-    const needsLabel = (name) => status.metric && hasChanged(name);
-    const column = (field, name, label) => {
-      const read = (task) => task[field].get(name) ?? undefined;
-      return { key: `metric ${field} ${name}`, name: label, read };
-    };
-    return [
-      ...atBest.map((name) => column("atBest", name, `${name} at best`)),
-      ...last.map((name) => column("metrics", name, needsLabel(name) ? `last ${name}` : name)),
-    ];
-  }
-
-  replicaColumns() {
-    const workers = new Map(this.page.run.status.workers.map((worker) => [worker.task, worker]));
-    return [
-      ["ready", (worker) => (worker.ready ? "yes" : "no")],
-      ["worker", (worker) => worker.id],
-      ["node", (worker) => worker.node],
-      ["revision", (worker) => worker.revision],
-      ["connections", (worker) => worker.usage.connections],
-      ["GPU", (worker) => worker.usage.gpu_percent, (percent) => `${percent}%`],
-      ["cores", (worker) => worker.usage.cpu, (cores) => cores.toFixed(2)],
-      ["memory", (worker) => worker.usage.memory_bytes, formatBytes],
-    ]
-      .filter(([, get]) => [...workers.values()].some((worker) => get(worker) != null))
-      .map(([name, get, show]) => {
-        const read = ({ id }) => (workers.has(id) ? get(workers.get(id)) : null) ?? undefined;
-        return { key: `replica ${name}`, name, read, show };
-      });
+  // Returns the `key` and `sign` that the address asks for, if there is such a column.
+  get order() {
+    const { run, selection } = this.page;
+    const key = selection.order.replace(/^-/, "");
+    if (this.columns.some((column) => column.key === key))
+      return { key, sign: key === selection.order ? 1 : -1 };
+    return this.naturalOrder(run.status.metric && run.paramNames.size > 0 ? "value" : "task");
   }
 
   naturalOrder(key) {
@@ -148,18 +66,17 @@ class TableView {
 
   sortBy(key) {
     const { order } = this;
-    this.order = key === order.key ? { key, sign: -order.sign } : this.naturalOrder(key);
-    this.sort();
-    this.choose();
+    const sign = key === order.key ? -order.sign : this.naturalOrder(key).sign;
+    this.page.selection.sort(sign < 0 ? `-${key}` : key);
+    this.current = { index: 0 };
     this.scroller.scrollTop = 0;
-    this.showRows();
-    this.head.querySelector("[aria-sort$=ending] button").focus({ preventScroll: true });
+    this.render({});
   }
 
   // Empty cells come last in either direction, and numbers before text.
   sort() {
     const { key, sign } = this.order;
-    const { read, rank = read } = this.columns.find((each) => each.key === key) ?? this.columns[0];
+    const { read, rank = read } = this.columns.find((column) => column.key === key);
     const [numbers, texts, empty] = [[], [], []];
     for (const task of this.page.run.tasks) {
       const value = rank(task);
@@ -171,59 +88,139 @@ class TableView {
     numbers.sort((a, b) => tier(a) - tier(b) || sign * (a.value - b.value));
     texts.sort((a, b) => (a.value === b.value ? 0 : sign * textOrder(a.value, b.value)));
     this.sorted = [...numbers, ...texts, ...empty].map(({ task }) => task);
+    this.sortedFor = this.page.selection.order;
+    this.showHead(key, sign > 0 ? "ascending" : "descending");
+  }
 
-    const direction = sign > 0 ? "ascending" : "descending";
-    refill(this.head, this.columns.map((column) => {
-      const sorting = { "aria-sort": column.key === key ? direction : "none" };
-      const button = { title: column.name, onclick: () => this.sortBy(column.key) };
-      return el("div", { role: "columnheader", ...sorting, "data-kind": column.key.split(" ")[0] },
-        el("button", button, column.name));
+  showHead(sortedKey, direction) {
+    const tickAll = ({ target }) => this.tick(this.matches, target.checked);
+    refill(this.head, this.columns.map(({ key, name }) => {
+      const sorting = { "aria-sort": key === sortedKey ? direction : "none" };
+      return el("div", { role: "columnheader", ...sorting, "data-kind": key.split(".")[0] },
+        key === "task" && checkbox("Compare all that match", { "data-key": "all", onclick: tickAll }),
+        el("button", { title: name, "data-key": key, onclick: () => this.sortBy(key) }, name));
     }));
   }
 
-  choose() {
-    this.chosen = this.sorted.filter((task) => task.isMatch);
-    this.space.style.height = `${this.chosen.length * ROW_HEIGHT}px`;
-    this.scroller.setAttribute("aria-rowcount", this.chosen.length + 1);
-    this.none.hidden = this.chosen.length > 0;
+  filter() {
+    this.matches = this.sorted.filter((task) => task.isMatch);
+    this.space.style.height = `${this.matches.length * ROW_HEIGHT}px`;
+    this.scroller.setAttribute("aria-rowcount", this.matches.length + 1);
+    this.none.hidden = this.matches.length > 0;
+
+    // If the current row has gone, the one that took its place is current.
+    const found = this.matches.findIndex((task) => task.id === this.current.id);
+    const index = found >= 0 ? found : Math.min(this.current.index, this.matches.length - 1);
+    if (this.current.id && index >= 0) this.current = { id: this.matches[index].id, index };
+  }
+
+  showAllTicked() {
+    const { chosen } = this.page.selection;
+    const count = chosen.size && this.matches.filter((task) => chosen.has(task.id)).length;
+    const isAll = count > 0 && count === this.matches.length;
+    Object.assign(this.head.querySelector("input"),
+      { checked: isAll, indeterminate: count > 0 && !isAll });
+  }
+
+  tick(tasks, isTicked) {
+    const { selection } = this.page;
+    const chosen = new Set(selection.chosen);
+    for (const { id } of tasks) chosen[isTicked ? "add" : "delete"](id);
+    selection.choose(chosen);
+  }
+
+  // Returns the places of the rows to make, in order. The row with the focus stays while the user
+  // scrolls or the order changes.
+  placesToShow(hasFocus) {
+    const count = Math.min(VISIBLE_ROWS + 2 * OVERSCAN_ROWS, this.matches.length);
+    const top = Math.floor(this.scroller.scrollTop / ROW_HEIGHT) - OVERSCAN_ROWS;
+    const first = clamp(top, 0, this.matches.length - count);
+    const places = new Set(Array.from({ length: count }, (_, i) => first + i));
+    if (hasFocus && count > 0) places.add(this.current.index);
+    return [...places].sort((a, b) => a - b);
   }
 
   showRows(areStale) {
-    const count = VISIBLE_ROWS + 2 * OVERSCAN_ROWS;
-    const top = Math.floor(this.scroller.scrollTop / ROW_HEIGHT) - OVERSCAN_ROWS;
-    const first = clamp(top, 0, Math.max(this.chosen.length - count, 0));
-    const tasks = this.chosen.slice(first, first + count);
-    for (const [id, row] of this.rows) {
-      if (!tasks.some((task) => task.id === id) && this.rows.delete(id)) row.remove();
-    }
-    tasks.forEach((task, i) => {
-      const isNew = !this.rows.has(task.id);
-      if (isNew) this.rows.set(task.id, this.makeRow(task.id));
-      const row = this.rows.get(task.id);
-      if (isNew || areStale) refill(row, this.columns.map((column) => this.makeCell(column, task)));
-      row.classList.toggle("focused", this.page.selection.isFocused(task.id));
-      row.style.top = `${(first + i) * ROW_HEIGHT}px`;
-      if (this.space.children[i] !== row) this.space.insertBefore(row, this.space.children[i]);
+    const hadFocus = this.space.contains(document.activeElement);
+    const places = this.placesToShow(hadFocus);
+    const ids = places.map((index) => this.matches[index].id);
+    for (const [id, row] of this.rows) if (!ids.includes(id) && this.rows.delete(id)) row.remove();
+    const tabStop = ids.includes(this.current.id) ? this.current.id
+      : ids[places[0] > 0 ? OVERSCAN_ROWS : 0];
+    const rows = places.map((index, i) => this.updateRow(index, areStale, ids[i] === tabStop));
+
+    // Moving a row would cost it the focus, so the others move around it.
+    rows.forEach((row, i) => {
+      const { children } = this.space;
+      if (row.contains(document.activeElement)) while (children[i] !== row) children[i].remove();
+      else if (children[i] !== row) this.space.insertBefore(row, children[i]);
     });
+    if (hadFocus && !this.space.contains(document.activeElement))
+      this.rows.get(tabStop)?.focus({ preventScroll: true });
+  }
+
+  updateRow(index, isStale, isTabStop) {
+    const { selection } = this.page;
+    const task = this.matches[index];
+    const isNew = !this.rows.has(task.id);
+    if (isNew) this.rows.set(task.id, this.makeRow(task.id));
+    const row = this.rows.get(task.id);
+    if (isNew || isStale) refill(row, this.columns.map((column) => this.makeCell(column, task)));
+    row.classList.toggle("focused", selection.isFocused(task.id));
+    row.ariaSelected = row.querySelector("input").checked = selection.chosen.has(task.id);
+    row.ariaRowIndex = index + 2;
+    row.style.top = `${index * ROW_HEIGHT}px`;
+    for (const stop of [row, ...row.querySelectorAll("button")]) stop.tabIndex = isTabStop ? 0 : -1;
+    return row;
   }
 
   makeRow(id) {
     const { selection } = this.page;
+    const step = (rows) => () => this.moveTo(this.current.index + rows);
+    const onKey = keyListener({
+      Enter: () => selection.open(id),
+      " ": ({ repeat }) => repeat || selection.toggleChosen(id),
+      ArrowUp: step(-1),
+      ArrowDown: step(1),
+      PageUp: step(-VISIBLE_ROWS),
+      PageDown: step(VISIBLE_ROWS),
+      Home: step(-Infinity),
+      End: step(Infinity),
+    });
     return el("div.row", {
       role: "row",
-      tabIndex: 0,
-      onclick: (event) => selection.click(id, event),
-      onkeydown: (event) => event.key === "Enter" && selection.open(id),
+      onclick: (event) => event.target.closest("label") || selection.click(id, event),
+      onkeydown: (event) => event.target.matches("button") || onKey(event),
+      onfocusin: () => (this.current = { id, index: this.matches.findIndex((t) => t.id === id) }),
       onpointermove: () => selection.hover(id),
     });
   }
 
-  makeCell({ key, read, show = formatValue }, task) {
+  moveTo(wanted) {
+    const index = clamp(wanted, 0, this.matches.length - 1);
+    const { id } = this.matches[index];
+    this.current = { id, index };
+    this.showRows();
+    this.rows.get(id).focus({ preventScroll: true });
+    this.rows.get(id).scrollIntoView({ block: "nearest" });
+    this.page.selection.hover(id);
+  }
+
+  makeCell({ key, read, step, show }, task) {
+    const { run, selection } = this.page;
     const value = read(task);
-    if (value === undefined) return el("div", { role: "cell" });
-    const shown = show(value);
-    const swatch = key === "value" && el("i.swatch", { style: { background: colourOf(task) } });
-    return el("div", { role: "cell", title: clip(formatExactly(value), 500), "data-kind": key },
-      swatch, typeof shown === "string" ? clip(shown, 200) : shown);
+    if (value === undefined) return el("div", { role: "gridcell" });
+    const shown = show ? show(value, task) : run.formatOf(`column ${key}`, read)(value);
+    const at = step?.(task) === undefined ? "" : ` at ${run.stepLabel} ${step(task)}`;
+    const title = clip(formatExactly(value), 500) + at;
+    const box = { tabIndex: -1, onclick: () => selection.toggleChosen(task.id) };
+    return el("div", { role: "gridcell", title, "data-kind": key },
+      key === "task" && checkbox(`Compare ${run.noun} ${task.id}`, box),
+      key === "value" && el("i.swatch", { style: { background: colourOf(task) } }),
+      typeof shown === "string" ? clip(shown, 200) : shown);
   }
 }
+
+// The label makes the box easier to hit.
+const checkbox = (name, properties) =>
+  el("label.tick", {}, el("input", { type: "checkbox", "aria-label": name, ...properties }));

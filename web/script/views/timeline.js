@@ -19,12 +19,21 @@ class TimelineView {
     this.reset = el("button.chip", { onclick: () => this.zoomTo(null) }, "Reset zoom");
     this.card = new Card("timeline", "Workers", this.usage.element, this.plot.element, this.legend,
       this.eventList);
-    this.card.hint.append("Drag across to zoom.");
+    this.card.hint.append("Drag across to zoom.",
+      el("span.keys", {}, " + and − zoom too, and ← → move."));
     this.card.tools.append(this.reset);
     this.element = this.card.element;
     makePickable(this.plot.canvas, page, (event) => this.pick(event));
     makePickable(this.usage.canvas, page, (event) => this.pickUsage(event));
     this.plot.canvas.addEventListener("pointerdown", (event) => this.startZoom(event));
+    this.plot.canvas.tabIndex = 0;
+    this.plot.canvas.addEventListener("keydown", keyListener({
+      "+": () => this.zoomBy(0.5, 0),
+      "=": () => this.zoomBy(0.5, 0),
+      "-": () => this.zoomBy(2, 0),
+      ArrowLeft: () => this.zoomBy(1, -0.25),
+      ArrowRight: () => this.zoomBy(1, 0.25),
+    }));
   }
 
   render({ data }) {
@@ -37,7 +46,8 @@ class TimelineView {
     if (this.card.body.hidden) return;
 
     const times = [...attempts.map(({ end }) => end), ...run.notices.map(({ at }) => at), 0.1];
-    const range = this.zoom ?? { min: 0, max: extent(times).max * 1.01 };
+    this.end = extent(times).max * 1.01;
+    const range = this.zoom ?? { min: 0, max: this.end };
     const x = { ...range, ticks: durationTicks, label: formatDuration };
     this.reset.hidden = !this.zoom;
     this.plot.element.style.height = `${clamp(this.lanes.height * 20, 26, 400) + 34}px`;
@@ -110,7 +120,15 @@ class TimelineView {
 
   zoomTo(range) {
     this.zoom = range;
-    this.render({ data: true });
+    keepFocus(this.element, () => this.render({ data: true }));
+  }
+
+  // `shift` is a share of the width.
+  zoomBy(factor, shift) {
+    const { min, max } = this.zoom ?? { min: 0, max: this.end };
+    const width = Math.max((max - min) * factor, 0.2);
+    const from = clamp((min + max - width) / 2 + shift * width, 0, this.end - width);
+    this.zoomTo(width < this.end ? { min: from, max: from + width } : null);
   }
 
   startZoom(press) {
