@@ -46,6 +46,7 @@ struct task {
     int64_t peak_colocated;  /* the most tasks that its worker has run at once */
     bool starts_slowly;      /* under `preload`, its slot may have yet to import the libraries */
     int64_t cancel_grace_ms; /* as last sent on this connection; NEVER_MS if it was not cancelled */
+    bool kills_at_once;      /* it is being cancelled by hand, and gets no time to save */
     struct quiet_spells quiet;
 
     /* For an attempt on a gang. */

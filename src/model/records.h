@@ -41,11 +41,12 @@ enum item_disposition {
 
 /* An entry that was taken from Redis. */
 struct item_record {
-    int64_t serial; /* counts from 1, in the order of taking */
-    int64_t number; /* as its tasks know it; 0 if it was refused, or returned without a task */
-    char *text;     /* NULL if it was refused */
-    int64_t open;   /* at how many points of the grid it has yet to end */
-    int64_t failed; /* at how many points of the grid it has failed */
+    int64_t serial;    /* counts from 1, in the order of taking */
+    int64_t number;    /* as its tasks know it; 0 if it was refused, or returned without a task */
+    char *text;        /* NULL if it was refused */
+    int64_t open;      /* at how many points of the grid it has yet to end */
+    int64_t failed;    /* at how many points of the grid it has failed or was cancelled by hand */
+    int64_t cancelled; /* at how many of those it was cancelled */
     enum item_disposition disposition;
     bool is_applied; /* Redis has carried out the disposition */
 };

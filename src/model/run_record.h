@@ -64,14 +64,18 @@ struct finish_record {
     int64_t gpu_ms;
 };
 
+/* Begins the `reason` of a run that has stopped because its tasks are paused by hand. */
+#define ONLY_PAUSED_TASKS "nothing is left to run before you resume"
+
 /* The value of `items_known` before a queue's items have been counted. */
 #define UNCOUNTED (-1)
 
 /* The part of a run's record that belongs to jobs, sweeps and queues. */
 struct batch_record {
-    int64_t cursor;         /* the position in the source of parameters */
-    int64_t prepared;       /* the attempt of `prepare` that succeeded, or 0 */
-    int64_t paused_by_hand; /* how many of the paused tasks */
+    int64_t cursor;            /* the position in the source of parameters */
+    int64_t prepared;          /* the attempt of `prepare` that succeeded, or 0 */
+    int64_t paused_by_hand;    /* how many of the paused tasks */
+    int64_t cancelled_by_hand; /* how many of the cancelled tasks count against `run_cap` */
 
     /* See engine/steering/added_tasks.h. */
     int64_t last_added;  /* the id of the last task that was added by hand, or 0 */

@@ -182,6 +182,22 @@ static inline bool task_is_auxiliary(const struct task_record *task)
     return task->id < FIRST_TASK;
 }
 
+/* True if it is cancelled or paused by hand, or is about to be. */
+static inline bool task_is_stopped_by_hand(const struct task_record *task)
+{
+    return task->steering == STEERING_CANCEL || task->steering == STEERING_PAUSE;
+}
+
+static inline bool task_is_cancelled_by_hand(const struct task_record *task)
+{
+    return task->state == TASK_CANCELLED && task->steering == STEERING_CANCEL;
+}
+
+static inline bool task_is_paused_by_hand(const struct task_record *task)
+{
+    return task->state == TASK_PAUSED && task->steering == STEERING_PAUSE;
+}
+
 const char *task_state_name(enum task_state state);
 
 void task_record_free(struct task_record *record);

@@ -53,7 +53,7 @@ void store_trim_log(struct store *store, struct attempt_id id, int64_t from, int
  * failures and interruptions. */
 void store_move_tasks(struct store *store, enum task_state from, enum task_state to);
 
-/* Counts every item as open again wherever it has failed. */
+/* Counts every item as open again wherever it has failed, but not where it was cancelled. */
 void store_reopen_items(struct store *store);
 
 /* Each query gives one type of record, and takes the arguments named here. */

@@ -46,7 +46,8 @@ static const char *const changes[CHANGE_COUNT] = {
     [CHANGE_MOVE_TASKS] =
         ("UPDATE task SET state = ?2, failures = 0, interruptions = 0, not_before_ms = 0 "
          "WHERE state = ?1 AND id > 0"),
-    [CHANGE_REOPEN_ITEMS] = "UPDATE item SET open = open + failed, failed = 0 WHERE failed > 0",
+    [CHANGE_REOPEN_ITEMS] = ("UPDATE item SET open = open + failed - ifnull(cancelled, 0), "
+                             "failed = ifnull(cancelled, 0) WHERE failed > 0"),
 };
 
 static void execute_write(struct store *store, sqlite3_stmt *statement)

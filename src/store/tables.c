@@ -64,6 +64,7 @@ static const struct column run_columns[] = {
     COLUMN("cursor", batch.cursor),
     COLUMN("prepared", batch.prepared),
     COLUMN("paused_by_hand", batch.paused_by_hand),
+    COLUMN("cancelled_by_hand", batch.cancelled_by_hand),
     COLUMN("last_added", batch.last_added),
     COLUMN("added_tasks", batch.added_tasks),
     COLUMN("added_items", batch.added_items),
@@ -240,9 +241,13 @@ const struct sql_table task_result_table = TABLE("task", "id", task_result_colum
 
 #define RECORD struct item_record
 static const struct column item_columns[] = {
-    COLUMN("serial", serial),      COLUMN("number", number),
-    COLUMN("text", text),          COLUMN("open", open),
-    COLUMN("failed", failed),      ENUM_COLUMN("fate", disposition, DISPOSITION_REVIVED),
+    COLUMN("serial", serial),
+    COLUMN("number", number),
+    COLUMN("text", text),
+    COLUMN("open", open),
+    COLUMN("failed", failed),
+    COLUMN("cancelled", cancelled),
+    ENUM_COLUMN("fate", disposition, DISPOSITION_REVIVED),
     COLUMN("settled", is_applied),
 };
 const struct sql_table item_table = TABLE("item", "serial", item_columns);
