@@ -22,6 +22,7 @@ cli_library = static_library(
   'cmd/pull.c',
   'cmd/render.c',
   'cmd/report.c',
+  'cmd/rerun.c',
   'cmd/results.c',
   'cmd/resume.c',
   'cmd/rm.c',

@@ -1,6 +1,7 @@
 #include "client/stop_or_remove.h"
 
 #include "base/clock.h"
+#include "client/rerun/rerun_folder.h"
 #include "client/stored_status.h"
 #include "term/terminal.h"
 
@@ -96,5 +97,8 @@ int stop_run_and_remove(struct client *client, bool force, struct error *err)
                               "warning: ", "any items that %s held stay in Redis, in the hash %s",
                               client->name, key);
     client_disconnect(client);
-    return handle->ops->remove(handle, err);
+    if (handle->ops->remove(handle, err) < 0)
+        return -1;
+    rerun_folder_remove_all(handle->stored_name);
+    return 0;
 }

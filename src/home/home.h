@@ -10,6 +10,7 @@
 
 #define HOME_RUNS "runs"
 #define HOME_PULLS "pulls"       /* see client/pull/pull_record.h */
+#define HOME_RERUNS "reruns"     /* see client/rerun/rerun_folder.h */
 #define HOME_RENDERED "rendered" /* see client/submit/project_facts.h */
 #define HOME_REMOVED "removed"   /* a file for each stem, with the highest number removed */
 

@@ -139,6 +139,7 @@ platform_library = static_library(
   'local/doctor.c',
   'local/gpu_crowding.c',
   'local/gpu_discovery.c',
+  'local/gpu_loan.c',
   'local/gpu_pool.c',
   'local/gpu_query.c',
   'local/loopback_keys.c',

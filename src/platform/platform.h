@@ -69,6 +69,12 @@ struct platform {
     /* Does `drover setup` and prints the outcome. `*is_complete` is false after a refusal. */
     int (*setup)(const struct setup_request *request, bool *is_complete, struct error *err);
 
+    /* Sets the variables that give one task of this spec its GPUs on this machine. They stay locked
+     * until this process has ended, with the programs that it executes and starts. It adds a
+     * sentence to `notes` if the machine has too few, and is ERR_CONFLICT if runs hold them. */
+    int (*lend_gpus)(const struct spec *spec, struct strlist *environment, struct strlist *notes,
+                     struct error *err);
+
     const struct render_ops *render;
 };
 

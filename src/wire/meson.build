@@ -7,6 +7,7 @@ wire_sources = files(
   'kept_connection.c',
   'message.c',
   'private_copy_plan.c',
+  'rerun_request.c',
   'secret_mask.c',
   'tls_client.c',
   'volume_helper.c',

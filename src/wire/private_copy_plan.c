@@ -52,7 +52,7 @@ bool private_copy_plan_is_log(const char *path)
     return glob_match_name(logs, ARRAY_LEN(logs), path);
 }
 
-static bool is_environment(const char *folder)
+bool private_copy_plan_is_environment(const char *folder)
 {
     static const char *const names[] = { ".git", "node_modules", "site-packages" };
     AUTO_FREE char *virtualenv = xasprintf("%s/pyvenv.cfg", folder);
@@ -85,7 +85,7 @@ static bool is_folder(const struct dirent *entry, const char *parent)
 static bool count_folder(struct count *count, const char *folder)
 {
     AUTO(strlist_free) struct strlist subfolders = { 0 };
-    AUTO(closedir) DIR *dir = is_environment(folder) ? NULL : opendir(folder);
+    AUTO(closedir) DIR *dir = private_copy_plan_is_environment(folder) ? NULL : opendir(folder);
     int64_t entries = 0;
     for (const struct dirent *entry; dir && (entry = readdir(dir));) {
         const char *name = entry->d_name;
@@ -138,7 +138,7 @@ static enum tree_choice choose(void *context, const struct tree_entry *entry)
         return TREE_AS_LINK;
     if (entry->kind == TREE_FILE)
         return TREE_KEEP;
-    if (is_environment(path))
+    if (private_copy_plan_is_environment(path))
         return TREE_AS_LINK;
     if (!planner->links_folders)
         return TREE_KEEP;

@@ -47,6 +47,9 @@ const char *private_copy_plan_path(const char *file);
  * and those marked PRIVATE_COPY_PLAN_MAY_CHANGE are ignored. */
 const char *private_copy_plan_find_change(const char *root, const struct strlist *files);
 
+/* True for a folder of installed packages or of git, which is always linked. */
+bool private_copy_plan_is_environment(const char *folder);
+
 /* True if the file's name is that of code or configuration. */
 bool private_copy_plan_is_source(const char *path);
 

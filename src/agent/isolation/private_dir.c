@@ -50,6 +50,12 @@ static int hide_from_git(const struct private_dir *dir, struct error *err)
     return fs_replace(path, "*\n", strlen("*\n"), err);
 }
 
+int private_dir_take_baseline(struct private_dir *dir, struct error *err)
+{
+    tree_free(&dir->baseline);
+    return tree_scan(dir->path, WITHOUT_BYTECODE, &dir->baseline, err);
+}
+
 /* Copies whatever is missing, and records the result as the baseline. */
 static int copy_missing(struct private_dir *dir, struct error *err)
 {
@@ -64,8 +70,7 @@ static int copy_missing(struct private_dir *dir, struct error *err)
     }
     if (is_in_git_repository(dir->path) && hide_from_git(dir, err) < 0)
         return -1;
-    tree_free(&dir->baseline);
-    return tree_scan(dir->path, WITHOUT_BYTECODE, &dir->baseline, err);
+    return private_dir_take_baseline(dir, err);
 }
 
 static bool looks_like_a_saved_model(const char *path)

@@ -35,6 +35,9 @@ MUST_CHECK int private_dir_open(struct private_dir *dir, const char *source,
                                 const struct assignment *assignment, const char *path,
                                 struct error *err);
 
+/* Makes what the open copy holds now the baseline, so that it does not count as a change. */
+MUST_CHECK int private_dir_take_baseline(struct private_dir *dir, struct error *err);
+
 /* Marks the open copy as being on a shared volume, where it would outlive this pod.
  * private_dir_close() then deletes it, unless a later attempt in another pod has taken over its
  * path. */

@@ -8,6 +8,7 @@
 #include "agent/runner/output_listing.h"
 #include "base/fs.h"
 #include "wire/folder_transfer.h"
+#include "wire/rerun_request.h"
 
 #define RETRY_MS 200
 
@@ -95,9 +96,20 @@ static int run_transfer(const struct transfer_job *job, struct error *err)
     return 0;
 }
 
+/* For a rerun, which has no coordinator. `root` must be missing or empty. */
+static int take_download(const struct attempt_files *files, struct folder_id folder,
+                         const char *root, struct error *err)
+{
+    AUTO_FREE char *name = rerun_download_name(folder);
+    AUTO_FREE char *path = xasprintf("%s/%s", files->config->work_dir, name);
+    return rename(path, root) < 0 ? error_errno(err, errno, "create %s", root) : 0;
+}
+
 static int download(const struct attempt_files *files, struct folder_id folder, const char *root,
                     struct error *err)
 {
+    if (!files->config->address)
+        return take_download(files, folder, root, err);
     return run_transfer(&(struct transfer_job){ files, { .folder = folder }, .root = root }, err);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/checkpoint/checkpoint_placeholder.h"
 #include "agent/checkpoint/checkpoint_restore.h"
 #include "agent/install_script.h"
 #include "agent/isolation/empty_dir_pool.h"
@@ -14,6 +15,53 @@
 #include "agent/runner/config_file.h"
 #include "agent/runner/reaper.h"
 #include "base/fs.h"
+
+struct runner_context runner_context_new(const struct agent_config *config,
+                                         const struct runner_fds *fds,
+                                         struct kept_connection *kept_connection)
+{
+    return (struct runner_context){
+        .config = config,
+        .fds = fds,
+        .agent = connection_of(fds->control),
+        .kept_connection = kept_connection,
+        .ports = ports_new(),
+    };
+}
+
+void runner_context_free(struct runner_context *context)
+{
+    preloader_free(&context->preloader);
+    free(context->checkpoint_pool.path);
+    free(context->output_pool.path);
+    python_folders_free(&context->python);
+    private_dir_free(&context->private_dir);
+    free(context->private_dir_prefix);
+    read_watch_free(&context->reads);
+    ports_free(&context->ports);
+    connection_close(&context->agent);
+}
+
+struct runner runner_new(struct runner_context *context, const struct assignment *assignment)
+{
+    struct agent_paths workspace =
+        agent_paths_of(context->config->work_dir, assignment->id.task, assignment->rank_dir);
+    return (struct runner){
+        .context = context,
+        .files = {
+            .config = context->config,
+            .assignment = assignment,
+            .kept_connection = context->kept_connection,
+            .workspace = workspace,
+            .module_log = python_log_path(context->config->work_dir, assignment),
+            .checkpoint = { .source = { workspace.checkpoint, .complete = assignment->checkpoint_complete } },
+            .next_checkpoint_id = checkpoint_id(assignment->id.number, 1),
+            .stderr_fd = context->fds->streams[STREAM_STDERR],
+            .reads = &context->reads,
+        },
+        .kill_at_ms = NEVER_MS,
+    };
+}
 
 static int announce_delay(struct runner *runner, const char *why, struct error *err)
 {
@@ -136,6 +184,19 @@ int attempt_setup_files(struct runner *runner, struct error *err)
         return -1;
     metric_files_prepare(files, runner->context->fds->streams[STREAM_METRIC_FILE]);
     return watch_files(files, err);
+}
+
+struct assignment attempt_setup_fill_in(const struct attempt_files *files, struct strlist *argv,
+                                        struct strlist *env)
+{
+    struct assignment filled = *files->assignment;
+    checkpoint_placeholder_fill(&filled, files->workspace.checkpoint, argv);
+    strlist_add_all(env, &filled.env);
+    config_file_fill_in(files, argv);
+    config_file_fill_in(files, env);
+    filled.argv = *argv;
+    filled.env = *env;
+    return filled;
 }
 
 /* A task that works in place keeps an inherited MASTER_PORT, on which another launcher may be

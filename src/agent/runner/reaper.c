@@ -53,6 +53,12 @@ void reaper_terminate(pid_t keep_group, pid_t spared_group)
     proc_table_signal(&table, SIGTERM);
 }
 
+void reaper_signal(int signal)
+{
+    AUTO(proc_table_free) struct proc_table table = mark_descendants(NULL, 0, 0);
+    proc_table_signal(&table, signal);
+}
+
 static void kill_descendants(const pid_t *keep, size_t keep_len, pid_t spared_group)
 {
     /* A process can fork between the listing and the signal, so repeat until a listing is empty. */

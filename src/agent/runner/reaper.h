@@ -16,6 +16,9 @@ bool reaper_has_children_outside(pid_t group);
  * `spared_group` are left alone with all their descendants. Either group may be 0. */
 void reaper_terminate(pid_t keep_group, pid_t spared_group);
 
+/* Sends the signal to every descendant. */
+void reaper_signal(int signal);
+
 /* Kills and reaps every child that is not in `keep`, with all its descendants. Returns once they
  * are gone. */
 void reaper_kill(const pid_t *keep, size_t keep_len);

@@ -93,6 +93,28 @@ void task_streams_reset(const int streams[STREAM_COUNT])
     fcntl(streams[STREAM_STDERR], F_SETFL, 0);
 }
 
+static int spawn(char **argv, char **env, const posix_spawn_file_actions_t *actions, int flags,
+                 pid_t *pid, struct error *err)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, (short)(POSIX_SPAWN_SETSIGMASK | flags));
+
+    const char *program = argv[0];
+    char **own_env = environ;
+    environ = env; /* posix_spawnp() searches this process's PATH, so the task's is swapped in. */
+    int cause = posix_spawnp(pid, program, actions, &attributes, argv, env);
+    environ = own_env;
+    posix_spawnattr_destroy(&attributes);
+    if (cause != 0)
+        return error_set(err, ERR_INVALID, "could not start %s: %s", program,
+                         remedy_for(cause, program));
+    return 0;
+}
+
 int task_spawn(char **argv, char **env, const int streams[STREAM_COUNT], pid_t *pid,
                struct error *err)
 {
@@ -100,22 +122,12 @@ int task_spawn(char **argv, char **env, const int streams[STREAM_COUNT], pid_t *
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, streams[STREAM_STDOUT], STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, streams[STREAM_STDERR], STDERR_FILENO);
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
-
-    const char *program = argv[0];
-    char **own_env = environ;
-    environ = env; /* posix_spawnp() searches this process's PATH, so the task's is swapped in. */
-    int cause = posix_spawnp(pid, program, &actions, &attributes, argv, env);
-    environ = own_env;
-    posix_spawnattr_destroy(&attributes);
+    int result = spawn(argv, env, &actions, POSIX_SPAWN_SETPGROUP, pid, err);
     posix_spawn_file_actions_destroy(&actions);
-    if (cause != 0)
-        return error_set(err, ERR_INVALID, "could not start %s: %s", program,
-                         remedy_for(cause, program));
-    return 0;
+    return result;
+}
+
+int task_spawn_on_terminal(char **argv, char **env, pid_t *pid, struct error *err)
+{
+    return spawn(argv, env, NULL, 0, pid, err);
 }

@@ -23,3 +23,6 @@ void task_streams_reset(const int streams[STREAM_COUNT]);
 /* `env` is the whole environment, and its PATH is the one that is searched. */
 MUST_CHECK int task_spawn(char **argv, char **env, const int streams[STREAM_COUNT], pid_t *pid,
                           struct error *err);
+
+/* Like task_spawn(), but the command keeps this process's streams and process group. */
+MUST_CHECK int task_spawn_on_terminal(char **argv, char **env, pid_t *pid, struct error *err);

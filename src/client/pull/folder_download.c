@@ -12,6 +12,7 @@ struct fetch {
     struct download **downloads;
     size_t count;
     const char *dir; /* NULL to fetch only listings */
+    bool is_scratch;
 };
 
 static struct transfer request_for(const struct fetch *fetch, size_t index)
@@ -19,6 +20,7 @@ static struct transfer request_for(const struct fetch *fetch, size_t index)
     const struct download *download = fetch->downloads[index];
     return (struct transfer){ .folder = download->folder,
                               .base = (int64_t)download->present,
+                              .names = download->names,
                               .names_only = !fetch->dir,
                               .more = index + 1 < fetch->count };
 }
@@ -47,8 +49,8 @@ static int receive(const struct fetch *fetch, struct download *download,
     if (!fetch->dir)
         return receive_listing(download, connection, err);
     AUTO_FREE char *root = xasprintf("%s/%s", fetch->dir, download->root);
-    struct transfer_target target = { root, .durable = true, .atomic_files = true,
-                                      .fails_at_once = true };
+    struct transfer_target target = { root, .durable = !fetch->is_scratch,
+                                      .atomic_files = !fetch->is_scratch, .fails_at_once = true };
     return transfer_receive(connection, &target, err);
 }
 
@@ -102,6 +104,13 @@ int folder_download_files(struct client *client, struct downloads *downloads, co
                           struct error *err)
 {
     return fetch_incomplete(client, downloads, (struct fetch){ .dir = dir }, err);
+}
+
+int folder_download_scratch(struct client *client, struct downloads *downloads, const char *dir,
+                            struct error *err)
+{
+    return fetch_incomplete(client, downloads, (struct fetch){ .dir = dir, .is_scratch = true },
+                            err);
 }
 
 char *download_path(const struct download *download, const char *entry)

@@ -5,8 +5,9 @@
 
 struct download {
     struct folder_id folder;
-    char *root;       /* its path within the destination; "" for the destination itself */
-    struct tree tree; /* its listing */
+    char *root;        /* its path within the destination; "" for the destination itself */
+    struct tree tree;  /* its listing */
+    const char *names; /* as in struct transfer; borrowed */
 
     /* What the destination has already. destination_prepare() fills these in. */
     bool is_complete;
@@ -26,6 +27,11 @@ MUST_CHECK int folder_download_listings(struct client *client, struct downloads 
 /* Fetches the files that `dir` lacks. Each file gets its final name only once it is complete. */
 MUST_CHECK int folder_download_files(struct client *client, struct downloads *downloads,
                                      const char *dir, struct error *err);
+
+/* Like folder_download_files(), into a folder that is soon deleted. It is faster, since it neither
+ * waits for the disk nor hides partial files. */
+MUST_CHECK int folder_download_scratch(struct client *client, struct downloads *downloads,
+                                       const char *dir, struct error *err);
 
 /* Returns the path of an entry within the destination. The caller frees it. */
 NEVER_NULL char *download_path(const struct download *download, const char *entry);

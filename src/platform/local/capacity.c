@@ -65,7 +65,7 @@ static int find_gpus(const struct spec *spec, const struct strlist *environment,
 
 /* The file may ask for another order of the GPUs, and a client of MPS numbers only those that its
  * daemon has. */
-static bool needs_uuids(const struct strlist *environment, const struct launch *first)
+bool machine_needs_uuids(const struct strlist *environment, const struct launch *first)
 {
     const char *order = strlist_getenv(&first->env, "CUDA_DEVICE_ORDER");
     return (order && !text_equal(order, "PCI_BUS_ID")) ||
@@ -183,7 +183,7 @@ int machine_check(const struct backend_config *config, const struct launch *firs
     check_program(config, first, warnings);
     if (wanted->gpus > 0 && find_gpus(spec, config->environment, &machine->gpus, err) < 0)
         return -1;
-    machine->needs_uuids = wanted->gpus > 0 && needs_uuids(config->environment, first);
+    machine->needs_uuids = wanted->gpus > 0 && machine_needs_uuids(config->environment, first);
     available.gpus = (int64_t)machine->gpus.len;
     if (spec->nodes)
         fit_gangs(spec, &available, warnings);

@@ -15,6 +15,9 @@ struct machine {
 int64_t machine_millicpus(void);
 int64_t machine_memory_bytes(void);
 
+/* See `needs_uuids`. `first` is the launch of a task that inherits `environment`. */
+bool machine_needs_uuids(const struct strlist *environment, const struct launch *first);
+
 /* The resources that a machine has for a run. */
 struct machine_resources {
     int64_t gpus;

@@ -4,6 +4,7 @@
 #include "platform/home_folder_runs.h"
 #include "platform/local/backend.h"
 #include "platform/local/doctor.h"
+#include "platform/local/gpu_loan.h"
 #include "platform/local/volume.h"
 
 static void describe_serving(const struct spec *spec, struct buf *out)
@@ -21,4 +22,5 @@ const struct platform local_platform = {
     .doctor = local_doctor,
     .describe_serving = describe_serving,
     .serve_volume = local_serve_volume,
+    .lend_gpus = local_lend_gpus,
 };

@@ -1,0 +1,11 @@
+/* A task that worked in place left its results in the user's folder. A private copy of that folder
+ * only links to large files and large folders, so a rerun would write over those results. */
+#pragma once
+
+#include "agent/runner/attempt_file_state.h"
+#include "wire/rerun_request.h"
+
+/* Replaces the private folder's links to files that were written while the task ran by copies, also
+ * within linked folders. The copies do not count as changes. */
+MUST_CHECK int earlier_results_unlink(struct attempt_files *files, struct rerun_history history,
+                                      struct error *err);

@@ -1,0 +1,20 @@
+#include "wire/rerun_request.h"
+
+#include <inttypes.h>
+
+#include "base/alloc.h"
+
+void rerun_request_code(struct codec *codec, struct rerun_request *request)
+{
+    codec_text(codec, &request->dir);
+    codec_bytes(codec, &request->frame);
+    codec_texts(codec, &request->words);
+    codec_int(codec, &request->history.run_created_ms);
+    codec_int(codec, &request->history.started_ms);
+    codec_int(codec, &request->history.ended_ms);
+}
+
+char *rerun_download_name(struct folder_id folder)
+{
+    return xasprintf("download-%d-%" PRId64, (int)folder.kind, folder.task);
+}
