@@ -6,9 +6,6 @@
 #include "ui/log_tail.h"
 #include "ui/task_files.h"
 
-/* A batch can be large, so the page gets only its first items. */
-#define MAX_ITEMS 20
-
 #define MAX_SAFE_INTEGER ((INT64_C(1) << 53) - 1)
 
 typedef int ask_fn(const struct ui_query *query, struct client *client, const json_t *request,
@@ -65,7 +62,6 @@ static int ask_tasks(const struct ui_query *query, struct client *client, const 
     for (size_t i = 0; i < json_array_size(tasks); i++) {
         struct task_row row = task_row_decode(json_array_get(tasks, i));
         stringify_big_integers(row.inputs.params);
-        task_row_limit_items(&row, MAX_ITEMS);
     }
     return 0;
 }

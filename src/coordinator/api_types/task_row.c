@@ -103,13 +103,3 @@ const json_t *task_row_make_public(const struct task_row *row)
         json_object_set_new(row->json, "mean", json_finite(row->mean));
     return row->json;
 }
-
-void task_row_limit_items(const struct task_row *row, size_t limit)
-{
-    json_t *items = row->inputs.items;
-    if (!json_is_array(items))
-        return;
-    json_object_set_new(row->json, "item_count", json_integer((json_int_t)json_array_size(items)));
-    while (json_array_size(items) > limit)
-        json_array_remove(items, json_array_size(items) - 1);
-}

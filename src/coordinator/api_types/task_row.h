@@ -79,8 +79,5 @@ DEFINE_AUTO_STRUCT(struct task_row, task_row_free)
  * has no folder numbers, and has the same members whichever release's coordinator sent the row. */
 const json_t *task_row_make_public(const struct task_row *row);
 
-/* Cuts the batch in the row's JSON to `limit` items, and records its full size as "item_count". */
-void task_row_limit_items(const struct task_row *row, size_t limit);
-
 /* task_state_name(), in the form that a field table takes. */
 const char *task_state_field_name(int state);
