@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/number.h"
@@ -16,6 +18,9 @@
 
 #define MAX_VALUE_WIDTH 100
 
+/* A real that the search has drawn has more digits than this. */
+#define TYPED_DIGITS 12
+
 void task_text_add_name(struct buf *out, const struct run_status *status, int64_t task)
 {
     if (task == PREPARE_TASK)
@@ -24,9 +29,28 @@ void task_text_add_name(struct buf *out, const struct run_status *status, int64_
         buf_addf(out, "%s %" PRId64, workload_of(status->kind)->task_noun, task);
 }
 
+static bool look_alike(double a, double b, int digits)
+{
+    if (a == b || !(fabs(a - b) <= fabs(a) / 100))
+        return false;
+    char texts[2][32];
+    snprintf(texts[0], sizeof(texts[0]), "%.*g", digits, a);
+    snprintf(texts[1], sizeof(texts[1]), "%.*g", digits, b);
+    return text_equal(texts[0], texts[1]);
+}
+
+void task_text_add_real_between(struct buf *out, double value, double below, double above)
+{
+    int digits = fabs(value) >= 1e3 ? 8 : fabs(value) >= 0.1 ? 5 : 4;
+    while (look_alike(value, below, digits) || look_alike(value, above, digits) ||
+           look_alike(value, copysign(1, value), digits))
+        digits++;
+    buf_addf(out, "%.*g", digits, value);
+}
+
 void task_text_add_real(struct buf *out, double value)
 {
-    buf_addf(out, "%.*g", fabs(value) >= 1e3 ? 8 : fabs(value) >= 0.1 ? 5 : 4, value);
+    task_text_add_real_between(out, value, NAN, NAN);
 }
 
 void task_text_add_value(struct buf *out, const json_t *value)
@@ -83,6 +107,18 @@ static bool has_inputs(const struct task_inputs *inputs)
     return inputs->item || json_object_size(inputs->params) > 0;
 }
 
+/* A line has no other values to be told from, so a real that somebody typed keeps all its digits.
+ */
+static void add_param(struct buf *out, const json_t *value)
+{
+    char typed[32];
+    snprintf(typed, sizeof(typed), "%.*g", TYPED_DIGITS, json_real_value(value));
+    if (json_is_real(value) && strtod(typed, NULL) == json_real_value(value))
+        buf_adds(out, typed);
+    else
+        task_text_add_value(out, value);
+}
+
 void task_text_add_inputs(struct buf *out, const struct task_inputs *inputs)
 {
     size_t start = out->len;
@@ -94,7 +130,7 @@ void task_text_add_inputs(struct buf *out, const struct task_inputs *inputs)
     json_object_foreach (params, name, value) {
         buf_adds(out, separator);
         terminal_add(out, STYLE_DIM, "%s=", name);
-        task_text_add_value(out, value);
+        add_param(out, value);
         separator = " ";
     }
 }

@@ -21,8 +21,11 @@ void task_text_add_items(struct buf *out, const struct task_inputs *inputs);
 /* Adds the items and then the parameters, as in "a.csv lr=0.01 model.depth=3". */
 void task_text_add_inputs(struct buf *out, const struct task_inputs *inputs);
 
-/* Adds a finite real, rounded for reading. */
+/* Adds a finite real, rounded for reading, but never to 1. */
 void task_text_add_real(struct buf *out, double value);
+
+/* Like task_text_add_real(), with enough digits to differ from its neighbours, which may be NaN. */
+void task_text_add_real_between(struct buf *out, double value, double below, double above);
 
 /* Adds the value of a parameter or a metric, rounded or clipped for reading. */
 void task_text_add_value(struct buf *out, const json_t *value);
