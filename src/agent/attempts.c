@@ -140,6 +140,13 @@ static void on_cancel(struct attempts *attempts, const struct message *message)
         end_unstarted(attempts, message->cancel.id, OUTCOME_CANCELLED, "");
 }
 
+static void on_time_limit(struct attempts *attempts, const struct message *message)
+{
+    struct runner_slot *slot = find_running(attempts, message->time_limit.id);
+    if (slot)
+        runner_slot_send(slot, message);
+}
+
 static struct attempt_result *take_ended(struct attempts *attempts, size_t index)
 {
     struct attempt_result *result = attempts->ended[index];
@@ -167,6 +174,8 @@ void attempts_take_message(struct attempts *attempts, const struct message *mess
         on_ack(attempts, &message->ack);
     else if (message->type == MESSAGE_CANCEL)
         on_cancel(attempts, message);
+    else if (message->type == MESSAGE_TIME_LIMIT)
+        on_time_limit(attempts, message);
 }
 
 void attempts_leave(struct attempts *attempts)

@@ -20,6 +20,7 @@
     X(stop) \
     X(resume) \
     X(retry) \
+    X(add) \
     X(scale) \
     X(rm) \
     X(profile) \

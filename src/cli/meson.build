@@ -8,6 +8,7 @@ cli_library = static_library(
   'help.c',
   'man_page.c',
   'optional_run_name.c',
+  'cmd/add.c',
   'cmd/attach.c',
   'cmd/config.c',
   'cmd/convert.c',

@@ -58,6 +58,7 @@ int owned_assignment_build_launch(const struct attempt_site *site, const struct 
     AUTO(agent_paths_free)
     struct agent_paths paths = agent_paths_of(site->work_dir, task->id, site->rank_dir);
     AUTO_JSON json_t *params = json_loads(task->params, 0, NULL);
+    AUTO_JSON json_t *spellings = task->spellings ? json_loads(task->spellings, 0, NULL) : NULL;
     AUTO(strlist_free) struct strlist items = { 0 };
     if (task->items)
         json_read_texts(task->items, &items);
@@ -79,6 +80,7 @@ int owned_assignment_build_launch(const struct attempt_site *site, const struct 
         .prepare = task_is_prepare(task),
         .restored = task->restored != 0,
         .params = params,
+        .spellings = spellings,
         .items = task->items ? &items : NULL,
         .items_file = paths.items_file,
         .checkpoint_dir = paths.checkpoint,
@@ -180,7 +182,7 @@ int owned_assignment_build(const struct loaded_run *run, const struct task *task
         .params_text = launch->params_text,
         .config_path = owned->config_path,
         .config_text = launch->config_text,
-        .timeout_ms = spec->timeout_ms,
+        .timeout_ms = run->revision->spec->timeout_ms,
         .items_text = launch->items_text,
         .list_path = owned->list_path.data,
         .list_is_glob = spec->items.from == ITEMS_GLOB,

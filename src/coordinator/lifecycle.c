@@ -21,6 +21,7 @@
 struct lifecycle {
     struct lifecycle_parts parts;
     struct suggest_async suggester;
+    struct revision *started;             /* held, since the backend and the feed borrow its spec */
     struct feed *feed;                    /* NULL unless it drives a queue */
     struct prometheus_server *prometheus; /* or NULL */
     int64_t stepped_ms;
@@ -91,6 +92,7 @@ static void stop_driving(struct lifecycle *lifecycle)
     feed_free(STEAL(lifecycle->feed));
     strlist_free(&run->environment);
     backend_free(STEAL(run->backend));
+    revision_free(STEAL(lifecycle->started));
     run->version++;
 }
 
@@ -114,6 +116,8 @@ int lifecycle_start(struct lifecycle *lifecycle, struct backend *backend,
     const struct lifecycle_parts *parts = &lifecycle->parts;
     struct loaded_run *run = parts->run;
     run->backend = backend;
+    lifecycle->started = run->revision;
+    run->revision->holders++;
     if (acquire_resources(lifecycle, err) < 0) {
         stop_driving(lifecycle);
         return -1;

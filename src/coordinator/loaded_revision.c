@@ -135,7 +135,7 @@ static bool matches_keys_of(const struct spec *spec, const struct spec *other)
     return true;
 }
 
-bool revision_changes_replicas(struct revision *current, struct revision *next)
+bool revision_changes_code(struct revision *current, struct revision *next)
 {
     return !text_equal(current->spec->cluster.image, next->spec->cluster.image) ||
            !text_equal(current->submission.code_digest, next->submission.code_digest) ||
@@ -143,8 +143,12 @@ bool revision_changes_replicas(struct revision *current, struct revision *next)
            !text_equal(current->submission.folder, next->submission.folder) ||
            interpreter_differs(json_object_get(revision_provenance(current), "interpreter"),
                                json_object_get(revision_provenance(next), "interpreter"), NULL,
-                               NULL) ||
-           !matches_keys_of(current->spec, next->spec) ||
+                               NULL);
+}
+
+bool revision_changes_replicas(struct revision *current, struct revision *next)
+{
+    return revision_changes_code(current, next) || !matches_keys_of(current->spec, next->spec) ||
            !matches_keys_of(next->spec, current->spec);
 }
 
@@ -218,6 +222,16 @@ static const char *key_of_kind(enum spec_kind kind)
     return kind == SPEC_SERVICE ? "serve" : kind == SPEC_QUEUE ? "items" : "parameters";
 }
 
+/* A grid is walked again from its start, leaving out the points that exist. The cursor of any other
+ * search counts its trials. */
+int64_t revision_carry_cursor(const struct revision *current, const struct revision *next,
+                              const struct run_record *run)
+{
+    if (is_grid(next->spec))
+        return 0;
+    return is_grid(current->spec) ? run->last_task : run->batch.cursor;
+}
+
 int revision_carry_over(struct revision *current, struct revision *next, struct run_record *run,
                         struct error *err)
 {
@@ -238,15 +252,13 @@ int revision_carry_over(struct revision *current, struct revision *next, struct 
         from->metric.from_file != to->metric.from_file)
         run->metric_revision = next->record.id;
 
-    /* A grid is walked again from its start, leaving out the points that exist. The cursor of any
-     * other search counts its trials. */
-    if (to->kind != SPEC_QUEUE && (is_grid(from) || is_grid(to)))
-        run->batch.cursor = is_grid(to) ? 0 : run->last_task;
+    run->batch.cursor = revision_carry_cursor(current, next, run);
     if (run->last_task == 0) {
         run->batch.listed = 0;
         run->batch.items_known = UNCOUNTED;
     }
     run->revision = next->record.id;
+    run->live_revisions = 0;
     if (to->has_seed)
         run->seed = to->seed;
     if (from->parallel != to->parallel || to->autoscale.max)

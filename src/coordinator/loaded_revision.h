@@ -62,8 +62,15 @@ int64_t revision_tell_warm_start(const struct submission *submission, const stru
 MUST_CHECK int revision_apply(struct revision *revision, struct engine *engine, struct store *store,
                               struct error *err);
 
+/* True if the code, its folder, its configuration file, the interpreter or the image differs. */
+bool revision_changes_code(struct revision *current, struct revision *next);
+
 /* False if a service's replicas of `current` can go on unchanged under `next`. */
 bool revision_changes_replicas(struct revision *current, struct revision *next);
+
+/* Returns the position in the source of parameters at which the run goes on under `next`. */
+int64_t revision_carry_cursor(const struct revision *current, const struct revision *next,
+                              const struct run_record *run);
 
 /* Adjusts the run's record for going on under `next`. ERR_INVALID if its results would lose their
  * meaning. */

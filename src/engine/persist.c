@@ -138,6 +138,13 @@ static bool load_pending_task(void *context, void *record)
     return refill->wanted > 0;
 }
 
+static bool load_if_absent(void *context, void *record)
+{
+    if (!engine_task(context, ((const struct task_record *)record)->id))
+        engine_add_task(context, record);
+    return true;
+}
+
 static int load_task(struct engine *engine, struct store *store, int64_t id, struct error *err)
 {
     AUTO(task_record_free) struct task_record row = { 0 };
@@ -218,6 +225,10 @@ int persist_refill(struct engine *engine, struct store *store, int64_t now_ms, s
     int64_t enough = engine_workload(engine)->pending_window(engine);
     if (pending >= engine->run.counts[TASK_PENDING] || ready >= enough)
         return 0;
+    /* Added tasks start first, however many others wait before them in the store. */
+    if (engine->backlog_cursor == 0 && engine->run.batch.added_tasks > 0 &&
+        load_tasks(engine, store, QUERY_PENDING_ADDED, 0, load_if_absent, engine, err) < 0)
+        return -1;
     struct refill refill = { engine, MAX(enough, MIN_REFILL_TASKS) };
     return load_tasks(engine, store, QUERY_PENDING_AFTER, engine->backlog_cursor, load_pending_task,
                       &refill, err);
@@ -350,7 +361,9 @@ int persist_save(struct engine *engine, struct store *store, const struct revisi
 static bool is_outdated(const struct engine *engine, const struct task_record *row)
 {
     AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
-    return !task_is_auxiliary(row) && !space_allows(&engine->rules.spec->space, params);
+    const struct space *space = &engine->rules.spec->space;
+    return !task_is_auxiliary(row) &&
+           !(row->is_added ? space_has_parameters(space, params) : space_allows(space, params));
 }
 
 static bool cancel_if_outdated(void *context, void *record)
@@ -377,11 +390,12 @@ static bool load_if_it_cannot_stay_paused(void *context, void *record)
 
 static int end_outdated_pauses(struct engine *engine, struct store *store, struct error *err)
 {
+    size_t first = engine->task_count;
     if (engine->run.counts[TASK_PAUSED] > 0 &&
         load_tasks(engine, store, QUERY_PAUSED_AFTER, 0, load_if_it_cannot_stay_paused, engine,
                    err) < 0)
         return -1;
-    for (size_t i = 0; i < engine->task_count; i++) {
+    for (size_t i = first; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
         if (is_outdated(engine, &task->row))
             task_pause_give_up(engine, task, OUTDATED);
@@ -393,8 +407,9 @@ static int end_outdated_pauses(struct engine *engine, struct store *store, struc
 
 int persist_cancel_outdated(struct engine *engine, struct store *store, struct error *err)
 {
-    while (engine->task_count > 0)
-        engine_drop_task(engine, engine->task_count - 1);
+    for (size_t i = engine->task_count; i-- > 0;)
+        if (engine->tasks[i]->row.state != TASK_RUNNING)
+            engine_drop_task(engine, i);
     engine->backlog_cursor = 0;
     if (end_outdated_pauses(engine, store, err) < 0 ||
         load_tasks(engine, store, QUERY_PENDING_AFTER, 0, cancel_if_outdated, engine, err) < 0)

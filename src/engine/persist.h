@@ -24,7 +24,7 @@ MUST_CHECK int persist_load_redis_tasks(struct engine *engine, struct store *sto
 MUST_CHECK int persist_save(struct engine *engine, struct store *store,
                             const struct revision_record *revision, struct error *err);
 
-/* For a run at rest whose rules have just changed: cancels the pending and failed tasks whose
+/* For a saved run whose rules have just changed: cancels the pending and failed tasks whose
  * parameters the new file does not allow, and gives up such paused ones. The other paused tasks are
  * resumed if the new rule pauses none. The caller saves that. */
 MUST_CHECK int persist_cancel_outdated(struct engine *engine, struct store *store,

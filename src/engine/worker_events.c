@@ -17,6 +17,7 @@
 #include "engine/pause/task_pause.h"
 #include "engine/resources/worker_usage.h"
 #include "engine/service/replica_tasks.h"
+#include "engine/steering/time_limits.h"
 #include "engine/wait_reason.h"
 #include "engine/worker_pool_sizing.h"
 
@@ -116,6 +117,7 @@ bool worker_events_hello(struct engine *engine, const struct hello *hello, int64
         ranks_on_hello(gang_task, worker, is_held(hello, task_attempt(gang_task)));
     else
         resend_assignments(engine, worker, hello, now_ms);
+    time_limits_send(engine, worker);
     return true;
 }
 

@@ -4,7 +4,9 @@
 #include "search/param_sample.h"
 
 #define MAX_LEVELS 1024 /* numbers with more are searched as if continuous, and then rounded */
-#define MARGIN 0.1      /* of a range: how far outside it a number may lie and still count */
+#define MARGIN 0.1      /* of a range: how far outside it a rounded draw may lie */
+#define MAX_POSITION 1e6
+#define UNLISTED_CATEGORIES 65536
 
 struct dimension_encoding {
     const struct axis *axis;
@@ -117,19 +119,68 @@ void encoding_free(struct encoding *encoding)
     encoded_space_free(&encoding->space);
 }
 
-/* Returns NaN for a value that does not fit. */
+static double number_of_rank(const struct dimension_encoding *encoded, size_t rank)
+{
+    size_t index = 0;
+    while (encoded->ranks[index] != rank)
+        index++;
+    return json_number_value(json_array_get(encoded->axis->listed, index));
+}
+
+/* Places a number between its neighbours in an ordered list, or beyond the two at one end. Lists of
+ * positive numbers mostly grow by factors. */
+static double position_in_list(const struct dimension_encoding *encoded, double number)
+{
+    size_t count = json_array_size(encoded->axis->listed);
+    size_t below = 0;
+    for (size_t i = 0; i < count; i++)
+        below += json_number_value(json_array_get(encoded->axis->listed, i)) < number;
+    size_t rank = MIN(MAX(below, 1), count - 1) - 1;
+    double low = number_of_rank(encoded, rank);
+    double high = number_of_rank(encoded, rank + 1);
+    double share =
+        low > 0 && number > 0 ? log(number / low) / log(high / low) : (number - low) / (high - low);
+    return ((double)rank + share + 0.5) / (double)count;
+}
+
+static double unlisted_category(const struct dimension *dimension, const json_t *value)
+{
+    AUTO_FREE char *identity = domain_value_identity(value);
+    struct rng hash = rng_for(0, 0, identity);
+    return (double)(dimension->level_count + rng_up_to(&hash, UNLISTED_CATEGORIES - 1));
+}
+
+static double position_in_range(const struct dimension_encoding *encoded, const json_t *value)
+{
+    double position = unit_scale_position(&encoded->unit_scale, json_number_value(value));
+    bool is_within = domain_allows(&encoded->axis->parameter->domain, value) &&
+                     position >= -MARGIN && position <= 1 + MARGIN;
+    return is_within ? clamp(position, 0, 1) : position;
+}
+
+static bool is_at_level(const struct axis *axis, const json_t *value, int64_t level)
+{
+    if (level == AXIS_NO_LEVEL || axis->listed)
+        return level != AXIS_NO_LEVEL;
+    AUTO_JSON json_t *nearest = axis_value(axis, level);
+    return domain_values_equal(nearest, value);
+}
+
+/* Returns NaN for a value that has no place on the dimension's scale. */
 static double find_coordinate(const struct encoding *encoding, size_t d, const json_t *value)
 {
     const struct dimension_encoding *encoded = &encoding->dimensions[d];
+    const struct dimension *dimension = &encoding->space.dimensions[d];
     int64_t level = axis_level(encoded->axis, value);
-    if (level != AXIS_NO_LEVEL && encoding->space.dimensions[d].levels)
+    if (dimension->levels && is_at_level(encoded->axis, value, level))
         return level_coordinate(encoding, d, level);
-    if (encoded->axis->listed || !json_is_number(value))
+    if (dimension->is_category)
+        return unlisted_category(dimension, value);
+    if (!json_is_number(value))
         return NAN;
-    double position = unit_scale_position(&encoded->unit_scale, json_number_value(value));
-    bool fits = domain_allows(&encoded->axis->parameter->domain, value) ||
-                (position >= -MARGIN && position <= 1 + MARGIN);
-    return fits ? clamp(position, 0, 1) : NAN;
+    double position = encoded->axis->listed ? position_in_list(encoded, json_number_value(value))
+                                            : position_in_range(encoded, value);
+    return fabs(position) <= MAX_POSITION ? position : NAN;
 }
 
 bool encoding_encode(const struct encoding *encoding, const json_t *params, double *point)
@@ -147,6 +198,24 @@ bool encoding_encode(const struct encoding *encoding, const json_t *params, doub
         has_any = true;
     }
     return has_any;
+}
+
+double *encoding_encode_given(const struct encoding *encoding, const json_t *given,
+                              const json_t *whole)
+{
+    double *point = vector_new(encoding->space.len);
+    AUTO_FREE bool *is_needed = xcalloc(encoding->space.len + 1, sizeof(*is_needed));
+    for (size_t d = encoding->space.len; d-- > 0;) {
+        const struct dimension *dimension = &encoding->space.dimensions[d];
+        const struct parameter *parameter = encoding->dimensions[d].axis->parameter;
+        const json_t *value = parameter_get(parameter, is_needed[d] ? whole : given);
+        point[d] = value ? find_coordinate(encoding, d, value) : NAN;
+        if (dimension->is_category && dimension_excludes(dimension, point[d]))
+            point[d] = NAN;
+        for (size_t i = 0; value && i < dimension->condition_count; i++)
+            is_needed[dimension->conditions[i].parent] = true;
+    }
+    return point;
 }
 
 static json_t *decode_value(const struct encoding *encoding, size_t d, double coordinate)

@@ -1,6 +1,6 @@
 /* The task source for `grid`. The cursor goes through the entries of `try_first`, and then through
  * every point of the grid in order. It skips the points that those entries or an earlier revision
- * have run. */
+ * have run, and those that a user has added. */
 #include <assert.h>
 
 #include "search/task_source_ops.h"
@@ -20,7 +20,7 @@ static void grid_destroy(struct task_source *source)
 
 static void grid_tell(struct task_source *source, const struct trial *trial)
 {
-    if (trial->inherited && trial->id >= 0 &&
+    if ((trial->inherited || trial->is_added) && trial->id >= 0 &&
         seen_configs_set(&source->seen, grid_index_key(&source->grid_index, trial->params),
                          trial->id, trial->state != TRIAL_CANCELLED))
         ((struct grid *)source)->skipped_is_current = false;

@@ -44,6 +44,7 @@ search_library = static_library(
   'param_levels.c',
   'param_sample.c',
   'pareto_front.c',
+  'partial_config.c',
   'random_config.c',
   'sampled_source.c',
   'seen_configs.c',

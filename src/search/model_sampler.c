@@ -208,10 +208,15 @@ size_t model_sampler_startup_trials_left(const struct model_sampler *sampler)
     return startup_trials(sampler) - MIN(sampler->len, startup_trials(sampler));
 }
 
+bool model_sampler_has_started(const struct model_sampler *sampler)
+{
+    return model_sampler_startup_trials_left(sampler) == 0 &&
+           2 * sampler->with_loss >= startup_trials(sampler);
+}
+
 bool model_sampler_is_ready(const struct model_sampler *sampler, int64_t cursor)
 {
-    return sampler->suggested_cursor == cursor || model_sampler_startup_trials_left(sampler) > 0 ||
-           2 * sampler->with_loss < startup_trials(sampler);
+    return sampler->suggested_cursor == cursor || !model_sampler_has_started(sampler);
 }
 
 struct suggest_job *model_sampler_start_job(const struct model_sampler *sampler, int64_t seed,
@@ -251,14 +256,26 @@ struct suggest_job *model_sampler_start_job(const struct model_sampler *sampler,
     return suggest_job;
 }
 
+void model_sampler_pin(const struct model_sampler *sampler, struct suggest_job *job,
+                       const json_t *given, const json_t *whole)
+{
+    job->space.pins = encoding_encode_given(&sampler->encoding, given, whole);
+}
+
+json_t *model_sampler_decode(const struct model_sampler *sampler, const struct suggest_job *job)
+{
+    json_t *suggestions = json_array();
+    for (size_t i = 0; i < job->candidates.len; i++)
+        json_array_append_new(
+            suggestions, encoding_decode(&sampler->encoding, top_k_point(&job->candidates, i)));
+    return suggestions;
+}
+
 void model_sampler_finish_job(struct model_sampler *sampler, const struct suggest_job *job)
 {
     sampler->suggested_cursor = job->cursor;
-    json_array_clear(sampler->suggestions);
-    for (size_t i = 0; i < job->candidates.len; i++)
-        json_array_append_new(
-            sampler->suggestions,
-            encoding_decode(&sampler->encoding, top_k_point(&job->candidates, i)));
+    json_decref(sampler->suggestions);
+    sampler->suggestions = model_sampler_decode(sampler, job);
 }
 
 json_t *model_sampler_suggestion(const struct model_sampler *sampler, int64_t cursor, size_t rank)

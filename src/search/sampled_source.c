@@ -32,10 +32,28 @@ static bool is_try_first(const struct task_source *source, int64_t key)
     return false;
 }
 
+static bool overrides_a_constant(const struct grid_index *grid_index, const json_t *params)
+{
+    for (const struct axis *axis = grid_index->axes; axis < grid_index->axes + grid_index->len;
+         axis++) {
+        const json_t *value = parameter_get(axis->parameter, params);
+        if (axis->size == 1 && value && axis_level(axis, value) == AXIS_NO_LEVEL)
+            return true;
+    }
+    return false;
+}
+
+/* A model that knew of a better trial than any allowed one would try in vain to beat it. A constant
+ * has no dimension, so the model would put the effect of another value down to other parameters. */
+static bool would_mislead_model(const struct task_source *source, const struct trial *trial)
+{
+    return !constraint_allows(source->spec->searched.constraint, trial->params) ||
+           (trial->is_added && overrides_a_constant(&source->grid_index, trial->params));
+}
+
 static void sampled_tell(struct task_source *source, const struct trial *trial)
 {
-    /* A model that knew of a better trial than any allowed one would try in vain to beat it. */
-    if (source->sampler && constraint_allows(source->spec->searched.constraint, trial->params))
+    if (source->sampler && !would_mislead_model(source, trial))
         model_sampler_tell(source->sampler, trial);
     if (trial->id < 0)
         return;

@@ -37,6 +37,7 @@ struct trial {
     double value;              /* NaN unless it is scored or pruned */
     const struct curve *curve; /* its reports if it has ended, or NULL */
     bool inherited;            /* made by an earlier revision */
+    bool is_added;             /* a user chose it, and not this source */
 
     /* With several objectives, a scored trial's finite value of each, in the order of the spec's
      * `objectives`, so the first is `value`. Otherwise NULL. */

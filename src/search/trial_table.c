@@ -52,6 +52,7 @@ void trial_table_free(struct trial_table *table)
         for (size_t k = 0; k < trial->task_count; k++)
             free(trial->tasks[k].measures);
         free(trial->measures);
+        free(trial->spellings);
         free(trial->tasks);
         free(trial->repeats);
         free(trial);
@@ -216,6 +217,7 @@ static void count_trial(struct trial_table *table, const struct repeated_trial *
 {
     struct trial_totals *counts = &table->counts;
     counts->trials += sign * ((trial->first.task != 0) + trial->duplicates);
+    counts->added += sign * (trial->is_added && trial->first.task);
     counts->complete += sign * trial->is_complete;
     counts->failed += sign * (trial->state == TASK_FAILED);
     counts->diverged += sign * (trial->state == TASK_DIVERGED && trial_was_repeated(trial));
@@ -247,12 +249,24 @@ static void refresh(struct trial_table *table, struct repeated_trial *trial)
     table->totals_are_current = false;
 }
 
+static void mark_added(struct trial_table *table, struct repeated_trial *trial,
+                       const struct task_record *task)
+{
+    count_trial(table, trial, -1);
+    trial->is_added = true;
+    trial->is_allowed = space_has_parameters(&table->spec->searched, trial->configuration);
+    xstrset(&trial->spellings, task->spellings);
+    count_trial(table, trial, 1);
+}
+
 const struct repeated_trial *trial_table_tell(struct trial_table *table,
                                               const struct task_record *task)
 {
     if (!trial_table_find(table, task->id))
         add_task(table, task);
     struct repeated_trial *trial = table->owners[task->id - 1];
+    if (task->is_added && !trial->is_added)
+        mark_added(table, trial, task);
     struct repeat *repeat = &trial->tasks[trial->task_count - 1];
     while (repeat->task != task->id)
         repeat--;

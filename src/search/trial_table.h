@@ -23,6 +23,8 @@ struct repeated_trial {
     int64_t number; /* from 1, in the order in which the trials began */
     json_t *configuration;
     bool is_allowed;      /* by the present file; if not, it gets no more tasks */
+    bool is_added;        /* by hand, so its values may be any */
+    char *spellings;      /* as in the record of its added task */
     struct repeat *tasks; /* all of them, in order */
     size_t task_count;
 
@@ -49,7 +51,8 @@ struct repeated_trial {
 };
 
 struct trial_totals {
-    int64_t trials; /* that count against `run_cap` */
+    int64_t trials; /* that are not cancelled */
+    int64_t added;  /* those of them that do not count against `run_cap` */
     int64_t complete;
     int64_t failed;
     int64_t diverged;    /* of those that were repeated */

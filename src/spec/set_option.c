@@ -14,15 +14,10 @@
 /* Options such as --method are settings too, so the user may not have typed --set. */
 static const struct location set_location = { .origin = "command-line option" };
 
-/* Only a value that opens with a bracket, brace or quote is parsed. Any other is one scalar, so
- * that ": " and " #" in a command stay text. */
-static int parse_value(struct arena *arena, const char *path, const char *text, struct node **out,
-                       struct error *err)
+int set_option_parse_value(struct arena *arena, const char *origin, const char *text,
+                           bool wants_text, struct node **out, struct error *err)
 {
-    const struct key *key = keys_find(path);
-    bool wants_text = (key && key->type && key->type->is_text) || text_after(path, "env.");
     bool quoted = *text == '"' || *text == '\'';
-    AUTO_FREE char *origin = xasprintf(ORIGIN " %s", path);
     struct document_input input = { text, strlen(text), arena_strdup(arena, origin), false };
     if (!wants_text && (*text == '[' || *text == '{'))
         return document_parse(arena, &input, out, err);
@@ -135,8 +130,11 @@ int set_option_apply(struct arena *arena, struct node *root, const char *setting
     if (!text_is_utf8(setting, strlen(setting)))
         return error_set(err, ERR_INVALID, ORIGIN " %.200s: not valid UTF-8; retype it", path);
 
+    const struct key *key = keys_find(path);
+    bool wants_text = (key && key->type && key->type->is_text) || text_after(path, "env.");
+    AUTO_FREE char *origin = xasprintf(ORIGIN " %s", path);
     struct node *value;
-    if (parse_value(arena, path, setting + path_len + 1, &value, err) < 0)
+    if (set_option_parse_value(arena, origin, setting + path_len + 1, wants_text, &value, err) < 0)
         return -1;
     move_to_set_location(value);
     struct node *patch = nest(arena, root, OVERLAY_TOP, path, value);

@@ -90,10 +90,14 @@ static int64_t poll_files(struct runner *runner)
                                                       &runner->context->agent);
 }
 
+static int64_t time_out_at_ms(const struct runner *runner, int64_t began_ms)
+{
+    return runner->timeout_ms ? began_ms + runner->timeout_ms : NEVER_MS;
+}
+
 static void supervise(struct runner *runner)
 {
-    int64_t timeout_ms = runner->files.assignment->timeout_ms;
-    int64_t time_out_at_ms = timeout_ms ? clock_steady_ms() + timeout_ms : NEVER_MS;
+    int64_t began_ms = clock_steady_ms();
     struct cpu_throttle throttle = cpu_throttle_begin(runner->files.config->in_container);
     while (!runner->exited && clock_steady_ms() < runner->kill_at_ms) {
         int64_t wake_ms = poll_files(runner);
@@ -103,8 +107,9 @@ static void supervise(struct runner *runner)
         int64_t metrics_ms = metric_files_poll(&runner->files.metrics, TAIL_RUNNING);
         int64_t throttle_ms = cpu_throttle_tick(&throttle, runner->files.stderr_fd);
         wake_ms = MIN(wake_ms, MIN(metrics_ms, throttle_ms));
-        runner_wait(runner, MIN(wake_ms, runner->stopping ? runner->kill_at_ms : time_out_at_ms));
-        if (!runner->stopping && clock_steady_ms() >= time_out_at_ms)
+        runner_wait(runner, MIN(wake_ms, runner->stopping ? runner->kill_at_ms
+                                                          : time_out_at_ms(runner, began_ms)));
+        if (!runner->stopping && clock_steady_ms() >= time_out_at_ms(runner, began_ms))
             runner_stop(runner, OUTCOME_TIMED_OUT, TIMEOUT_GRACE_MS);
     }
     if (runner->subprocess.is_running)
@@ -271,6 +276,7 @@ static int run_attempt(struct runner_context *context, const struct assignment *
             .stderr_fd = context->fds->streams[STREAM_STDERR],
             .reads = &context->reads,
         },
+        .timeout_ms = assignment->timeout_ms,
         .kill_at_ms = NEVER_MS,
     };
 

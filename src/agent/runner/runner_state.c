@@ -112,6 +112,8 @@ static void handle_message(struct runner *runner)
         runner_stop(runner, OUTCOME_LOST, 0);
     } else if (message->type == MESSAGE_CANCEL) {
         take_cancellation(runner, &message->cancel);
+    } else if (message->type == MESSAGE_TIME_LIMIT) {
+        runner->timeout_ms = message->time_limit.timeout_ms;
     } else {
         runner_stop(runner, OUTCOME_INTERRUPTED, interrupt_grace_ms());
     }

@@ -51,6 +51,7 @@ struct runner {
     bool keeps_output;       /* upload the output even if the command does not succeed */
     bool awaits_save;        /* a save in progress gets some time before SIGTERM */
     int64_t terminate_by_ms; /* the deadline while SIGTERM is delayed for a save; otherwise 0 */
+    int64_t timeout_ms;      /* the assignment's, until a message changes it */
     int64_t kill_at_ms;
     int64_t next_check_ms;
     struct at_signal at_signal;

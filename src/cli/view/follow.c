@@ -1,6 +1,7 @@
 #include "cli/view/follow.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 #include "cli/view/service_text.h"
 #include "cli/view/task_text.h"
 #include "client/stop_or_remove.h"
+#include "spec/live_keys.h"
 #include "spec/workload_traits.h"
 #include "term/redraw.h"
 
@@ -367,6 +369,27 @@ int follow_started(struct client *client, const struct follow_options *options,
     return 0;
 }
 
+/* The run is likely being followed elsewhere, and Ctrl-C here must not stop it. */
+static int report_live_update(const struct restart_run *update, bool json, struct error *err)
+{
+    struct client *client = update->client;
+    AUTO(buf_free) struct buf changes = { 0 };
+    live_keys_describe_changes(&changes, update->current->spec, update->run_request->spec);
+    terminal_print_notice(STYLE_PLAIN, "", "%s goes on as revision %" PRId64 "%s%s.", client->name,
+                          update->current->revision + 1,
+                          changes.len ? ", which changes " : ", with the same settings",
+                          buf_str(&changes));
+    const char *warning = json_get_text(client->answer, "warning");
+    if (warning)
+        terminal_print_notice(STYLE_YELLOW, "warning: ", "%s", warning);
+    AUTO(run_status_free) struct run_status status = { 0 };
+    if (json && client_get_status(client, &status, err) < 0)
+        return -1;
+    if (json)
+        terminal_print_json(status.json);
+    return 0;
+}
+
 int follow_update(struct restart_run *update, const struct follow_options *options,
                   struct error *err)
 {
@@ -376,6 +399,8 @@ int follow_update(struct restart_run *update, const struct follow_options *optio
         restart_run_upload(update, err) < 0 || follow_catch_interrupts(client, err) < 0 ||
         restart_run_start(update, err) < 0)
         return -1;
+    if (json_get_bool(client->answer, "live"))
+        return report_live_update(update, options->json, err);
     follow.ends_with_rollout = update->is_rollout;
     return follow_started(client, options, follow, err);
 }

@@ -37,6 +37,7 @@ static void add_task(void *context, const struct task_row *row)
     result_columns_add_real(results, COLUMN_VALUE, row->value);
     add_repeats(results, row);
     add_text(results, COLUMN_REASON, row->reason);
+    add_text(results, COLUMN_ADDED, row->added == OPTIONAL_TRUE ? "true" : NULL);
     if (row->revision)
         result_columns_add_int(results, COLUMN_REVISION, row->revision);
     result_columns_add_real(results, COLUMN_REACHED, row->reached);
@@ -122,6 +123,8 @@ static void add_headings(struct header *header, const struct ranking *ranking)
     add_task_heading(header, "reason", COLUMN_REASON);
     add_task_heading(header, "revision", COLUMN_REVISION);
     add_task_heading(header, "reached", COLUMN_REACHED);
+    if (header->results->is_used[COLUMN_ADDED])
+        add_task_heading(header, "added", COLUMN_ADDED);
     if (!ranking->name)
         return;
     add_task_heading(header, "best_step", COLUMN_BEST_STEP);

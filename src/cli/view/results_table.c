@@ -131,6 +131,10 @@ static void add_task(void *context, const struct task_row *row)
     add_repeats(table, row);
     terminal_add(&cell, state_style_of_task(row->state), "%s", row->state_name);
     result_columns_take_text(results, COLUMN_STATE, &cell);
+    if (row->added == OPTIONAL_TRUE) {
+        buf_adds(&cell, "yes");
+        result_columns_take_text(results, COLUMN_ADDED, &cell);
+    }
     task_text_add_items(&cell, &row->inputs);
     result_columns_take_text(results, COLUMN_ITEM, &cell);
     if (row->reason || (row->excluded && row->measures))
@@ -232,6 +236,8 @@ static void add_leading_columns(struct table *table)
     if (table->results.is_used[COLUMN_TRIAL])
         add_column(table, COLUMN_TRIAL, xstrdup("trial"));
     add_column(table, COLUMN_STATE, xstrdup("state"));
+    if (table->results.is_used[COLUMN_ADDED])
+        add_column(table, COLUMN_ADDED, xstrdup("added"));
     if (by_trial)
         add_column(table, COLUMN_REPEATS, xstrdup("repeats"));
     if (table->ranking->status.front.present)

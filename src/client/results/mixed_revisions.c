@@ -8,6 +8,7 @@
 #include "client/submit/provenance.h"
 #include "client/submit/spec_diff.h"
 #include "platform/interpreter_record.h"
+#include "spec/flat_keys.h"
 #include "term/terminal.h"
 
 #define MAX_FILES_NAMED 5
@@ -50,7 +51,7 @@ static void add_code_changes(struct buf *out, const struct run_request *from,
     json_t *before = json_object_get(from->provenance, "files");
     json_t *after = json_object_get(to->provenance, "files");
     AUTO_JSON json_t *paths =
-        json_is_object(before) && json_is_object(after) ? spec_diff_find(before, after) : NULL;
+        json_is_object(before) && json_is_object(after) ? flat_keys_compare(before, after) : NULL;
     buf_adds(out, "  the code");
     size_t count = 0;
     const char *path;

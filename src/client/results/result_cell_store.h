@@ -24,6 +24,7 @@ enum task_column {
     COLUMN_STD,
     COLUMN_ON_FRONT,
     COLUMN_EXCLUDED,
+    COLUMN_ADDED,
     TASK_COLUMN_COUNT,
 };
 

@@ -10,14 +10,22 @@
 #include "spec/expr/expr.h"
 #include "spec/sweep/sweep_controls.h"
 
-static void tell_source(void *source, const struct task_row *row)
+struct trial_scan {
+    struct task_source *source;
+    int64_t added;
+};
+
+static void note_trial(void *context, const struct task_row *row)
 {
+    struct trial_scan *scan = context;
+    scan->added += row->added == OPTIONAL_TRUE && row->state != TASK_CANCELLED;
     bool cancelled = row->state == TASK_CANCELLED && isnan(row->value);
-    task_source_tell(source, &(struct trial){ .id = row->task,
-                                              .params = row->inputs.params,
-                                              .state = cancelled ? TRIAL_CANCELLED : TRIAL_UNSCORED,
-                                              .value = NAN,
-                                              .inherited = true });
+    task_source_tell(scan->source,
+                     &(struct trial){ .id = row->task,
+                                      .params = row->inputs.params,
+                                      .state = cancelled ? TRIAL_CANCELLED : TRIAL_UNSCORED,
+                                      .value = NAN,
+                                      .inherited = true });
 }
 
 static int check_other_ends(const struct run_status *status, const struct spec *spec,
@@ -55,8 +63,13 @@ int extra_trials_check(struct client *client, const struct run_status *status,
     if (spec->kind != SPEC_SWEEP || run_status_is_active(status) ||
         status->tasks[TASK_PENDING] + status->tasks[TASK_RUNNING] + status->tasks[TASK_PAUSED] > 0)
         return 0;
+    AUTO(task_source_free) struct task_source *source = task_source_new(spec, status->seed);
+    struct trial_scan scan = { .source = source };
+    if (client_each_trial(client, NULL, note_trial, &scan, err) < 0)
+        return -1;
     int64_t made =
         status->repeats.present ? status->repeats.trials : run_status_progress(status).ended;
+    made -= scan.added;
     if (spec->run_cap <= made)
         return error_set(err, ERR_INVALID,
                          "--trials: %s has %" PRId64 " trial%s already, and this is the new total; "
@@ -67,9 +80,6 @@ int extra_trials_check(struct client *client, const struct run_status *status,
     if (check_other_ends(status, spec, err) < 0)
         return -1;
 
-    AUTO(task_source_free) struct task_source *source = task_source_new(spec, status->seed);
-    if (client_each_trial(client, NULL, tell_source, source, err) < 0)
-        return -1;
     if (task_source_remaining(source, spec->method == METHOD_GRID ? 0 : made) > 0)
         return 0;
     return error_set(err, ERR_INVALID,

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "client/client_queries.h"
 #include "client/image_build/image_build.h"
+#include "client/steering_request.h"
 #include "client/submit/extra_trials_check.h"
 #include "client/submit/immutable_keys.h"
 #include "client/submit/provenance.h"
@@ -85,8 +86,9 @@ static int upload_revision(const struct restart_run *update, struct buf *submiss
     immutable_keys_warn(update->current->spec, run_request->spec);
     terminal_warn_all(&run_request->spec->warnings);
 
-    /* Ignored files are not compared, so only a service keeps its copy of them. */
-    if (workload_of(run_request->spec->kind)->has_rolling_updates &&
+    /* Ignored files are not compared, so only a service or an active run keeps its copy of them. */
+    if ((workload_of(run_request->spec->kind)->has_rolling_updates ||
+         run_status_is_active(&update->status)) &&
         *run_request->submission.code_digest && has_same_code(update)) {
         run_request->submission.snapshot = update->current->submission.snapshot;
         run_request->needs_snapshot = false;
@@ -157,6 +159,8 @@ int restart_run_start(struct restart_run *update, struct error *err)
         "{sb sb sb sb}", "retry", update->cause == UPDATE_RETRY, "fall_back",
         update->cause == UPDATE_RESUME && !run_request_has_changes(update->options), "unscale",
         sets_parallel(update->options), "replace", client->handle->changed_secrets.len > 0);
+    json_object_update_new(request, steering_request_new(client));
+    json_object_set_new(request, "base_revision", json_integer(update->current->revision));
     return client_call_to_start(client, "resume", request, &update->submission, err);
 }
 

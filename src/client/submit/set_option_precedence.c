@@ -3,9 +3,9 @@
 #include "base/fs.h"
 #include "base/sha256.h"
 #include "base/text.h"
-#include "client/submit/spec_diff.h"
 #include "platform/platform.h"
 #include "spec/document_layers.h"
+#include "spec/flat_keys.h"
 
 /* Returns the flattened keys of a file with one setting or none applied, or NULL if they conflict.
  * The file need not be complete, since other settings may complete it. */
@@ -23,9 +23,8 @@ static json_t *flatten(const struct run_request *run_request, struct bytes text,
     spec->profile = submission->profile && *submission->profile ? submission->profile : SPEC_LOCAL;
     spec->capabilities = input.profile.capabilities;
     struct error reported_later;
-    return document_layers_load(spec, &input, &reported_later) < 0
-               ? NULL
-               : spec_diff_flatten(spec->document);
+    return document_layers_load(spec, &input, &reported_later) < 0 ? NULL
+                                                                   : flat_keys_of(spec->document);
 }
 
 /* Returns an object whose keys are the edited paths that the setting does not hide, or NULL if that
@@ -35,7 +34,7 @@ static json_t *find_edits(const struct run_request *run_request, const struct ru
 {
     AUTO_JSON json_t *before = flatten(run_request, current->submission.text, setting);
     AUTO_JSON json_t *after = flatten(run_request, run_request->submission.text, setting);
-    return before && after ? spec_diff_find(before, after) : NULL;
+    return before && after ? flat_keys_compare(before, after) : NULL;
 }
 
 void set_option_precedence_drop_outdated(struct run_request *run_request,

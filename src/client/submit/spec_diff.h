@@ -12,11 +12,5 @@ void spec_diff_add(struct buf *out, const struct spec *from, const struct spec *
 void spec_diff_add_affecting_results(struct buf *out, const struct spec *from,
                                      const struct spec *to);
 
-/* Returns a new object that maps the dotted path of each significant value to its text. */
-json_t *spec_diff_flatten(const struct node *document);
-
-/* Returns a new object whose keys are those at which the two objects differ. */
-json_t *spec_diff_find(json_t *before, json_t *after);
-
 /* Adds the lines for one difference. NULL is a value that is unset. */
 void spec_diff_add_one(struct buf *out, const char *key, const char *from, const char *to);

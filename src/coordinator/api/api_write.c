@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <sys/random.h>
 
 #include "coordinator/api/start_request.h"
 #include "coordinator/lifecycle.h"
+#include "coordinator/live_update.h"
 #include "coordinator/rendered_run_update.h"
 #include "coordinator/thread_share.h"
 #include "engine/batch/fail_fast.h"
@@ -15,6 +17,8 @@
 #include "engine/metrics/run_line_choice.h"
 #include "engine/schedule.h"
 #include "engine/service/rollout.h"
+#include "engine/steering/steering_log.h"
+#include "spec/live_keys.h"
 #include "spec/workload_traits.h"
 
 /* How long a worker gets to kill its tasks before it is killed itself. */
@@ -82,15 +86,57 @@ int api_write_submit(struct loaded_run *run, struct lifecycle *lifecycle, struct
     return lifecycle_start(lifecycle, STEAL(start.backend), &start.environment, err);
 }
 
+/* Call just before the revision is adopted, so that both are saved together. */
+static void record_change(struct loaded_run *run, const struct api_call *call,
+                          const struct spec *next)
+{
+    AUTO(buf_free) struct buf changes = { 0 };
+    live_keys_describe_changes(&changes, run->revision->spec, next);
+    if (changes.len == 0)
+        return;
+    AUTO_FREE char *text = xasprintf("changed %s", changes.data);
+    struct steering_change change = { .id = json_get_text(call->request, "change_id"),
+                                      .by = json_get_text(call->request, "by"),
+                                      .action = "set",
+                                      .text = text };
+    steering_log_add(&run->engine, change, call->now_ms);
+}
+
+static bool needs_live_update(const struct loaded_run *run)
+{
+    return !workload_of(run->revision->spec->kind)->has_rolling_updates &&
+           (run->backend || run->engine.worker_count > 0);
+}
+
+static int apply_live_update(struct loaded_run *run, struct api_call *call,
+                             struct start_request *start, struct error *err)
+{
+    const char *name = run->engine.run.name;
+    if (json_get_bool(call->request, "replace"))
+        return error_set(
+            err, ERR_CONFLICT,
+            "%s still has workers, so its secrets cannot change; `drover stop %s` first", name,
+            name);
+    /* The new search and stopper learn of the trials from the store. */
+    if (live_update_check(run, start->revision, err) < 0 ||
+        persist_save(&run->engine, run->store, NULL, err) < 0)
+        return -1;
+    record_change(run, call, start->revision->spec);
+    if (live_update_apply(run, STEAL(start->revision), err) < 0)
+        return -1;
+    AUTO_FREE char *warning = live_update_warn_of_end(&run->engine);
+    json_object_set_new(call->answer, "live", json_boolean(run->backend));
+    json_object_set_new(call->answer, "warning", json_text(warning));
+    return 0;
+}
+
 static int apply_update(struct loaded_run *run, struct lifecycle *lifecycle,
-                        struct start_request *start, int64_t now_ms, struct error *err)
+                        struct start_request *start, struct api_call *call, struct error *err)
 {
     struct engine *engine = &run->engine;
     bool has_rolling_updates = workload_of(run->revision->spec->kind)->has_rolling_updates;
-    if (!has_rolling_updates && (run->backend || engine->worker_count > 0))
-        return error_set(err, ERR_CONFLICT,
-                         "%s still has workers, so its file cannot change; `drover stop %s` first",
-                         engine->run.name, engine->run.name);
+    if (needs_live_update(run))
+        return apply_live_update(run, call, start, err);
     struct run_record record = engine->run;
     if (artifact_store_check_update(run->revision->spec, start->revision->spec, err) < 0 ||
         revision_carry_over(run->revision, start->revision, &record, err) < 0 ||
@@ -106,12 +152,35 @@ static int apply_update(struct loaded_run *run, struct lifecycle *lifecycle,
     /* The old backend borrows the old spec. */
     if (run->backend)
         lifecycle_replace_backend(lifecycle, STEAL(start->backend), &start->environment);
-    return adopt_revision(run, start, now_ms, err);
+    record_change(run, call, start->revision->spec);
+    return adopt_revision(run, start, call->now_ms, err);
 }
 
 static int refuse_while_ending(const struct loaded_run *run, struct error *err)
 {
     return run->is_ending ? error_set(err, ERR_TRANSIENT, "the run is just ending") : 0;
+}
+
+/* Drops the revision of a call that is being repeated. One that was made from an earlier revision
+ * than the present one would undo another client's change. */
+static int check_order(const struct loaded_run *run, struct api_call *call,
+                       struct start_request *start, struct error *err)
+{
+    const struct run_record *record = &run->engine.run;
+    int64_t base = json_get_int(call->request, "base_revision");
+    if (!start->revision || !base || base == record->revision)
+        return 0;
+    const struct buf *sent = &start->revision->record.submission;
+    const struct buf *present = &run->revision->record.submission;
+    if (!steering_log_has(&run->engine, json_get_text(call->request, "change_id")) &&
+        (sent->len != present->len || memcmp(sent->data, present->data, sent->len) != 0))
+        return error_set(err, ERR_CONFLICT,
+                         "%s was changed by another command meanwhile; give this one again",
+                         record->name);
+    revision_free(STEAL(start->revision));
+    json_object_set_new(call->answer, "live",
+                        json_boolean(needs_live_update(run) && record->live_revisions > 0));
+    return 0;
 }
 
 int api_write_resume(struct loaded_run *run, struct lifecycle *lifecycle, struct api_call *call,
@@ -122,7 +191,7 @@ int api_write_resume(struct loaded_run *run, struct lifecycle *lifecycle, struct
     AUTO(start_request_free) struct start_request start = { 0 };
     bool has_rolling_updates = workload_of(engine->rules.spec->kind)->has_rolling_updates;
     if (refuse_while_ending(run, err) < 0 || loaded_run_make_writable(run, err) < 0 ||
-        start_request_read(run, call, &start, err) < 0 ||
+        start_request_read(run, call, &start, err) < 0 || check_order(run, call, &start, err) < 0 ||
         start_request_fall_back(run, call, &start, err) < 0)
         return -1;
     if (run->backend && engine_is_halting(engine))
@@ -130,7 +199,7 @@ int api_write_resume(struct loaded_run *run, struct lifecycle *lifecycle, struct
                          record->name);
     bool needs_backend = !run->backend || (has_rolling_updates && start.revision);
     if ((needs_backend && start_request_open_backend(run, record->id, call, &start, err) < 0) ||
-        (start.revision && apply_update(run, lifecycle, &start, call->now_ms, err) < 0))
+        (start.revision && apply_update(run, lifecycle, &start, call, err) < 0))
         return -1;
 
     record->halt_as = RUN_RUNNING;
@@ -184,7 +253,7 @@ int api_write_revise(struct loaded_run *run, struct lifecycle *lifecycle, struct
     AUTO(start_request_free) struct start_request start = { 0 };
     struct engine *engine = &run->engine;
     if (loaded_run_make_writable(run, err) < 0 || start_request_read(run, call, &start, err) < 0 ||
-        apply_update(run, lifecycle, &start, call->now_ms, err) < 0)
+        apply_update(run, lifecycle, &start, call, err) < 0)
         return -1;
     if (engine->run.state != RUN_SUCCEEDED || schedule_is_complete(engine))
         return 0;

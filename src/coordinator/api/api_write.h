@@ -12,7 +12,11 @@ api_write_fn api_write_submit;
 
 /* {"retry", "unscale", "fall_back"}: goes on with a run, under a new revision if one is attached.
  * "unscale" forgets what "scale" set. With "fall_back", a service that was stopped in a failing
- * rollout goes back to the revision that last served. */
+ * rollout goes back to the revision that last served. "base_revision" is the one that the attached
+ * revision was made from, and "change_id" and "by" are for the record of steering.
+ *
+ * If a job, a sweep or a queue took the revision without a stop, the answer has "live" and perhaps
+ * a "warning". See coordinator/live_update.h. */
 api_write_fn api_write_resume;
 
 /* Takes over a run whose coordinator died, and otherwise does nothing. */

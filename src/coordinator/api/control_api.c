@@ -1,6 +1,7 @@
 #include "coordinator/api/control_api.h"
 
 #include "base/text.h"
+#include "coordinator/api/api_add.h"
 #include "coordinator/api/api_charts.h"
 #include "coordinator/api/api_launch.h"
 #include "coordinator/api/api_read.h"
@@ -43,6 +44,7 @@ static const struct route {
     { "recover", .write = api_write_recover, .awaits_sync = true },
     { "stop", .write = api_write_stop },
     { "scale", .write = api_write_scale, .awaits_sync = true },
+    { "add", .write = api_add, .awaits_sync = true },
     { "quit", .write = api_write_quit, .works_without_run = true },
     { "greet", .read = api_read_ping, .works_without_run = true },
     { "status", .read = api_read_status },

@@ -199,7 +199,7 @@ static struct item_counts count_items(const struct engine *engine)
         return (struct item_counts){ .total = NULL_INT };
     int64_t total;
     bool known = !item_batching_is_open(engine) &&
-                 !__builtin_mul_overflow(record->batch.items_known,
+                 !__builtin_mul_overflow(record->batch.items_known + record->batch.added_items,
                                          item_batching_count_grid_points(engine), &total);
     return (struct item_counts){
         .present = true,

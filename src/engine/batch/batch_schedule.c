@@ -18,6 +18,7 @@
 #include "engine/resources/gpu_packing.h"
 #include "engine/schedule.h"
 #include "engine/sharing/quota_sharing.h"
+#include "engine/steering/added_tasks.h"
 #include "engine/worker_health.h"
 #include "engine/worker_pool_sizing.h"
 
@@ -28,10 +29,14 @@
 static bool may_create_task(const struct engine *engine)
 {
     int64_t waiting = 0;
-    for (size_t i = 0; i < engine->task_count; i++)
-        waiting += engine_is_eligible(engine, engine->tasks[i]);
+    int64_t added = 0;
+    for (size_t i = 0; i < engine->task_count; i++) {
+        bool is_waiting = engine_is_eligible(engine, engine->tasks[i]);
+        waiting += is_waiting;
+        added += is_waiting && engine->tasks[i]->row.is_added;
+    }
     return engine_is_in_main_phase(engine) && waiting == engine->run.counts[TASK_PENDING] &&
-           waiting < MAX_WAITING_TASKS && engine_count_uncreated(engine) > 0 &&
+           waiting - added < MAX_WAITING_TASKS && engine_count_uncreated(engine) > 0 &&
            !fail_fast_is_triggered(engine) && !engine->run.batch.lines.ambiguous_lines &&
            !chain_must_wait(engine, NULL);
 }
@@ -65,7 +70,8 @@ int64_t batch_count_startable(const struct engine *engine, int64_t now_ms)
     int64_t room = count_free_capacity(engine);
     for (size_t i = 0; i < engine->task_count; i++)
         room -= engine_is_eligible(engine, engine->tasks[i]) &&
-                engine->tasks[i]->row.not_before_ms <= now_ms;
+                engine->tasks[i]->row.not_before_ms <= now_ms &&
+                !chain_must_wait(engine, engine->tasks[i]);
     return MAX(MIN(room, engine_count_uncreated(engine)), 0);
 }
 
@@ -111,6 +117,25 @@ static bool try_to_start(struct engine *engine, struct task *task, int64_t now_m
     return true;
 }
 
+/* Starts up to `room` of the pending tasks that were added by hand, or of the others. Returns how
+ * many it started, and brings `wake_ms` forward to the next retry. */
+static int64_t start_waiting(struct engine *engine, bool added, int64_t room, int64_t now_ms,
+                             int64_t *wake_ms)
+{
+    int64_t started = 0;
+    for (size_t i = 0; i < engine->task_count && started < room; i++) {
+        struct task *task = engine->tasks[i];
+        if (task->row.is_added != added || !engine_is_eligible(engine, task) ||
+            chain_must_wait(engine, task))
+            continue;
+        if (task->row.not_before_ms > now_ms)
+            *wake_ms = MIN(*wake_ms, task->row.not_before_ms);
+        else
+            started += try_to_start(engine, task, now_ms);
+    }
+    return started;
+}
+
 static int64_t assign_tasks(struct engine *engine, int64_t now_ms)
 {
     int64_t wake_ms = NEVER_MS;
@@ -122,16 +147,9 @@ static int64_t assign_tasks(struct engine *engine, int64_t now_ms)
 
     auto_packing_open(engine, now_ms);
     int64_t room = count_free_capacity(engine);
-    for (size_t i = 0; i < engine->task_count && room > 0; i++) {
-        struct task *task = engine->tasks[i];
-        if (!engine_is_eligible(engine, task) || chain_must_wait(engine, task))
-            continue;
-        if (task->row.not_before_ms > now_ms) {
-            wake_ms = MIN(wake_ms, task->row.not_before_ms);
-            continue;
-        }
-        room -= try_to_start(engine, task, now_ms);
-    }
+    if (engine->run.batch.added_tasks > 0)
+        room -= start_waiting(engine, true, room, now_ms, &wake_ms);
+    room -= start_waiting(engine, false, room, now_ms, &wake_ms);
     for (; room > 0 && may_create_task(engine); room--) {
         struct task *task = choose_worker(engine, NULL, now_ms) ? create_task(engine) : NULL;
         if (!task)
@@ -160,7 +178,7 @@ static void cancel_pending_tasks(struct engine *engine)
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
         if (!engine_is_eligible(engine, task) || task_is_auxiliary(&task->row) ||
-            trials_is_confirming(engine, task->row.id))
+            task->row.is_added || trials_is_confirming(engine, task->row.id))
             continue;
         if (task_pause_is_just_resumed(task)) {
             task_pause_give_up(engine, task, TARGET_REACHED);
@@ -182,8 +200,8 @@ static bool has_more_to_create(const struct engine *engine)
 {
     const struct run_record *run = &engine->run;
     int64_t cap = engine->rules.spec->run_cap;
-    bool has_enough = engine_reached_target(engine) ||
-                      (cap && run->last_task - run->counts[TASK_CANCELLED] >= cap);
+    bool has_enough =
+        engine_reached_target(engine) || (cap && added_tasks_count_others(run) >= cap);
     return engine_count_uncreated(engine) > 0 || (item_batching_is_open(engine) && !has_enough);
 }
 

@@ -12,6 +12,7 @@
 #include "engine/packing/auto_packing.h"
 #include "engine/pause/task_pause.h"
 #include "engine/resources/autoscale_driver.h"
+#include "engine/steering/added_tasks.h"
 #include "engine/wait_reason.h"
 #include "engine/worker_pool_sizing.h"
 #include "engine/workload_ops.h"
@@ -22,7 +23,7 @@ static int64_t count_uncreated(const struct engine *engine)
         return trials_count_uncreated(engine);
     int64_t left = engine_reached_target(engine) ? 0 : item_batching_count_uncreated(engine);
     int64_t cap = engine->rules.spec->run_cap;
-    int64_t used = engine->run.last_task - engine->run.counts[TASK_CANCELLED];
+    int64_t used = added_tasks_count_others(&engine->run);
     return cap ? MIN(left, MAX(cap - used, 0)) : left;
 }
 
@@ -44,6 +45,7 @@ static void count_items(struct engine *engine, const struct task_record *task, i
 {
     struct run_record *run = &engine->run;
     redis_items_count(engine, task, sign);
+    added_tasks_count(engine, task, sign);
     if (task->state == TASK_FAILED)
         run->batch.items_failed += sign * task->item_count;
     else if (task->state == TASK_SUCCEEDED || task->state == TASK_DIVERGED)

@@ -12,10 +12,12 @@ bool chain_must_wait(const struct engine *engine, const struct task *task)
 {
     if (!engine->rules.spec->chain || (task && !chain_includes(engine, &task->row)))
         return false;
+    if (task && task->row.is_added && engine_count_uncreated(engine) > 0)
+        return true;
     for (size_t i = 0; i < engine->task_count; i++) {
         const struct task *other = engine->tasks[i];
         if (!task_is_finished(other) && chain_includes(engine, &other->row) &&
-            (!task || other->row.first_item < task->row.first_item))
+            (task ? other->row.first_item < task->row.first_item : !other->row.is_added))
             return true;
     }
     return false;

@@ -8,7 +8,7 @@
 bool chain_includes(const struct engine *engine, const struct task_record *task);
 
 /* True if the task must wait for the task of an earlier item. NULL stands for a task that has yet
- * to be created. Always false outside a chain. */
+ * to be created. Items that were added by hand come last. Always false outside a chain. */
 bool chain_must_wait(const struct engine *engine, const struct task *task);
 
 /* For a task in a chain: drops its earlier reports, and returns the commit that it starts from. */

@@ -1,5 +1,7 @@
 #include "engine/batch/item_batching.h"
 
+#include "engine/steering/added_tasks.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -51,8 +53,8 @@ int64_t item_batching_count_items_needed(const struct engine *engine, int64_t ta
     return MAX(needed - (int64_t)engine->batch.item_buffer.ready.len, 0);
 }
 
-/* Takes the references to `params` and `items`. */
-static struct task *create(struct engine *engine, json_t *params, json_t *items, int64_t first_item)
+struct task *item_batching_create(struct engine *engine, json_t *params, json_t *items,
+                                  int64_t first_item)
 {
     struct task *task = engine_create_task(engine, ++engine->run.last_task, params);
     task->row.items = json_format(items);
@@ -62,7 +64,7 @@ static struct task *create(struct engine *engine, json_t *params, json_t *items,
     return task;
 }
 
-static int64_t count_fitting(const struct strlist *items, int64_t limit)
+int64_t item_batching_count_fitting(const struct strlist *items, int64_t limit)
 {
     int64_t count = 0;
     for (size_t bytes = 0; count < limit && bytes < BATCH_BYTES; count++)
@@ -79,10 +81,10 @@ struct task *item_batching_create_task(struct engine *engine)
                                              run->batch.items_known - run->batch.items_used);
     if (len <= 0 || (int64_t)ready->len < len)
         return NULL;
-    len = count_fitting(ready, len);
-    struct task *task = create(engine, task_source_next(engine->rules.source, &run->batch.cursor),
-                               json_texts(&(struct strlist){ ready->items, (size_t)len }),
-                               run->batch.items_used + 1);
+    len = item_batching_count_fitting(ready, len);
+    struct task *task = item_batching_create(
+        engine, task_source_next(engine->rules.source, &run->batch.cursor),
+        json_texts(&(struct strlist){ ready->items, (size_t)len }), run->batch.items_used + 1);
     run->batch.batch_len = len;
     if (task_source_remaining(engine->rules.source, run->batch.cursor) == 0) {
         strlist_drop(ready, (size_t)len);
@@ -102,8 +104,10 @@ void item_batching_split(struct engine *engine, const struct task *task, struct 
         json_t *part = json_array();
         for (size_t i = bounds[half]; i < bounds[half + 1]; i++)
             json_array_append(part, json_array_get(items, i));
-        halves[half] = create(engine, json_loads(task->row.params, 0, NULL), part,
-                              task->row.first_item + (int64_t)bounds[half]);
+        halves[half] = item_batching_create(engine, json_loads(task->row.params, 0, NULL), part,
+                                            task->row.first_item + (int64_t)bounds[half]);
+        if (task->row.is_added)
+            added_tasks_mark(engine, halves[half]);
     }
     memmove(engine->tasks + ARRAY_LEN(halves), engine->tasks,
             (engine->task_count - ARRAY_LEN(halves)) * sizeof(struct task *));

@@ -16,6 +16,13 @@ int64_t item_batching_count_uncreated(const struct engine *engine);
 /* Returns how many items the feed must add to the item buffer for `tasks` new tasks. */
 int64_t item_batching_count_items_needed(const struct engine *engine, int64_t tasks);
 
+/* Returns how many of the first `limit` items fit one batch, which is at least one. */
+int64_t item_batching_count_fitting(const struct strlist *items, int64_t limit);
+
+/* Creates a task for an array of items. Takes the references to `params` and `items`. */
+struct task *item_batching_create(struct engine *engine, json_t *params, json_t *items,
+                                  int64_t first_item);
+
 /* Creates the next task, or returns NULL if its items are not all in the buffer. */
 struct task *item_batching_create_task(struct engine *engine);
 

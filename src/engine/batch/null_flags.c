@@ -11,7 +11,8 @@
 static const char *known_flags(const struct engine *engine)
 {
     const struct run_record *run = &engine->run;
-    return run->batch.omitted_revision == run->revision ? run->batch.omitted_flags : NULL;
+    return run->batch.omitted_revision == run_command_revision(run) ? run->batch.omitted_flags
+                                                                    : NULL;
 }
 
 void null_flags_begin(const struct engine *engine, struct task *task)
@@ -59,7 +60,7 @@ static void omit_flag(struct engine *engine, const char *flag, int64_t now_ms)
     AUTO_JSON json_t *list = json_texts(&known);
     free(engine->run.batch.omitted_flags);
     engine->run.batch.omitted_flags = json_format(list);
-    engine->run.batch.omitted_revision = engine->run.revision;
+    engine->run.batch.omitted_revision = run_command_revision(&engine->run);
     engine->dirty = true;
     engine_notice(engine, now_ms,
                   "the script rejects None for %s, so where that is null it now runs without the "

@@ -20,7 +20,7 @@ static bool is_peer(const struct engine *engine, const struct task_record *row)
     enum requirement requirement = standing_of_text(engine->rules.spec, row->measures).requirement;
     return requirement == REQUIREMENT_MET ||
            (requirement == REQUIREMENT_UNKNOWN && row->state == TASK_PRUNED &&
-            row->attempt_revision == engine->run.revision);
+            row->attempt_revision >= run_command_revision(&engine->run));
 }
 
 void rung_peers_review(const struct engine *engine, struct stopper *stopper,

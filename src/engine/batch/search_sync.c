@@ -16,12 +16,14 @@ static bool search_needs_trials(const struct engine *engine)
     return engine->rules.spec->kind == SPEC_SWEEP && task_source_needs_trials(engine->rules.source);
 }
 
-/* A plain grid needs no tasks of the current revision, since its cursor accounts for them. */
+/* A plain grid needs no tasks of the current revision, since its cursor accounts for them. It does
+ * not account for those that were added by hand. */
 static bool search_needs_task(const struct engine *engine, int64_t revision)
 {
     const struct spec *spec = engine->rules.spec;
     return search_needs_trials(engine) &&
-           (revision < engine->run.revision || spec->method != METHOD_GRID || spec->try_first);
+           (revision < engine->run.revision || spec->method != METHOD_GRID || spec->try_first ||
+            engine->run.batch.last_added);
 }
 
 bool search_sync_need_replay(const struct engine *engine, int64_t revision)
@@ -82,6 +84,7 @@ static void tell_search(const struct engine *engine, const struct task_record *r
         .value = row->value,
         .curve = has_ended ? &curve : NULL,
         .inherited = row->revision < engine->run.revision,
+        .is_added = row->is_added,
     };
     struct standing standing = standing_of_text(engine->rules.spec, row->measures);
     if (trial.state == TRIAL_SCORED || trial.state == TRIAL_PRUNED)
@@ -100,6 +103,7 @@ static void tell_search_of_trial(const struct engine *engine, const struct repea
         .value = trial->first.value,
         .measures = trial->first.measures,
         .curve = trial->first_curve,
+        .is_added = trial->is_added,
     };
     if (!engine->rules.spec->repeats.confirm) {
         bool lacks_repeats = trial->state == TASK_SUCCEEDED && !trial->is_complete;

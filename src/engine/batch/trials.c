@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "engine/batch/search_budget.h"
+#include "engine/steering/added_tasks.h"
 #include "spec/sweep/repeats.h"
 
 static const struct trial_totals *totals_of(const struct engine *engine)
@@ -12,8 +13,8 @@ static const struct trial_totals *totals_of(const struct engine *engine)
 
 static int64_t count_begun(const struct engine *engine)
 {
-    return engine->batch.trials ? totals_of(engine)->trials
-                                : engine->run.last_task - engine->run.counts[TASK_CANCELLED];
+    return engine->batch.trials ? totals_of(engine)->trials - totals_of(engine)->added
+                                : added_tasks_count_others(&engine->run);
 }
 
 static int64_t count_untried(const struct engine *engine)
@@ -95,8 +96,12 @@ struct task *trials_create_task(struct engine *engine)
 {
     json_t *params = next_params(engine);
     struct task *task = params ? engine_create_task(engine, ++engine->run.last_task, params) : NULL;
-    if (task && engine->batch.trials)
-        trial_table_tell(engine->batch.trials, &task->row);
+    const struct repeated_trial *trial =
+        task && engine->batch.trials ? trial_table_tell(engine->batch.trials, &task->row) : NULL;
+    if (trial && trial->is_added) {
+        xstrset(&task->row.spellings, trial->spellings);
+        added_tasks_mark(engine, task);
+    }
     return task;
 }
 

@@ -70,13 +70,14 @@ static struct watched_attempt *watch(struct engine *engine, const struct task *t
 
 void auto_packing_open(struct engine *engine, int64_t now_ms)
 {
-    if (engine->packing && engine->packing->known.revision != engine->run.revision)
+    int64_t revision = run_command_revision(&engine->run);
+    if (engine->packing && engine->packing->known.revision != revision)
         packing_free(STEAL(engine->packing));
     if (engine->packing || !engine->rules.spec->resources.gpu_auto)
         return;
     engine->packing = xcalloc(1, sizeof(*engine->packing));
     struct packing_knowledge *known = &engine->packing->known;
-    packing_knowledge_decode(&engine->run.packing, engine->run.revision, known);
+    packing_knowledge_decode(&engine->run.packing, revision, known);
     if (!known->memory[MEMORY_GPU].capacity_bytes)
         engine->run.tasks_per_gpu = 0;
     for (size_t i = 0; i < engine->task_count; i++) {

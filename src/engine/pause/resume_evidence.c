@@ -83,7 +83,7 @@ bool resume_evidence_wants_probe(const struct engine *engine, const struct task 
 {
     const struct resume_record *resume = &engine->run.batch.resume;
     return engine->rules.spec->stopping.kind == STOPPING_AUTO && !resume->goes_on &&
-           resume->failed_revision != engine->run.revision && prints_counter(task) &&
+           resume->failed_revision != run_command_revision(&engine->run) && prints_counter(task) &&
            will_have_save(resume, task) && !is_too_short(resume, task, extent) &&
            !is_probing(engine);
 }
@@ -108,7 +108,7 @@ void resume_evidence_on_probe(struct engine *engine, const struct task *task,
         xstrset(&resume->explanation, NULL);
         return;
     }
-    resume->failed_revision = engine->run.revision;
+    resume->failed_revision = run_command_revision(&engine->run);
     AUTO_FREE char *text =
         xasprintf(STOPPED "task %" PRId64 " %s when it was restarted with the files that it had "
                           "saved; to have them paused, make the script resume from its checkpoint",

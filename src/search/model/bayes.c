@@ -98,8 +98,8 @@ static void fit_box(struct region *region, const double *centre)
         for (size_t i = 0; i < study->len; i++)
             squares[i] = square_distance(centre[d], study->observations[i].point[d]);
         double radius = fmax(sqrt(vector_quantile(squares, study->len, BOX_SHARE)), MIN_SPAN);
-        region->low[d] = fmax(centre[d] - radius, 0);
-        region->high[d] = fmin(centre[d] + radius, 1);
+        region->low[d] = fmax(fmin(centre[d], 1) - radius, 0);
+        region->high[d] = fmin(fmax(centre[d], 0) + radius, 1);
         sum += fmin(2 * radius, 1);
         sides++;
     }
@@ -223,17 +223,34 @@ static bool add_running(const struct acquisition *acquisition, const double *poi
     return !limit->gp || gp_predict(limit->gp, point).mean <= limit->most;
 }
 
-/* With noise a good loss is partly luck, so what has to be improved on is the predicted means. */
+static bool has_result_to_beat(const struct observation *observation, bool any_is_feasible)
+{
+    return observation_is_feasible(observation) ||
+           (!any_is_feasible && !isnan(violation_of(observation, 0)));
+}
+
+static bool has_incumbent_inside(const struct study *region, bool any_is_feasible)
+{
+    for (size_t i = 0; i < region->len; i++)
+        if (has_result_to_beat(&region->observations[i], any_is_feasible) &&
+            encoded_space_contains(region->space, region->observations[i].point))
+            return true;
+    return false;
+}
+
+/* With noise a good loss is partly luck, so what has to be improved on is the predicted means. A
+ * trial outside the space may be better than any inside can be, so it sets no standard. */
 static void find_incumbents(struct acquisition *acquisition, const struct study *region,
                             bool any_is_feasible)
 {
     size_t objectives = acquisition->objectives;
     AUTO_FREE double *means = vector_new(region->len * objectives);
     size_t count = 0;
+    bool has_inside = has_incumbent_inside(region, any_is_feasible);
     for (size_t i = 0; i < region->len; i++) {
         const struct observation *observation = &region->observations[i];
-        if (!observation_is_feasible(observation) &&
-            (any_is_feasible || isnan(violation_of(observation, 0))))
+        if (!has_result_to_beat(observation, any_is_feasible) ||
+            (has_inside && !encoded_space_contains(region->space, observation->point)))
             continue;
         for (size_t j = 0; j < objectives; j++)
             means[count * objectives + j] =
@@ -243,7 +260,8 @@ static void find_incumbents(struct acquisition *acquisition, const struct study 
     for (size_t j = 0; j < objectives; j++)
         add_failures(acquisition->losses[j], region);
     for (size_t i = 0; i < region->len; i++)
-        if (region->observations[i].kind == OBSERVATION_NO_RESULT)
+        if (region->observations[i].kind == OBSERVATION_NO_RESULT &&
+            encoded_space_contains(region->space, region->observations[i].point))
             count +=
                 add_running(acquisition, region->observations[i].point, means + count * objectives);
     if (objectives > 1)

@@ -38,6 +38,7 @@ void encoded_space_free(struct encoded_space *space)
         free(dimension->levels);
     }
     free(space->dimensions);
+    free(space->pins);
     if (space->repairer)
         space->repairer->destroy(space->repairer);
 }
@@ -54,6 +55,14 @@ size_t dimension_nearest(const struct dimension *dimension, double coordinate)
             high = middle;
     }
     return low;
+}
+
+bool encoded_space_contains(const struct encoded_space *space, const double *point)
+{
+    for (size_t i = 0; i < space->len; i++)
+        if (dimension_excludes(&space->dimensions[i], point[i]))
+            return false;
+    return true;
 }
 
 double dimension_draw(const struct dimension *dimension, struct rng *rng)
@@ -86,6 +95,8 @@ void encoded_space_snap(const struct encoded_space *space, double *point, struct
             point[i] = NAN;
             continue;
         }
+        if (space->pins && !isnan(space->pins[i]))
+            point[i] = space->pins[i];
         double x = isnan(point[i]) ? dimension_draw(dimension, rng) : point[i];
         point[i] =
             dimension->levels ? dimension->levels[dimension_nearest(dimension, x)] : clamp(x, 0, 1);

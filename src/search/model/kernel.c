@@ -45,11 +45,16 @@ static double coordinate(const struct kernel *kernel, const double *point, size_
     return kernel->space->dimensions[dimension].is_category ? -1 : 0.5;
 }
 
-/* The cap makes all categories equally far apart. Other coordinates never reach it. */
-static double square_distance(double a, double b)
+/* The cap makes all categories equally far apart. */
+static double cap_of(const struct kernel *kernel, size_t dimension)
+{
+    return kernel->space->dimensions[dimension].is_category ? 1 : INFINITY;
+}
+
+static double square_distance(double a, double b, double cap)
 {
     double square = (a - b) * (a - b);
-    return square < 1 ? square : 1;
+    return square < cap ? square : cap;
 }
 
 void kernel_add_point(struct kernel *kernel, const double *point)
@@ -90,8 +95,9 @@ void kernel_fill(struct kernel *kernel, const struct kernel_row *row)
         const double *column = kernel->columns + d * kernel->capacity;
         double x = coordinate(kernel, row->point, d);
         double weight = kernel->weights[d];
+        double cap = cap_of(kernel, d);
         for (size_t i = 0; i < row->len; i++) {
-            double square = weight * square_distance(x, column[i]);
+            double square = weight * square_distance(x, column[i], cap);
             double similarity = closeness(sharpness, square);
             squares[i] += square;
             values[i] += similarity * similarity;
@@ -120,8 +126,9 @@ void kernel_add_hyperparameter_gradient(struct kernel *kernel, const struct kern
         const double *column = kernel->columns + d * kernel->capacity;
         double x = coordinate(kernel, row->point, d);
         double weight = kernel->weights[d];
+        double cap = cap_of(kernel, d);
         for (size_t i = 0; i < row->len; i++) {
-            double square = weight * square_distance(x, column[i]);
+            double square = weight * square_distance(x, column[i], cap);
             double similarity = closeness(sharpness, square);
             by_joint[i] = square * row->slopes[i];
             by_additive[i] = square * similarity * similarity * similarity;
@@ -147,8 +154,9 @@ void kernel_add_point_gradient(struct kernel *kernel, const struct kernel_row *r
             continue;
         const double *column = kernel->columns + d * kernel->capacity;
         double weight = kernel->weights[d];
+        double cap = cap_of(kernel, d);
         for (size_t i = 0; i < row->len; i++) {
-            double similarity = closeness(sharpness, weight * square_distance(x, column[i]));
+            double similarity = closeness(sharpness, weight * square_distance(x, column[i], cap));
             terms[i] = (row->slopes[i] + steepness * similarity * similarity * similarity) *
                        (x - column[i]);
         }

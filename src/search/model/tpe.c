@@ -15,6 +15,7 @@
 #define MAX_SET_ASIDE 8
 #define FEW_DIMENSIONS 4
 #define WIDE_KERNEL 0.25
+#define WIDEST_KERNEL 0.5
 #define CROSSOVER_CHANCE 0.3
 #define MAX_REDRAW_CHANCE 0.2
 #define AIMS 8 /* how many parts of a front the good trials come from */
@@ -55,6 +56,7 @@ static double measure_spread(const struct mixture *mixture, size_t dimension)
         double x = mixture->members[i]->point[dimension];
         if (isnan(x))
             continue;
+        x = clamp(x, 0, 1);
         total += mixture->weights[i];
         sum += mixture->weights[i] * x;
         squares += mixture->weights[i] * x * x;
@@ -113,17 +115,54 @@ static void widen(struct mixture *mixture)
     mixture->is_wide = true;
 }
 
+static size_t count_with_loss(const struct study *study)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < study->len; i++)
+        count += observation_has_loss(&study->observations[i]);
+    return count;
+}
+
+static size_t find_good(const struct study *study, const struct observation **good)
+{
+    return study_best(study, good,
+                      MIN((size_t)ceil(GOOD_SHARE * (double)count_with_loss(study)), MAX_GOOD));
+}
+
+/* Good trials outside the space show which way to go, but they must not crowd out the best ones
+ * inside. So those come first, and keep at least half of the places. */
+static void make_room_for_inside(const struct study *study, struct mixture *good)
+{
+    const struct observation *outside[MAX_GOOD];
+    size_t count = 0;
+    for (size_t i = 0; i < good->len; i++)
+        if (!encoded_space_contains(study->space, good->members[i]->point))
+            outside[count++] = good->members[i];
+    if (count == 0)
+        return;
+    AUTO_FREE struct observation *inside = xcalloc(study->len, sizeof(*inside));
+    for (size_t i = 0; i < study->len; i++) {
+        inside[i] = study->observations[i];
+        if (!encoded_space_contains(study->space, inside[i].point))
+            inside[i].kind = OBSERVATION_NO_RESULT;
+    }
+    good->len =
+        find_good(&(struct study){ study->space, inside, .len = study->len }, good->members);
+    for (size_t i = 0; i < good->len; i++)
+        good->members[i] = &study->observations[good->members[i] - inside];
+    count = good->len > 0 ? MIN(count, MIN(good->len, MAX_GOOD - good->len)) : count;
+    for (size_t i = 0; i < count; i++)
+        good->members[good->len++] = outside[i];
+}
+
 static struct mixture gather_good(const struct study *study)
 {
-    size_t with_loss = 0;
-    for (size_t i = 0; i < study->len; i++)
-        with_loss += observation_has_loss(&study->observations[i]);
     struct mixture good = mixture_make(study->space, MAX_GOOD);
-    good.len = study_best(study, good.members,
-                          MIN((size_t)ceil(GOOD_SHARE * (double)with_loss), MAX_GOOD));
+    good.len = find_good(study, good.members);
+    make_room_for_inside(study, &good);
     for (size_t i = 0; i < good.len; i++)
         good.weights[i] = 2 * (double)(good.len - i) / (double)(good.len + 1);
-    choose_widths(&good, study, with_loss);
+    choose_widths(&good, study, count_with_loss(study));
     return good;
 }
 
@@ -165,6 +204,21 @@ static double add_logs(double a, double b)
     return fmax(a, b) + (gap < 30 ? log1p(exp(-gap)) : 0);
 }
 
+/* The kernel of a member outside the range lies on the nearest bound, and is wider by its distance
+ * from there. The further away it is, the less it says about this dimension. */
+static double width_at(double centre, double width)
+{
+    double beyond = fabs(centre - clamp(centre, 0, 1));
+    return fmax(width, fmin(width + beyond, WIDEST_KERNEL));
+}
+
+static double log_kernel_outside(double x, double centre, double width)
+{
+    width = width_at(centre, width);
+    double gap = (x - clamp(centre, 0, 1)) / width;
+    return -log(width * sqrt(2 * M_PI)) - gap * gap / 2;
+}
+
 /* Returns the log density, relative to a uniform one. A kernel is uniform in any dimension that is
  * inactive for its member. */
 static double log_density(const struct mixture *mixture, const double *point)
@@ -180,9 +234,12 @@ static double log_density(const struct mixture *mixture, const double *point)
                           : -log(width * sqrt(2 * M_PI));
         double elsewhere = log(width);
         for (size_t i = 0; i < mixture->len; i++) {
-            double gap = (point[d] - mixture->members[i]->point[d]) / width;
+            double centre = mixture->members[i]->point[d];
+            double gap = (point[d] - centre) / width;
             if (dimension->is_category && !isnan(gap))
                 logs[i] += gap == 0 ? peak : elsewhere;
+            else if (centre < 0 || centre > 1)
+                logs[i] += log_kernel_outside(point[d], centre, width);
             else if (!isnan(gap))
                 logs[i] += peak - gap * gap / 2;
         }
@@ -195,12 +252,13 @@ static double log_density(const struct mixture *mixture, const double *point)
 
 static double draw_near(const struct mixture *mixture, size_t d, double centre, struct rng *rng)
 {
+    const struct dimension *dimension = &mixture->space->dimensions[d];
     double width = mixture->widths[d];
-    if (mixture->space->dimensions[d].is_category || isnan(centre))
-        return rng_unit(rng) < width ? NAN : centre;
+    if (dimension->is_category || isnan(centre))
+        return rng_unit(rng) < width || dimension_excludes(dimension, centre) ? NAN : centre;
     double x;
     do
-        x = centre + width * rng_normal(rng);
+        x = clamp(centre, 0, 1) + width_at(centre, width) * rng_normal(rng);
     while ((x < 0 || x > 1) && !mixture->is_wide);
     return x;
 }

@@ -235,7 +235,7 @@ void placeholder_add_args(struct strlist *out, struct args_style style, struct f
         if (hydra)
             hydra_add_value(&word, value);
         else if (!is_switch)
-            value_spelling_add_value(&word, from.spec, name, value);
+            value_spelling_add_value(&word, from.spec, from.context->spellings, name, value);
         strlist_push(out, buf_steal(&word));
     }
 }

@@ -120,17 +120,31 @@ void value_spelling_record(struct spec *spec)
             record_value(spec, list->key, list, value);
 }
 
-json_t *value_spelling_find(const struct spec *spec, const char *name, const json_t *value)
+void value_spelling_keep_as_text(struct node *node)
 {
-    if (json_object_size(spec->spellings) == 0)
-        return NULL;
-    AUTO_FREE char *key = make_key(name, value);
-    return json_object_get(spec->spellings, key);
+    if (node->kind == NODE_HUGE || (has_spelling(node) && is_identifier(node->text)))
+        node->kind = NODE_TEXT;
 }
 
-void value_spelling_add_value(struct buf *out, const struct spec *spec, const char *name,
-                              const json_t *value)
+void value_spelling_put(json_t *spellings, const char *name, const json_t *value, const char *text)
 {
-    const json_t *typed = value_spelling_find(spec, name, value);
+    AUTO_FREE char *key = make_key(name, value);
+    json_object_set_new(spellings, key, json_string(text));
+}
+
+json_t *value_spelling_find(const struct spec *spec, const json_t *own, const char *name,
+                            const json_t *value)
+{
+    if (json_object_size(spec->spellings) + json_object_size(own) == 0)
+        return NULL;
+    AUTO_FREE char *key = make_key(name, value);
+    json_t *typed = json_object_get(own, key);
+    return typed ? typed : json_object_get(spec->spellings, key);
+}
+
+void value_spelling_add_value(struct buf *out, const struct spec *spec, const json_t *own,
+                              const char *name, const json_t *value)
+{
+    const json_t *typed = value_spelling_find(spec, own, name, value);
     python_repr_add_str(out, typed ? typed : value);
 }

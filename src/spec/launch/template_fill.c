@@ -74,7 +74,7 @@ static int add_part(const struct filler *filler, const struct template *template
                               "this task was made before the file had the parameter %s; start a "
                               "new run to use it",
                               part->text);
-        value_spelling_add_value(out, from.spec, part->text, value);
+        value_spelling_add_value(out, from.spec, from.context->spellings, part->text, value);
         break;
     case TEMPLATE_PART_PLACEHOLDER:
         assert(part->placeholder);
@@ -299,7 +299,8 @@ static void apply_spellings(struct fill_source from, json_t *variables)
     for (size_t i = 0; i < from.spec->space.len; i++) {
         const struct parameter *parameter = from.spec->space.parameters[i];
         const json_t *value = json_object_get(variables, parameter->variable);
-        json_t *typed = value_spelling_find(from.spec, parameter->name, value);
+        json_t *typed =
+            value_spelling_find(from.spec, from.context->spellings, parameter->name, value);
         if (typed)
             json_object_set(variables, parameter->variable, typed);
     }

@@ -155,7 +155,7 @@ const struct parameter *space_find(const struct space *space, const char *name)
     return NULL;
 }
 
-bool space_allows(const struct space *space, const json_t *params)
+static bool fits(const struct space *space, const json_t *params, bool takes_any_value)
 {
     AUTO_JSON json_t *rebuilt = json_object();
     for (size_t i = 0; i < space->len; i++) {
@@ -163,11 +163,22 @@ bool space_allows(const struct space *space, const json_t *params)
         if (!parameter_is_active(parameter, params))
             continue;
         json_t *value = parameter_get(parameter, params);
-        if (!value || !(parameter->is_group || domain_allows(&parameter->domain, value)))
+        if (!value ||
+            !(takes_any_value || parameter->is_group || domain_allows(&parameter->domain, value)))
             return false;
         parameter_put(parameter, rebuilt, parameter->is_group ? json_object() : json_incref(value));
     }
-    return json_equal(rebuilt, params) && constraint_allows(space->constraint, params);
+    return json_equal(rebuilt, params);
+}
+
+bool space_allows(const struct space *space, const json_t *params)
+{
+    return fits(space, params, false) && constraint_allows(space->constraint, params);
+}
+
+bool space_has_parameters(const struct space *space, const json_t *params)
+{
+    return fits(space, params, true);
 }
 
 int parameter_expect(const struct space *space, const struct node *node, const char *name,

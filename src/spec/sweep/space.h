@@ -49,6 +49,9 @@ const struct parameter *space_find(const struct space *space, const char *name);
  * the constraint allows them together. */
 bool space_allows(const struct space *space, const json_t *params);
 
+/* Like space_allows(), but takes any values, and ignores the constraint. */
+bool space_has_parameters(const struct space *space, const json_t *params);
+
 /* Looks up a name as space_find() does. If there is none, fails with an ERR_INVALID that points at
  * the key of `node`. */
 MUST_CHECK int parameter_expect(const struct space *space, const struct node *node,
