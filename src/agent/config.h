@@ -12,6 +12,7 @@ struct agent_config {
     const char *handle; /* the platform's name for this worker, sent in the hello */
     int64_t worker;
     int64_t offline_timeout_ms; /* how long to keep running without a coordinator */
+    int64_t ready_port;         /* see AGENT_READY_PORT_VARIABLE; 0 if there is none */
     bool in_container;          /* the agent has a container to itself */
     struct oom_tracker *oom;    /* shared by all runners */
     const char *start_dir;      /* in a container, the image's working folder */

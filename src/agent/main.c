@@ -51,6 +51,7 @@ static int run_worker(char **argv, struct error *err)
     AUTO_FREE char *token = take_variable(AGENT_TOKEN_VARIABLE);
     AUTO_FREE char *handle = take_variable(AGENT_HANDLE_VARIABLE);
     AUTO_FREE char *public_key = take_variable(TLS_PUBLIC_KEY_VARIABLE);
+    AUTO_FREE char *ready_port = take_variable(AGENT_READY_PORT_VARIABLE);
     AUTO(tls_client_free) struct tls_client *tls = NULL;
     if (!socket_is_unix(argv[2]) && tls_client_new(public_key, &tls, err) < 0)
         return error_wrap(err, TLS_PUBLIC_KEY_VARIABLE);
@@ -65,7 +66,8 @@ static int run_worker(char **argv, struct error *err)
                                    .start_dir = start_dir ? start_dir : "/",
                                    .tls = tls };
     if (!number_parse_int(argv[4], &config.worker) ||
-        !number_parse_int(argv[5], &config.offline_timeout_ms))
+        !number_parse_int(argv[5], &config.offline_timeout_ms) ||
+        (*ready_port && !number_parse_int(ready_port, &config.ready_port)))
         return usage_error(err);
     if (config.in_container)
         install_script_reset(config.work_dir);

@@ -1,9 +1,13 @@
 #include "agent/replica_monitor.h"
 
 #include <assert.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "agent/readiness_probe.h"
 #include "base/clock.h"
+#include "base/fs.h"
+#include "base/socket.h"
 #include "base/text.h"
 
 #define MIN_STARTING_PROBE_MS 20
@@ -37,6 +41,10 @@ struct replica_monitor {
     size_t stop_request_count;
     size_t stop_requests_forwarded;
 
+    int ready_port; /* 0 unless its clients are watched */
+    int ready_fd;   /* listens there, or -1 */
+    int closed_fd;  /* from tcp_connections_subscribe(), or -1 */
+
     int64_t restart_ms;
     int64_t restart_pause_ms;
 };
@@ -56,7 +64,14 @@ struct replica_monitor *replica_monitor_new(const struct message *assignment, bo
     const struct serving *serving = &replica->assignment.assign.serving;
     probe_init(&replica->probe, (uint16_t)serving->port, serving->ready_path, &addresses);
     replica->restart_pause_ms = FIRST_RESTART_MS;
+    replica->ready_fd = replica->closed_fd = -1;
     return replica;
+}
+
+void replica_monitor_watch_clients(struct replica_monitor *replica, int ready_port)
+{
+    replica->ready_port = ready_port;
+    replica->closed_fd = tcp_connections_subscribe();
 }
 
 const struct message *replica_monitor_assignment(const struct replica_monitor *replica)
@@ -72,6 +87,24 @@ static void set_why(struct replica_monitor *replica, const char *why)
     replica->reported = false;
 }
 
+/* It is called after each probe, which is often enough to empty the backlog. */
+static void show_readiness(struct replica_monitor *replica, bool is_ready)
+{
+    if (!is_ready || !replica->ready_port) {
+        fd_close(&replica->ready_fd);
+        return;
+    }
+    AUTO_FREE char *address = xasprintf(":%d", replica->ready_port);
+    struct error err;
+    if (replica->ready_fd < 0 && socket_listen(address, &replica->ready_fd, &err) < 0) {
+        AUTO_FREE char *why = xasprintf("its agent cannot %s", err.message);
+        set_why(replica, why);
+        return;
+    }
+    for (int fd; (fd = accept4(replica->ready_fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        close(fd);
+}
+
 static void set_phase(struct replica_monitor *replica, enum phase phase)
 {
     probe_cancel(&replica->probe);
@@ -82,6 +115,7 @@ static void set_phase(struct replica_monitor *replica, enum phase phase)
 void replica_monitor_set_running(struct replica_monitor *replica, bool running)
 {
     set_phase(replica, running && replica->stop_request_count == 0 ? PHASE_STARTING : PHASE_IDLE);
+    show_readiness(replica, false);
     if (!running && replica->stop_request_count == 0)
         set_why(replica, "it has exited");
 }
@@ -120,6 +154,19 @@ int64_t replica_monitor_count_connections(const struct replica_monitor *replica)
     return count_connections(replica, false);
 }
 
+/* A half-closed connection counts, since its client may be waiting for a long answer. */
+bool replica_monitor_take_had_clients(struct replica_monitor *replica)
+{
+    if (!replica->ready_port)
+        return false;
+    bool had_clients = count_connections(replica, true) > 0;
+    AUTO(tcp_connections_free) struct tcp_connections closed = { 0 };
+    had_clients |= !tcp_connections_read_closed(replica->closed_fd, replica->probe.port, &closed);
+    for (size_t i = 0; i < closed.len; i++)
+        had_clients |= !probe_owns(&replica->probe, closed.items[i]);
+    return had_clients;
+}
+
 static void take_probe_result(struct replica_monitor *replica, int64_t now_ms)
 {
     const struct buf *why = &replica->probe.why;
@@ -131,6 +178,7 @@ static void take_probe_result(struct replica_monitor *replica, int64_t now_ms)
     bool starting = replica->phase == PHASE_STARTING;
     if (starting || replica->failures == 0 || replica->failures == FAILURE_THRESHOLD)
         set_why(replica, buf_str(why));
+    show_readiness(replica, !starting && replica->failures < FAILURE_THRESHOLD);
     int64_t pause_ms = MIN((now_ms - replica->phase_since_ms) / 16, MAX_STARTING_PROBE_MS);
     replica->due_ms = now_ms + (starting ? MAX(pause_ms, MIN_STARTING_PROBE_MS) : PROBE_EVERY_MS);
 }
@@ -210,6 +258,8 @@ void replica_monitor_free(struct replica_monitor *replica)
 {
     if (!replica)
         return;
+    fd_close(&replica->ready_fd);
+    fd_close(&replica->closed_fd);
     probe_free(&replica->probe);
     message_free(&replica->assignment);
     buf_free(&replica->frame);

@@ -11,6 +11,12 @@
 NEVER_NULL struct replica_monitor *replica_monitor_new(const struct message *assignment,
                                                        bool in_pod);
 
+/* Starts to watch for clients, and listens on `ready_port` whenever the replica is ready. */
+void replica_monitor_watch_clients(struct replica_monitor *replica, int ready_port);
+
+/* True if the replica is watched, and has had a client at any time since the last call. */
+bool replica_monitor_take_had_clients(struct replica_monitor *replica);
+
 const struct message *replica_monitor_assignment(const struct replica_monitor *replica);
 
 /* Call this when the replica's command starts or exits. */

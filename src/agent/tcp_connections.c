@@ -1,5 +1,6 @@
 #include "agent/tcp_connections.h"
 
+#include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 #define OPEN_STATES (1U << TCP_ESTABLISHED)
 #define CLOSING_STATES (1U << TCP_CLOSE_WAIT | 1U << TCP_FIN_WAIT1 | 1U << TCP_LAST_ACK)
 #define REPLY_BYTES (8 * KIB)
+#define MAX_ANNOUNCEMENTS 4096 /* at one call, since a busy server never runs out of them */
 
 /* From sock_diag(7). musl comes without the kernel's headers. */
 enum {
@@ -19,6 +21,14 @@ enum {
     DIAG_BY_FAMILY = 20,
     DIAG_REQUEST_DUMP = 0x301,
     DIAG_ALIGNMENT = 4,
+    DIAG_GROUPS_TCP_DESTROY = 1 << 0 | 1 << 2, /* for IPv4 and IPv6 */
+};
+
+struct netlink_address {
+    uint16_t family;
+    uint16_t padding;
+    uint32_t port;
+    uint32_t groups;
 };
 
 struct diag_header {
@@ -122,6 +132,30 @@ bool tcp_connections_list(uint16_t port, struct tcp_connections *out)
         return true;
     tcp_connections_free(out);
     return tcp_connections_list_from_proc(port, out);
+}
+
+int tcp_connections_subscribe(void)
+{
+    struct netlink_address address = { .family = AF_NETLINK, .groups = DIAG_GROUPS_TCP_DESTROY };
+    AUTO_FD int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, DIAG_PROTOCOL);
+    return fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0 ? fd_steal(&fd)
+                                                                                  : -1;
+}
+
+/* Each announcement is a datagram of its own, of which only the start matters. */
+bool tcp_connections_read_closed(int fd, uint16_t port, struct tcp_connections *out)
+{
+    bool is_complete = true;
+    for (size_t i = 0; i < MAX_ANNOUNCEMENTS; i++) {
+        struct diag_reply reply;
+        ssize_t got = recv(fd, &reply, sizeof(reply), 0);
+        if (got < 0 && errno != ENOBUFS)
+            return is_complete;
+        is_complete = is_complete && got >= 0;
+        if (got == sizeof(reply) && ntohs(reply.socket.port) == port && reply.socket.peer_port)
+            add(out, TCP_LAST_ACK, ntohs(reply.socket.peer_port));
+    }
+    return false;
 }
 
 void tcp_connections_free(struct tcp_connections *connections)

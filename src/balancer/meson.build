@@ -3,6 +3,7 @@ balancer_library = static_library(
   'balancer',
   'balancer.c',
   'loopback.c',
+  'remote.c',
   'replica_pool.c',
   'supervisor.c',
   'tcp_proxy.c',

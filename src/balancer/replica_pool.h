@@ -1,7 +1,8 @@
 /* Chooses the replica for each new connection, by least connections. Replicas are identified by
- * port. */
+ * host and port. */
 #pragma once
 
+#include <netinet/in.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -9,10 +10,10 @@
 /* How long a replica is skipped after a failed connection. */
 #define REPLICA_POOL_RETRY_MS 50
 
-/* A replica's loopback address. A server that binds to "localhost" may listen on ::1 only. */
 struct replica_address {
-    int port; /* 0 for no replica */
-    bool ipv6;
+    int port;                    /* 0 for no replica */
+    char host[INET6_ADDRSTRLEN]; /* a numeric IP address, or "" for loopback */
+    bool ipv6; /* for loopback; a server that binds to "localhost" may listen on ::1 only */
 };
 
 struct pool_replica {
@@ -29,15 +30,19 @@ struct replica_pool {
     size_t next_index; /* where the next search starts, so that ties go round robin */
 };
 
-/* Sets the ready replicas from `ports`, a list of numbers separated by spaces. */
-void replica_pool_set(struct replica_pool *pool, const char *ports);
+/* Sets the ready replicas from a list of PORT or HOST:PORT, separated by spaces. The list ends at
+ * the first word that is neither. */
+void replica_pool_set(struct replica_pool *pool, const char *list);
+
+int64_t replica_pool_count_ready(const struct replica_pool *pool);
+int64_t replica_pool_count_connections(const struct replica_pool *pool);
 
 /* Chooses the ready replica with the fewest connections, and counts one more for it. The result's
  * port is 0 if there is none. */
 struct replica_address replica_pool_take(struct replica_pool *pool, int64_t now_ms);
 
 /* Undoes one replica_pool_take(). */
-void replica_pool_release(struct replica_pool *pool, int port);
+void replica_pool_release(struct replica_pool *pool, struct replica_address taken);
 
 /* Records that connecting to a replica failed. Call it before replica_pool_release(). The next try
  * uses the other address family. */

@@ -1,8 +1,10 @@
 #include "balancer/supervisor.h"
 
 #include <errno.h>
+#include <event2/buffer.h>
+#include <event2/event.h>
 #include <fcntl.h>
-#include <poll.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -11,6 +13,7 @@
 
 #include "balancer/balancer.h"
 #include "balancer/loopback.h"
+#include "balancer/remote.h"
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/procfs.h"
@@ -30,28 +33,39 @@
 
 struct supervisor {
     int port;
+    struct strlist command;
+    bool is_public;
+    int64_t wait_ms;
     char *socket_path;
     char *run_marker;
     char *port_marker;
-    char *port_list; /* the line to send to the balancer; NULL if none should run */
+    char *orders; /* the line to send to the balancer; NULL if none should run */
     bool closed;
-    int fd; /* connected to a balancer that has been sent `port_list`, or -1 */
+    int fd;                 /* connected to a balancer that has been sent `orders`, or -1 */
+    struct event *readable; /* watches `fd`, or NULL */
+    struct evbuffer *input;
+    struct service_traffic traffic;
     int64_t start_after_ms;
     pid_t *children; /* balancers that may be this process's to reap */
     size_t child_count;
     char *error;
 };
 
-struct supervisor *supervisor_new(const char *run_dir, const char *run_id, int port)
+struct supervisor *supervisor_new(const struct supervisor_config *config)
 {
     struct supervisor *supervisor = xmalloc(sizeof(*supervisor));
     *supervisor = (struct supervisor){
-        .port = port,
-        .socket_path = xasprintf(SOCKET_PATH, run_dir, port),
-        .run_marker = xasprintf(RUN_MARKER, run_id),
-        .port_marker = xasprintf(PORT_MARKER, port),
+        .port = config->port,
+        .is_public = config->is_public,
+        .wait_ms = config->wait_ms,
+        .socket_path = xasprintf(SOCKET_PATH, config->socket_dir, config->port),
+        .run_marker = xasprintf(RUN_MARKER, config->run_id),
+        .port_marker = xasprintf(PORT_MARKER, config->port),
         .fd = -1,
+        .input = evbuffer_new(),
     };
+    if (config->command)
+        strlist_add_all(&supervisor->command, config->command);
     return supervisor;
 }
 
@@ -87,21 +101,31 @@ static size_t signal_balancers(struct supervisor *supervisor, int number, const 
     return proc_table_signal(&table, number);
 }
 
+static int listen_for_clients(const struct supervisor *supervisor, int *out, struct error *err)
+{
+    if (supervisor->is_public)
+        return remote_listen(supervisor->port, out, err);
+    *out = loopback_listen(supervisor->port);
+    return *out < 0 ? error_errno(err, errno, "listen on 127.0.0.1:%d", supervisor->port) : 0;
+}
+
 /* The sockets are created here, so that a failure shows at once and nothing waits for the child. */
 static int start_balancer(struct supervisor *supervisor, struct error *err)
 {
-    AUTO_FD int clients = loopback_listen(supervisor->port);
-    if (clients < 0)
-        return error_errno(err, errno, "listen on 127.0.0.1:%d", supervisor->port);
+    AUTO_FD int clients = -1;
     AUTO_FD int control = -1;
-    if (socket_listen(supervisor->socket_path, &control, err) < 0)
+    if (listen_for_clients(supervisor, &clients, err) < 0 ||
+        socket_listen(supervisor->socket_path, &control, err) < 0)
         return -1;
     AUTO_FD int file = open(supervisor->socket_path, O_PATH | O_CLOEXEC);
     if (file < 0)
         return error_errno(err, errno, "open %s", supervisor->socket_path);
 
     AUTO(strlist_free) struct strlist argv = { 0 };
-    strlist_add(&argv, "drover");
+    strlist_add_all(&argv, &supervisor->command);
+    const char *program = argv.len > 0 ? argv.items[0] : self_command();
+    if (argv.len == 0)
+        strlist_add(&argv, "drover");
     strlist_add(&argv, BALANCER_MODE);
     AUTO(strlist_free) struct strlist env = { 0 };
     strlist_add_environ(&env);
@@ -109,7 +133,7 @@ static int start_balancer(struct supervisor *supervisor, struct error *err)
     strlist_putenv(&env, supervisor->port_marker);
     const int fds[] = { clients, control, file };
     struct spawn spawn = {
-        self_command(), &argv, &env, -1, STDERR_FILENO, fds, .pass_len = ARRAY_LEN(fds)
+        program, &argv, &env, -1, STDERR_FILENO, fds, .pass_len = ARRAY_LEN(fds)
     };
     pid_t pid;
     if (spawn_start(&spawn, &pid, err) < 0)
@@ -118,12 +142,65 @@ static int start_balancer(struct supervisor *supervisor, struct error *err)
     return 0;
 }
 
-/* After a partial write the balancer drops the line, and gets all of it on the next connection. */
-static void send_port_list(struct supervisor *supervisor)
+static void hang_up(struct supervisor *supervisor)
 {
-    size_t len = strlen(supervisor->port_list);
-    if (send(supervisor->fd, supervisor->port_list, len, MSG_NOSIGNAL) != (ssize_t)len)
-        fd_close(&supervisor->fd);
+    if (supervisor->readable)
+        event_free(STEAL(supervisor->readable));
+    fd_close(&supervisor->fd);
+    evbuffer_drain(supervisor->input, evbuffer_get_length(supervisor->input));
+    supervisor->traffic = (struct service_traffic){ 0 };
+}
+
+static void take_report(struct service_traffic *traffic, char *line)
+{
+    int64_t report[BALANCER_REPORT_COUNT];
+    for (size_t i = 0; i < BALANCER_REPORT_COUNT; i++)
+        report[i] = strtoll(line, &line, 10);
+    traffic->is_known = true;
+    traffic->is_diverted = report[BALANCER_REPORT_READY] == 0;
+    traffic->open = report[BALANCER_REPORT_OPEN];
+    traffic->held = report[BALANCER_REPORT_HELD];
+    traffic->arrived += report[BALANCER_REPORT_ARRIVED];
+    traffic->expired += report[BALANCER_REPORT_EXPIRED];
+}
+
+static void read_reports(struct supervisor *supervisor)
+{
+    int got;
+    while ((got = evbuffer_read(supervisor->input, supervisor->fd, -1)) > 0)
+        for (char *line; (line = evbuffer_readln(supervisor->input, NULL, EVBUFFER_EOL_LF));
+             free(line))
+            take_report(&supervisor->traffic, line);
+    if (got == 0 || errno != EAGAIN)
+        hang_up(supervisor);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *supervisor)
+{
+    (void)fd;
+    (void)what;
+    read_reports(supervisor);
+}
+
+struct service_traffic supervisor_take_traffic(struct supervisor *supervisor,
+                                               struct event_base *events)
+{
+    if (supervisor->fd >= 0 && !supervisor->readable) {
+        supervisor->readable =
+            event_new(events, supervisor->fd, EV_READ | EV_PERSIST, on_readable, supervisor);
+        event_add(supervisor->readable, NULL);
+    }
+    struct service_traffic traffic = supervisor->traffic;
+    supervisor->traffic.arrived = supervisor->traffic.expired = 0;
+    return traffic;
+}
+
+/* After a partial write the balancer drops the line, and gets all of it on the next connection. */
+static void send_orders(struct supervisor *supervisor)
+{
+    size_t len = strlen(supervisor->orders);
+    if (send(supervisor->fd, supervisor->orders, len, MSG_NOSIGNAL) != (ssize_t)len)
+        hang_up(supervisor);
 }
 
 static void connect_or_start(struct supervisor *supervisor)
@@ -137,41 +214,43 @@ static void connect_or_start(struct supervisor *supervisor)
         supervisor->error = xasprintf("the balancer cannot %s", err.message);
         return;
     }
-    send_port_list(supervisor);
+    send_orders(supervisor);
     signal_balancers(supervisor, SIGTERM, supervisor->port_marker);
 }
 
 void supervisor_check(struct supervisor *supervisor)
 {
     reap(supervisor);
-    /* A balancer never writes, so a readable socket means that it has closed. */
-    if (supervisor->fd >= 0 && poll(&(struct pollfd){ supervisor->fd, POLLIN, 0 }, 1, 0) > 0)
-        fd_close(&supervisor->fd);
-    if (supervisor->port_list && supervisor->fd < 0 &&
-        clock_steady_ms() >= supervisor->start_after_ms)
+    if (supervisor->fd >= 0)
+        read_reports(supervisor);
+    if (supervisor->orders && supervisor->fd < 0 && clock_steady_ms() >= supervisor->start_after_ms)
         connect_or_start(supervisor);
 }
 
-void supervisor_serve(struct supervisor *supervisor, const int *ports, size_t count)
+void supervisor_serve(struct supervisor *supervisor, const struct replica_address *replicas,
+                      size_t count)
 {
-    AUTO(buf_free) struct buf port_list = { 0 };
+    AUTO(buf_free) struct buf orders = { 0 };
     for (size_t i = 0; i < count; i++)
-        buf_addf(&port_list, "%d ", ports[i]);
-    buf_addc(&port_list, '\n');
+        buf_addf(&orders, "%s%s%d ", replicas[i].host, *replicas[i].host ? ":" : "",
+                 replicas[i].port);
+    if (supervisor->wait_ms)
+        buf_addf(&orders, BALANCER_WAIT_WORD "%" PRId64, supervisor->wait_ms);
+    buf_addc(&orders, '\n');
     supervisor->closed = false;
-    if (!text_equal(supervisor->port_list, port_list.data)) {
-        xstrset(&supervisor->port_list, port_list.data);
+    if (!text_equal(supervisor->orders, orders.data)) {
+        xstrset(&supervisor->orders, orders.data);
         if (supervisor->fd >= 0)
-            send_port_list(supervisor);
+            send_orders(supervisor);
     }
     supervisor_check(supervisor);
 }
 
 static void disconnect(struct supervisor *supervisor)
 {
-    xstrset(&supervisor->port_list, NULL);
+    xstrset(&supervisor->orders, NULL);
     xstrset(&supervisor->error, NULL);
-    fd_close(&supervisor->fd);
+    hang_up(supervisor);
     supervisor->start_after_ms = 0;
 }
 
@@ -211,6 +290,8 @@ void supervisor_free(struct supervisor *supervisor)
         return;
     disconnect(supervisor);
     reap(supervisor);
+    strlist_free(&supervisor->command);
+    evbuffer_free(supervisor->input);
     free(supervisor->children);
     free(supervisor->socket_path);
     free(supervisor->run_marker);

@@ -6,15 +6,37 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "balancer/replica_pool.h"
 #include "base/alloc.h"
+#include "base/strlist.h"
+#include "model/service_traffic.h"
 
+struct event_base;
 struct supervisor;
 
-/* Starts no process until supervisor_serve() is called. */
-NEVER_NULL struct supervisor *supervisor_new(const char *run_dir, const char *run_id, int port);
+struct supervisor_config {
+    const char *socket_dir; /* where the control socket goes */
+    const char *run_id;
+    int port;
+    const struct strlist *command; /* that starts drover, or NULL for self_command() */
+    bool is_public;                /* it listens on every interface, and not only on 127.0.0.1 */
 
-/* Keeps a balancer running from now on, with the replicas on `ports` as the ready ones. */
-void supervisor_serve(struct supervisor *supervisor, const int *ports, size_t count);
+    /* For a service that may sleep, how long a client is held. With 0, the balancer has its own
+     * limit and reports nothing. */
+    int64_t wait_ms;
+};
+
+/* Starts no process until supervisor_serve() is called. */
+NEVER_NULL struct supervisor *supervisor_new(const struct supervisor_config *config);
+
+/* Keeps a balancer running from now on, with these replicas as the ready ones. */
+void supervisor_serve(struct supervisor *supervisor, const struct replica_address *replicas,
+                      size_t count);
+
+/* Returns what the balancer has reported. Its next report will end a wait of `events`, which must
+ * outlive the supervisor. */
+struct service_traffic supervisor_take_traffic(struct supervisor *supervisor,
+                                               struct event_base *events);
 
 /* Makes the port refuse new connections. Open connections continue. */
 void supervisor_close(struct supervisor *supervisor);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "balancer/loopback.h"
+#include "balancer/remote.h"
 #include "base/buf.h"
 #include "base/clock.h"
 #include "base/fs.h"
@@ -18,6 +19,10 @@
 /* After one side stops accepting data, how long its remaining output may take to reach the
  * other. */
 #define LINGER_MS (2 * SECOND_MS)
+
+/* Held clients go to a replica a few at a time, since many servers have a backlog of only 5. */
+#define RELEASED_AT_ONCE 4
+#define RELEASE_EVERY_MS 2
 
 /* One direction of a connection. It waits to write while it has unsent bytes, and else to read. */
 struct flow {
@@ -34,8 +39,9 @@ struct proxy_connection {
     int client_fd;
     int replica_fd;
     struct replica_address address; /* the replica whose count includes this connection */
-    int64_t deadline_ms;
-    struct event wait; /* for a replica to be ready or to accept, or for LINGER_MS */
+    int64_t arrived_ms;
+    TAILQ_ENTRY(proxy_connection) queue; /* used while it is held */
+    struct event wait;                   /* for a replica to accept, or for LINGER_MS */
     struct flow request;
     struct flow response;
     bool broken; /* both sides are reset when it ends */
@@ -55,7 +61,7 @@ static void cancel(struct event *event)
 static void release_replica(struct proxy_connection *connection)
 {
     if (connection->address.port)
-        replica_pool_release(&connection->proxy->replicas, connection->address.port);
+        replica_pool_release(&connection->proxy->replicas, connection->address);
     connection->address.port = 0;
 }
 
@@ -198,45 +204,125 @@ static void skip_replica(struct proxy_connection *connection)
     fd_close(&connection->replica_fd);
 }
 
-static void on_waited(evutil_socket_t fd, short what, void *argument);
-
-static void connect_to_replica(struct proxy_connection *connection)
+static int dial(const struct replica_address *address)
 {
-    int64_t now_ms = clock_steady_ms();
-    if (now_ms > connection->deadline_ms) {
-        abort_connection(connection);
-        return;
-    }
-    while ((connection->address = replica_pool_take(&connection->proxy->replicas, now_ms)).port &&
-           (connection->replica_fd =
-                loopback_dial(connection->address.port, connection->address.ipv6)) < 0)
-        skip_replica(connection);
-    if (!connection->address.port)
-        wait_then(connection, -1, REPLICA_POOL_RETRY_MS, on_waited);
-    else if (socket_is_connected(connection->replica_fd)) /* as is usual on loopback */
-        start_flows(connection);
-    else
-        wait_then(connection, connection->replica_fd, CONNECT_TIMEOUT_MS, on_waited);
+    return *address->host ? remote_dial(address->host, address->port)
+                          : loopback_dial(address->port, address->ipv6);
 }
 
-static void on_waited(evutil_socket_t fd, short what, void *argument)
+static void on_dialled(evutil_socket_t fd, short what, void *argument);
+
+/* Returns false if no replica can be tried now. */
+static bool connect_to_replica(struct proxy_connection *connection)
+{
+    struct replica_pool *replicas = &connection->proxy->replicas;
+    int64_t now_ms = clock_steady_ms();
+    while ((connection->address = replica_pool_take(replicas, now_ms)).port &&
+           (connection->replica_fd = dial(&connection->address)) < 0)
+        skip_replica(connection);
+    if (!connection->address.port)
+        return false;
+    if (socket_is_connected(connection->replica_fd)) /* as is usual on loopback */
+        start_flows(connection);
+    else
+        wait_then(connection, connection->replica_fd, CONNECT_TIMEOUT_MS, on_dialled);
+    return true;
+}
+
+/* A client that comes back from a failed try takes its old place. */
+static void hold(struct proxy_connection *connection)
+{
+    struct tcp_proxy *proxy = connection->proxy;
+    struct proxy_connection *later = TAILQ_FIRST(&proxy->held);
+    while (later && later->arrived_ms <= connection->arrived_ms)
+        later = TAILQ_NEXT(later, queue);
+    if (later)
+        TAILQ_INSERT_BEFORE(later, connection, queue);
+    else
+        TAILQ_INSERT_TAIL(&proxy->held, connection, queue);
+    proxy->held_count++;
+    if (connection == TAILQ_FIRST(&proxy->held))
+        tcp_proxy_review_held(proxy);
+}
+
+static void unhold(struct proxy_connection *connection)
+{
+    TAILQ_REMOVE(&connection->proxy->held, connection, queue);
+    connection->proxy->held_count--;
+}
+
+static void on_dialled(evutil_socket_t fd, short what, void *argument)
 {
     (void)what;
     struct proxy_connection *connection = argument;
-    if (fd >= 0 && socket_is_connected(fd)) {
+    if (socket_is_connected(fd)) {
         start_flows(connection);
         return;
     }
-    if (fd >= 0)
-        skip_replica(connection);
-    connect_to_replica(connection);
+    skip_replica(connection);
+    hold(connection);
+}
+
+/* Returns how long the clients that are still held can be left alone. */
+static int64_t release_held(struct tcp_proxy *proxy)
+{
+    int released = 0;
+    for (struct proxy_connection *oldest; (oldest = TAILQ_FIRST(&proxy->held));) {
+        int64_t left_ms = oldest->arrived_ms + proxy->wait_ms - clock_steady_ms();
+        if (left_ms <= 0) {
+            unhold(oldest);
+            abort_connection(oldest);
+            proxy->expired++;
+        } else if (replica_pool_count_ready(&proxy->replicas) == 0) {
+            return left_ms;
+        } else if (released++ == RELEASED_AT_ONCE) {
+            return RELEASE_EVERY_MS;
+        } else if (connect_to_replica(oldest)) {
+            unhold(oldest);
+        } else {
+            return REPLICA_POOL_RETRY_MS;
+        }
+    }
+    return NEVER_MS;
+}
+
+static void on_held_timer(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd;
+    (void)what;
+    struct tcp_proxy *proxy = argument;
+    int64_t after_ms = release_held(proxy);
+    if (after_ms != NEVER_MS)
+        tcp_proxy_set_timer(proxy->held_timer, after_ms);
+}
+
+void tcp_proxy_review_held(struct tcp_proxy *proxy)
+{
+    tcp_proxy_set_timer(proxy->held_timer, 0);
 }
 
 void tcp_proxy_accept(struct tcp_proxy *proxy, int client_fd)
 {
     struct proxy_connection *connection = xmalloc(sizeof(*connection));
-    *connection = (struct proxy_connection){ proxy, client_fd, .replica_fd = -1,
-                                             .deadline_ms = clock_steady_ms() + proxy->wait_ms };
+    *connection = (struct proxy_connection){
+        .proxy = proxy, .client_fd = client_fd, .replica_fd = -1, .arrived_ms = clock_steady_ms()
+    };
     proxy->count++;
-    connect_to_replica(connection);
+    proxy->arrived++;
+    if (!connect_to_replica(connection))
+        hold(connection);
+}
+
+void tcp_proxy_init(struct tcp_proxy *proxy, struct event_base *events, int64_t wait_ms)
+{
+    *proxy = (struct tcp_proxy){ .events = events,
+                                 .wait_ms = wait_ms,
+                                 .held_timer = evtimer_new(events, on_held_timer, proxy) };
+    TAILQ_INIT(&proxy->held);
+}
+
+void tcp_proxy_free(struct tcp_proxy *proxy)
+{
+    event_free(proxy->held_timer);
+    replica_pool_free(&proxy->replicas);
 }

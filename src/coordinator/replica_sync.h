@@ -13,5 +13,10 @@ int64_t replica_sync_discover(struct loaded_run *run, struct dispatcher *dispatc
 int64_t replica_sync_identify(struct loaded_run *run, struct dispatcher *dispatcher,
                               const char *handle);
 
+/* Tells the engine of the connections to a service that may sleep. A connection that is held later
+ * ends a wait of `events`. */
+void replica_sync_observe_traffic(struct loaded_run *run, struct event_base *events,
+                                  int64_t now_ms);
+
 /* Tells the backend how many replicas are wanted, and which of them take traffic. */
 void replica_sync_publish(struct loaded_run *run);

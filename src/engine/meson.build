@@ -67,6 +67,7 @@ engine_library = static_library(
   'service/replica_tasks.c',
   'service/rollout.c',
   'service/service_workload.c',
+  'service/sleep.c',
   'sharing/fair_shares.c',
   'sharing/quota_sharing.c',
   'sharing/sharing_text.c',

@@ -45,6 +45,7 @@ void engine_free(struct engine *engine)
     packing_free(engine->packing);
     scaling_history_free(&engine->autoscaler.history);
     free(engine->autoscaler.hold_reason);
+    free(engine->sleep.expiry_text);
     free(engine->gang_backoff.cause);
     gpu_quota_free(&engine->sharing.quota);
     free(engine->sharing.backoff.cause);

@@ -10,6 +10,7 @@
 #include "engine/action.h"
 #include "engine/batch/batch_state.h"
 #include "engine/resources/scaling_rule.h"
+#include "engine/service/sleep_state.h"
 #include "engine/task.h"
 #include "engine/worker.h"
 #include "stopping/stopper.h"
@@ -73,6 +74,7 @@ struct engine {
     struct batch_state batch;
     struct packing *packing; /* NULL without `gpu: auto`; see engine/packing/auto_packing.h */
     struct autoscaler autoscaler;
+    struct sleep_state sleep;
     struct gang_backoff gang_backoff;
     struct sharing_state sharing;
     bool warned_of_gpu_error;

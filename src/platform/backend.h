@@ -8,6 +8,7 @@
 #include "model/gpu_quota.h"
 #include "model/records.h"
 #include "model/room.h"
+#include "model/service_traffic.h"
 #include "spec/spec.h"
 
 enum observed_state {
@@ -44,9 +45,11 @@ struct replica_info {
 
 /* The desired state of a service, at the revision that the backend was opened with. */
 struct desired_replicas {
-    int64_t replicas; /* 0 once the service is stopping */
+    int64_t replicas; /* 0 while the service sleeps, and once it is stopping */
     const struct replica_info *workers;
     size_t worker_count;
+    bool is_serving; /* false once it is stopping */
+    bool diverts;    /* new connections are to go to a balancer, which holds them */
 };
 
 /* A worker that the backend has created by itself. */
@@ -57,6 +60,7 @@ struct new_replica {
 
 struct backend;
 struct coordinator_host;
+struct event_base;
 
 /* Every operation treats a worker that the backend does not know as gone. */
 struct backend_ops {
@@ -105,6 +109,10 @@ struct backend_ops {
     /* For a service only. Is polled, and returns true with a worker that has not been adopted yet.
      * The caller then adopts it. */
     bool (*discover)(struct backend *backend, struct new_replica *out);
+
+    /* For a service that may sleep only. Is polled at each step. When a connection comes to be
+     * held, the backend ends the wait of `events`, which outlives it. */
+    struct service_traffic (*observe_traffic)(struct backend *backend, struct event_base *events);
 
     /* For a service only. Adds `address` and `port` to the service's entry in the status, and
      * `trouble` if replicas cannot be created or reached. */

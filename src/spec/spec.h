@@ -103,13 +103,14 @@ enum autoscale_signal {
 
 /* `autoscale`, in numbers of workers. All fields but `max` and `targets` have defaults. */
 struct spec_autoscale {
-    int64_t min;                            /* at least 1 */
+    int64_t min;                            /* 0 only for a service that may sleep */
     int64_t max;                            /* 0 if the file has no `autoscale` */
     double targets[AUTOSCALE_SIGNAL_COUNT]; /* for each worker; 0 for a signal that is not used */
     double tolerance;
     int64_t up_after_ms;
     int64_t down_after_ms;
     int64_t warm_up_ms; /* a worker's usage is ignored for this long after it starts work */
+    int64_t wake_timeout_ms;
 };
 
 /* `serve`. All fields but `port` and `ready` have defaults. */
@@ -381,6 +382,18 @@ static inline bool spec_needs_listing(const struct spec *spec)
 static inline const char *spec_image_workdir(const struct spec *spec)
 {
     return spec->capabilities.containers ? spec->cluster.workdir : NULL;
+}
+
+/* True for a service that gives up its last replica when it is idle. */
+static inline bool spec_may_sleep(const struct spec *spec)
+{
+    return spec->autoscale.max > 0 && spec->autoscale.min == 0;
+}
+
+/* How long such a service holds a connection while no replica is ready, or 0 for any other. */
+static inline int64_t spec_hold_ms(const struct spec *spec)
+{
+    return spec_may_sleep(spec) ? spec->autoscale.wake_timeout_ms : 0;
 }
 
 /* True if tasks run in a copy of the file's folder. If not, they run in that folder itself, or in

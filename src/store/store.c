@@ -64,6 +64,8 @@ static int execute(struct store *store, const char *sql, struct error *err)
                : store_report_error(store, "open", err);
 }
 
+#define CREATE_DECISION_INDEX "CREATE INDEX decision ON event (id) WHERE " SCALING_EVENTS ";"
+
 static int create_schema(struct store *store, struct error *err)
 {
     AUTO(buf_free) struct buf sql = { 0 };
@@ -72,9 +74,8 @@ static int create_schema(struct store *store, struct error *err)
         sql_table_add_create(all_tables[i], &sql);
     buf_addf(&sql,
              "CREATE INDEX open_task ON task (state) WHERE " OPEN_TASKS ";"
-             "CREATE INDEX item_in_play ON item (serial) WHERE " ACTIVE_ITEMS ";"
-             "CREATE INDEX decision ON event (id) WHERE " SCALING_EVENTS ";"
-             "PRAGMA user_version = %d; COMMIT;",
+             "CREATE INDEX item_in_play ON item (serial) WHERE " ACTIVE_ITEMS
+             ";" CREATE_DECISION_INDEX "PRAGMA user_version = %d; COMMIT;",
              STORE_FORMAT);
     return execute(store, buf_str(&sql), err);
 }
@@ -86,6 +87,9 @@ static int migrate(struct store *store, int64_t format, struct error *err)
         migration_add_sql(store->db, all_tables[i], &sql);
     if (sql.len == 0 && format == STORE_FORMAT)
         return 0;
+
+    /* The index of format 1 left out decisions to scale to zero. */
+    buf_adds(&sql, "DROP INDEX IF EXISTS decision;" CREATE_DECISION_INDEX);
     buf_addf(&sql, "PRAGMA user_version = %d", STORE_FORMAT);
     return execute(store, buf_str(&sql), err);
 }

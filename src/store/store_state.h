@@ -7,7 +7,7 @@
 /* The conditions of the partial indexes. SQLite uses one only if a query repeats its condition.
  * Only the few tasks that are pending, running or failed are indexed. */
 #define OPEN_TASKS "state IN (0, 1, 5)"
-#define SCALING_EVENTS "scaled_to > 0"
+#define SCALING_EVENTS "scaled_from + scaled_to > 0"
 #define ACTIVE_ITEMS "settled = 0 OR (fate = 2 AND (open > 0 OR failed = 0))"
 
 /* The statements that change the database without writing a whole record. */

@@ -11,6 +11,10 @@
 /* The container's CPU limit, if drover added it to satisfy the namespace. */
 #define AGENT_ADDED_CPU_VARIABLE "DROVER_ADDED_CPU_LIMIT"
 
+/* Set for a replica of a service that may sleep. The agent listens on this port while the replica
+ * is ready, and reports whether the replica has had clients. */
+#define AGENT_READY_PORT_VARIABLE "DROVER_READY_PORT"
+
 /* The agent cannot see its GPU. Its last line is AGENT_ERROR_PREFIX and then "cause; remedy". */
 #define AGENT_EXIT_NO_GPU 69
 #define AGENT_ERROR_PREFIX "drover-agent: "

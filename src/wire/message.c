@@ -246,6 +246,10 @@ static void code_sample(struct codec *codec, struct usage_sample *sample)
             codec->failed = true;
     }
     codec_text(codec, &sample->gpu_error);
+    if (codec_has_more(codec, sample->had_clients)) {
+        codec_bool(codec, &sample->had_clients);
+        codec->failed = codec->failed || !sample->had_clients;
+    }
 }
 
 static void code_readiness(struct codec *codec, struct readiness *readiness)

@@ -132,6 +132,7 @@ struct readiness {
 struct usage_sample {
     struct usage usage;
     const char *gpu_error; /* why a GPU's reading is unknown, as in "nvidia-smi hangs" */
+    bool had_clients;      /* a watched replica has had a connection since the last sample */
 };
 
 /* The CPU time that an attempt's command has used since the last sample. It comes with each sample

@@ -166,6 +166,8 @@ static void feed_netlink(const struct parts *parts)
     datagram = parts->at;
     AUTO(tcp_connections_free) struct tcp_connections connections = { 0 };
     assert(tcp_connections_list(0x1f90, &connections));
+    datagram = parts->at;
+    assert(tcp_connections_read_closed(-1, 0x1f90, &connections));
     datagram = NULL;
 }
 
@@ -185,15 +187,15 @@ static void feed_probe(const struct parts *parts)
 static void feed_balancer(const struct parts *parts)
 {
     struct replica_pool replicas = { 0 };
-    int ports[MOST_PARTS];
+    struct replica_address taken[MOST_PARTS];
     for (size_t i = 0; i < MOST_PARTS; i++) {
         replica_pool_set(&replicas, parts->at[i].text);
-        ports[i] = replica_pool_take(&replicas, 0).port;
-        assert(ports[i] >= 0 && ports[i] <= UINT16_MAX);
+        taken[i] = replica_pool_take(&replicas, 0);
+        assert(taken[i].port >= 0 && taken[i].port <= UINT16_MAX);
     }
     for (size_t i = 0; i < MOST_PARTS; i++)
-        if (ports[i])
-            replica_pool_release(&replicas, ports[i]);
+        if (taken[i].port)
+            replica_pool_release(&replicas, taken[i]);
     replica_pool_set(&replicas, "");
     assert(replicas.len == 0);
     replica_pool_free(&replicas);

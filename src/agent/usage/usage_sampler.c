@@ -41,8 +41,10 @@ static void measure(struct usage_sampler *sampler, const struct attempts *attemp
     for (size_t i = 0; i < attempts->slot_count; i++) {
         const struct runner_slot *slot = &attempts->slots[i];
         runners[i] = slot->runner;
-        if (slot->result && slot->result->replica)
-            usage->connections = replica_monitor_count_connections(slot->result->replica);
+        if (!slot->result || !slot->result->replica)
+            continue;
+        usage->connections = replica_monitor_count_connections(slot->result->replica);
+        sampler->had_clients |= replica_monitor_take_had_clients(slot->result->replica);
     }
 
     struct proc_usage_reading reading =
@@ -62,11 +64,15 @@ static void measure(struct usage_sampler *sampler, const struct attempts *attemp
 /* An old sample is useless, so it is dropped if the coordinator is disconnected or behind. */
 static void send_sample(struct usage_sampler *sampler, struct coordinator_link *coordinator_link)
 {
-    struct message message = { .type = MESSAGE_SAMPLE, .sample.usage = sampler->usage };
+    struct message message = { .type = MESSAGE_SAMPLE,
+                               .sample = { .usage = sampler->usage,
+                                           .had_clients = sampler->had_clients } };
     gpu_sampler_fill(&sampler->gpu_sampler, &message.sample);
     if (coordinator_link->answered &&
-        connection_queued_bytes(&coordinator_link->connection) < WIRE_MAX_FRAME_BYTES)
+        connection_queued_bytes(&coordinator_link->connection) < WIRE_MAX_FRAME_BYTES) {
         connection_queue(&coordinator_link->connection, &message);
+        sampler->had_clients = false;
+    }
     sampler->unsent = false;
 }
 

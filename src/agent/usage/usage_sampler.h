@@ -15,7 +15,8 @@ struct usage_sampler {
     int64_t cpu_ms;                 /* the total CPU time at the last reading */
     int64_t measured_ms;            /* the time of the last reading */
     struct usage usage;
-    bool unsent; /* the sample waits for nvidia-smi, but only until the next sample is due */
+    bool had_clients; /* since the last sample that was sent */
+    bool unsent;      /* the sample waits for nvidia-smi, but only until the next sample is due */
 };
 
 void usage_sampler_init(struct usage_sampler *sampler);

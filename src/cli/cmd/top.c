@@ -52,7 +52,11 @@ static void add_notes(struct text_table *table, const struct run_status *status)
 {
     const char *name = status->name;
     const char *waiting = status->waiting;
-    if (status->workers.len == 0)
+    if (status->service.sleep == SLEEP_STATUS_ASLEEP)
+        text_table_add_note(table, STYLE_BOLD, name, "asleep, until a connection comes");
+    else if (status->service.sleep == SLEEP_STATUS_WAKING)
+        text_table_add_note(table, STYLE_BOLD, name, "waking");
+    else if (status->workers.len == 0)
         text_table_add_note(table, STYLE_BOLD, name,
                             waiting ? waiting : "it has no workers just now");
     for (size_t i = 0; i < status->warnings.len; i++)

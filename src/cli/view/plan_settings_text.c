@@ -85,7 +85,8 @@ static void add_autoscale(struct buf *out, const struct spec_autoscale *autoscal
 {
     if (!autoscale->max)
         return;
-    const char *separator = "It scales to keep each worker's ";
+    const char *lead = "It scales to keep each worker's ";
+    const char *separator = lead;
     for (enum autoscale_signal signal = 0; signal < AUTOSCALE_SIGNAL_COUNT; signal++) {
         if (autoscale->targets[signal] <= 0)
             continue;
@@ -93,10 +94,23 @@ static void add_autoscale(struct buf *out, const struct spec_autoscale *autoscal
                  autoscale->targets[signal]);
         separator = " or ";
     }
+    if (separator == lead)
+        return;
     buf_adds(out, ": up after ");
     number_add_duration(out, autoscale->up_after_ms);
     buf_adds(out, ", down after ");
     number_add_duration(out, autoscale->down_after_ms);
+    buf_adds(out, ".\n");
+}
+
+static void add_sleep(struct buf *out, const struct spec *spec)
+{
+    if (!spec_may_sleep(spec))
+        return;
+    buf_adds(out, "It sleeps after ");
+    number_add_duration(out, spec->autoscale.down_after_ms);
+    buf_adds(out, " without a connection. The next one wakes it, and is held for up to ");
+    number_add_duration(out, spec->autoscale.wake_timeout_ms);
     buf_adds(out, ".\n");
 }
 
@@ -139,6 +153,7 @@ static void add_gang(struct buf *out, const struct spec *spec)
 void plan_settings_text_add(struct buf *out, const struct spec *spec)
 {
     add_gang(out, spec);
+    add_sleep(out, spec);
     add_serving(out, spec);
     add_autoscale(out, &spec->autoscale);
     add_gpu_sharing(out, &spec->resources);

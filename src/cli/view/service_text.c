@@ -2,13 +2,19 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "platform/platform.h"
 
 void service_text_add_readiness(struct buf *out, const struct run_status *status)
 {
     const struct service_status *service = &status->service;
-    terminal_add(out, service->ready >= service->replicas ? STYLE_GREEN : STYLE_YELLOW,
-                 "%" PRId64 "/%" PRId64 " ready", service->ready, service->replicas);
+    if (service->sleep == SLEEP_STATUS_ASLEEP)
+        terminal_add(out, STYLE_GREEN, "asleep");
+    else if (service->sleep == SLEEP_STATUS_WAKING)
+        terminal_add(out, STYLE_YELLOW, "waking");
+    else
+        terminal_add(out, service->ready >= service->replicas ? STYLE_GREEN : STYLE_YELLOW,
+                     "%" PRId64 "/%" PRId64 " ready", service->ready, service->replicas);
 }
 
 void service_text_add_address(struct buf *out, const struct run_status *status)
@@ -39,6 +45,10 @@ void service_text_add_notes(struct text_table *table, const struct run_status *s
     struct buf cell = { 0 };
     service_text_add_rollout(&cell, status);
     text_table_take_note(table, STYLE_CYAN, "rollout", &cell);
+    if (status->service.held > 0)
+        buf_addf(&cell, "%" PRId64 " connection%s, until a replica is ready", status->service.held,
+                 text_plural(status->service.held));
+    text_table_take_note(table, STYLE_YELLOW, "holding", &cell);
     text_table_add_note(table, STYLE_YELLOW, "problem", status->service.problem);
 }
 

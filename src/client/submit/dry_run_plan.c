@@ -168,7 +168,7 @@ static int64_t count_parallel(const struct spec *spec, const struct capacity *ca
     if (resources->gpu_auto && !spec->parallel)
         return spec->max_parallel;
     int64_t tasks_per_gpu = resources->gpu_auto ? SPEC_MAX_TASKS_PER_GPU : resources->tasks_per_gpu;
-    int64_t workers = spec->autoscale.max ? spec->autoscale.min : capacity->default_workers;
+    int64_t workers = spec->autoscale.max ? MAX(spec->autoscale.min, 1) : capacity->default_workers;
     int64_t parallel = spec->parallel ? spec->parallel : workers * tasks_per_gpu;
     parallel = MIN(parallel, MIN(capacity->max_workers, SPEC_MAX_PARALLEL) * tasks_per_gpu);
     return MIN(parallel, spec->max_parallel ? spec->max_parallel : SPEC_MAX_PARALLEL);

@@ -10,6 +10,7 @@
 #include "engine/resources/worker_usage.h"
 #include "engine/service/replica_tasks.h"
 #include "engine/service/rollout.h"
+#include "engine/service/sleep.h"
 #include "spec/workload_traits.h"
 
 #define MAX_DECISIONS 5
@@ -102,10 +103,15 @@ static struct usage_summary describe_usage(const struct engine *engine,
 static struct service_status describe_service(const struct loaded_run *run,
                                               struct field_storage *memory)
 {
+    static const enum sleep_status sleep_statuses[] = { [SLEEP_AWAKE] = SLEEP_STATUS_AWAKE,
+                                                        [SLEEP_ASLEEP] = SLEEP_STATUS_ASLEEP,
+                                                        [SLEEP_WAKING] = SLEEP_STATUS_WAKING,
+                                                        [SLEEP_NEVER] = SLEEP_STATUS_NONE };
     const struct engine *engine = &run->engine;
     struct backend *backend = run->backend;
     if (!workload_of(engine->rules.spec->kind)->serves_traffic)
-        return (struct service_status){ .rollout = ROLLOUT_STATUS_NONE };
+        return (struct service_status){ .rollout = ROLLOUT_STATUS_NONE,
+                                        .sleep = SLEEP_STATUS_NONE };
     struct replica_counts counts = rollout_count_replicas(engine);
     struct service_status service = {
         .present = true,
@@ -114,6 +120,8 @@ static struct service_status describe_service(const struct loaded_run *run,
         .ready = counts.updated_ready + counts.old_ready,
         .updated = counts.updated_ready,
         .rollout = backend ? rollout_status_from_name(rollout_state(engine)) : ROLLOUT_STATUS_NONE,
+        .sleep = sleep_statuses[sleep_phase(engine)],
+        .held = backend ? engine->sleep.traffic.held : 0,
         .problem = engine->run.service.rollout_failure,
     };
     if (backend) {
@@ -121,6 +129,8 @@ static struct service_status describe_service(const struct loaded_run *run,
         backend->ops->describe_service(backend, overrides);
         json_fields_update(&service_status_fields, overrides, NULL, &service);
     }
+    if (backend && engine->sleep.expiry_text && !engine->run.service.rollout_failure)
+        service.problem = engine->sleep.expiry_text;
     return service;
 }
 
@@ -134,19 +144,22 @@ static bool prepend_decision(void *context, void *record)
     return status->autoscale.decisions.len < MAX_DECISIONS;
 }
 
-static int describe_autoscale(const struct loaded_run *run, struct run_status *status,
-                              struct error *err)
+static int describe_autoscale(const struct loaded_run *run, int64_t now_ms,
+                              struct run_status *status, struct error *err)
 {
     const struct engine *engine = &run->engine;
     const struct spec_autoscale *spec = &engine->rules.spec->autoscale;
     if (!spec->max)
         return 0;
+    const char *obstacle = sleep_obstacle(engine, now_ms);
     status->autoscale = (struct autoscale_status){
         .present = true,
         .min = spec->min,
         .max = spec->max,
         .workers = engine_autoscaled_workers(engine),
-        .held = run->backend ? engine->autoscaler.hold_reason : NULL,
+        .held = !run->backend ? NULL
+                : obstacle    ? obstacle
+                              : engine->autoscaler.hold_reason,
     };
     LIST_RESERVE(&status->memory, status->autoscale.decisions, MAX_DECISIONS);
     return store_query(run->store, QUERY_LAST_SCALING_EVENTS, (struct query_args){ 0 },
@@ -203,5 +216,5 @@ int worker_status_describe(const struct loaded_run *run, int64_t now_ms, struct 
     /* Whatever keeps a backend from creating a replica shows on no worker. */
     if (!status->waiting)
         status->waiting = status->service.problem;
-    return describe_autoscale(run, status, err);
+    return describe_autoscale(run, now_ms, status, err);
 }

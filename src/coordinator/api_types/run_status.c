@@ -25,6 +25,14 @@ static const char *name_rollout(int rollout)
     return names[rollout];
 }
 
+static const char *name_sleep(int sleep)
+{
+    static const char *const names[] = { [SLEEP_STATUS_AWAKE] = "awake",
+                                         [SLEEP_STATUS_ASLEEP] = "asleep",
+                                         [SLEEP_STATUS_WAKING] = "waking" };
+    return names[sleep];
+}
+
 enum rollout_status rollout_status_from_name(const char *name)
 {
     enum rollout_status rollout = 0;
@@ -295,6 +303,8 @@ FIELD_TABLE(service_status,
     FIELD_INT(ready),
     FIELD_INT(updated),
     FIELD_ENUM(rollout, enum rollout_status, name_rollout, ROLLOUT_STATUS_NONE),
+    FIELD_ENUM(sleep, enum sleep_status, name_sleep, SLEEP_STATUS_NONE),
+    FIELD_INT(held),
     FIELD_TEXT_AS("trouble", problem),
     FIELD_TEXT(external, .omit_null = true),
     FIELD_NONZERO_INT(node_port, .omit_null = true));

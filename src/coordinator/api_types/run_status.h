@@ -254,6 +254,13 @@ enum rollout_status {
 /* Returns ROLLOUT_STATUS_NONE for an unknown name. */
 enum rollout_status rollout_status_from_name(const char *name);
 
+enum sleep_status {
+    SLEEP_STATUS_AWAKE,
+    SLEEP_STATUS_ASLEEP,
+    SLEEP_STATUS_WAKING,
+    SLEEP_STATUS_NONE, /* it is not running, or may not sleep */
+};
+
 struct service_status {
     bool present;
     const char *address;
@@ -262,6 +269,8 @@ struct service_status {
     int64_t ready;
     int64_t updated; /* of the ready ones, those of the current revision */
     enum rollout_status rollout;
+    enum sleep_status sleep;
+    int64_t held; /* connections that wait for a replica of a service that may sleep */
     const char *problem;
     const char *external; /* the address outside the cluster */
     int64_t node_port;

@@ -74,6 +74,14 @@ static void scale_to(struct engine *engine, int64_t workers, const char *reason,
     engine_workload(engine)->on_scaled(engine, workers, now_ms);
 }
 
+void autoscale_driver_restart_at(struct engine *engine, int64_t workers, const char *reason,
+                                 int64_t now_ms)
+{
+    scaling_history_free(&engine->autoscaler.history);
+    xstrset(&engine->autoscaler.hold_reason, NULL);
+    scale_to(engine, workers, reason, now_ms);
+}
+
 static void decide(struct engine *engine, int64_t ceiling, int64_t now_ms)
 {
     struct autoscaler *autoscaler = &engine->autoscaler;
@@ -104,7 +112,8 @@ int64_t autoscale_driver_run(struct engine *engine, int64_t now_ms)
 {
     const struct spec_autoscale *spec = &engine->rules.spec->autoscale;
     struct autoscaler *autoscaler = &engine->autoscaler;
-    if (!spec->max || engine_is_halting(engine) || engine_needs_prepare(engine))
+    if (engine_autoscaled_workers(engine) == 0 || engine_is_halting(engine) ||
+        engine_needs_prepare(engine))
         return NEVER_MS;
     if (now_ms < autoscaler->next_ms)
         return autoscaler->next_ms;

@@ -109,7 +109,7 @@ static struct demand greatest_demand(const struct scaling_input *input)
             (demand.workers == greatest.workers && demand.is_blocked))
             greatest = demand;
     }
-    return greatest;
+    return greatest.workers < 0 ? (struct demand){ .workers = input->wanted } : greatest;
 }
 
 static void add_to_history(struct scaling_history *history, const struct scaling_input *input,
@@ -190,7 +190,7 @@ static void add_blocker(struct buf *out, const struct spec_autoscale *spec,
 
 static int64_t bounded(const struct scaling_input *input, int64_t workers)
 {
-    return MIN(MIN(MAX(workers, input->spec->min), input->spec->max), MAX(input->ceiling, 1));
+    return MAX(MIN(MIN(MAX(workers, input->spec->min), input->spec->max), input->ceiling), 1);
 }
 
 static bool is_held_by_bound(const struct scaling_input *input, int64_t workers)

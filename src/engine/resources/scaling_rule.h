@@ -26,9 +26,9 @@ struct scaling_input {
     int64_t now_ms;
 };
 
-/* Call about once a second. Returns how many workers to want. If that differs from `wanted`, it
- * adds the reason, as in "gpu_percent is 94 against a target of 70". If a missing reading, a
- * pending worker or a bound prevented a change, it adds that instead. */
+/* Call about once a second. Returns how many workers to want, at least 1. If that differs from
+ * `wanted`, it adds the reason, as in "gpu_percent is 94 against a target of 70". If a missing
+ * reading, a pending worker or a bound prevented a change, it adds that instead. */
 int64_t scaling_decide(struct scaling_history *history, const struct scaling_input *input,
                        struct buf *reason);
 

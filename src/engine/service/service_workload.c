@@ -4,6 +4,7 @@
 #include "engine/schedule.h"
 #include "engine/service/replica_tasks.h"
 #include "engine/service/rollout.h"
+#include "engine/service/sleep.h"
 #include "engine/sharing/quota_sharing.h"
 #include "engine/wait_reason.h"
 #include "engine/workload_ops.h"
@@ -27,13 +28,14 @@ static void finish(struct engine *engine)
 
 static int64_t schedule(struct engine *engine, int64_t now_ms)
 {
+    int64_t sleep_ms = sleep_run(engine, now_ms);
     int64_t rollout_ms = rollout_run(engine, now_ms);
     int64_t sharing_ms = quota_sharing_schedule_service(engine, now_ms);
     int64_t restart_ms = replica_tasks_start_due(engine, now_ms);
     schedule_cancel_attempts(engine);
     if (engine_is_halting(engine) && engine->worker_count == 0)
         finish(engine);
-    return MIN(MIN(rollout_ms, sharing_ms), restart_ms);
+    return MIN(MIN(rollout_ms, sharing_ms), MIN(restart_ms, sleep_ms));
 }
 
 /* A replica is created when its worker arrives, so none is ever waiting to be. */

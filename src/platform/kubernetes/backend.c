@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "platform/kubernetes/coordinator_in_pod.h"
 #include "platform/kubernetes/manifest/resources.h"
+#include "platform/kubernetes/pod_balancer.h"
 #include "platform/kubernetes/preflight/preflight.h"
 #include "platform/kubernetes/reconcile/reconciler.h"
 #include "platform/kubernetes/reconcile/service_address.h"
@@ -31,6 +32,7 @@ struct kubernetes {
     struct worker_observer observer;
     struct reconciler *reconciler; /* NULL until every earlier worker has been adopted */
     struct quota_sharer *sharer;   /* NULL for a run without GPUs */
+    struct pod_balancer *balancer; /* NULL unless the run is a service */
     char *discovered;              /* the handle that discover() last gave */
 };
 
@@ -191,8 +193,15 @@ static void kubernetes_set_replicas(struct backend *backend,
 {
     struct kubernetes *self = (struct kubernetes *)backend;
     ensure_reconciler(self);
+    pod_balancer_set_replicas(self->balancer, desired_replicas);
     WITH_CACHE_LOCKED(&self->cache);
     service_cache_set_replicas(&self->cache, desired_replicas);
+}
+
+static struct service_traffic kubernetes_observe_traffic(struct backend *backend,
+                                                         struct event_base *events)
+{
+    return pod_balancer_observe_traffic(((struct kubernetes *)backend)->balancer, events);
 }
 
 static bool kubernetes_discover(struct backend *backend, struct new_replica *new_replica)
@@ -220,6 +229,7 @@ static void kubernetes_describe_service(struct backend *backend, json_t *entry)
     WITH_CACHE_LOCKED(&self->cache);
     service_status_describe(&self->cache, &self->in_pod->run,
                             kube_target(self->in_pod->kube)->namespace, clock_steady_ms(), entry);
+    pod_balancer_describe(self->balancer, entry);
 }
 
 static void kubernetes_observe_quota(struct backend *backend, struct gpu_quota *quota)
@@ -242,6 +252,7 @@ static void kubernetes_free(struct backend *backend)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
     quota_sharer_stop(self->sharer);
+    pod_balancer_free(self->balancer);
     reconciler_stop(self->reconciler);
     worker_cache_free(&self->cache);
     worker_observer_free(&self->observer);
@@ -262,6 +273,7 @@ static const struct backend_ops kubernetes_ops = {
     .add_images = kubernetes_add_images,
     .describe_additions = kubernetes_describe_additions,
     .set_replicas = kubernetes_set_replicas,
+    .observe_traffic = kubernetes_observe_traffic,
     .discover = kubernetes_discover,
     .choose_port = kubernetes_choose_port,
     .describe_service = kubernetes_describe_service,
@@ -292,8 +304,10 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
                                                    "SPOT_WAIT_MS", SPOT_WAIT_MS) };
     image_check_init(&self->cache.image, config->spec, config->image);
     bool is_service = workload_of(config->spec->kind)->serves_traffic;
-    if (is_service)
+    if (is_service) {
         service_cache_init(&self->cache.service, &self->plan, self->agent_address);
+        self->balancer = pod_balancer_new(config, &self->cache);
+    }
     self->backend = (struct backend){
         .ops = &kubernetes_ops,
         .work_dir = POD_WORK_DIR,

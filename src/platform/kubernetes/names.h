@@ -93,6 +93,8 @@
 #define POD_VOLUME_DIR "/drover/volume" /* `storage.volume`, or a helper pod's volume */
 #define POD_CONTROL_PORT 7470           /* on loopback */
 #define POD_AGENT_PORT 7471             /* behind the Service */
+#define POD_BALANCER_PORT 7472          /* a service's coordinator has it as POD_SERVING_PORT */
+#define POD_READY_PORT 7473             /* see AGENT_READY_PORT_VARIABLE */
 
 /* The name of a replica's port. A Service that targets it by name reaches old and new replicas
  * alike. */

@@ -296,6 +296,12 @@ static void local_set_replicas(struct backend *backend, const struct desired_rep
     local_service_set_replicas(service_of(backend), desired);
 }
 
+static struct service_traffic local_observe_traffic(struct backend *backend,
+                                                    struct event_base *events)
+{
+    return local_service_observe_traffic(service_of(backend), events);
+}
+
 /* The engine starts every local worker, so this only uses the poll to supervise the balancer. */
 static bool local_discover(struct backend *backend, struct new_replica *new_replica)
 {
@@ -374,6 +380,7 @@ static const struct backend_ops local_ops = {
     .describe = local_describe,
     .take_notice = local_take_notice,
     .set_replicas = local_set_replicas,
+    .observe_traffic = local_observe_traffic,
     .discover = local_discover,
     .choose_port = local_choose_port,
     .describe_service = local_describe_service,

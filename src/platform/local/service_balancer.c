@@ -41,25 +41,34 @@ struct local_service *local_service_new(const struct backend_config *config)
 {
     int port = config->spec->serve.port;
     struct local_service *service = xmalloc(sizeof(*service));
-    *service =
-        (struct local_service){ port, supervisor_new(config->run_dir, config->run_id, port) };
+    struct supervisor_config balancer = { .socket_dir = config->run_dir,
+                                          .run_id = config->run_id,
+                                          .port = port,
+                                          .wait_ms = spec_hold_ms(config->spec) };
+    *service = (struct local_service){ port, supervisor_new(&balancer) };
     return service;
 }
 
 void local_service_set_replicas(struct local_service *service,
                                 const struct desired_replicas *desired)
 {
-    AUTO_FREE int *ready = NULL;
+    AUTO_FREE struct replica_address *ready = NULL;
     size_t ready_count = 0;
     for (size_t i = 0; i < desired->worker_count; i++) {
         int port = desired->workers[i].port;
         if (port)
-            PUSH(ready, ready_count, port);
+            PUSH(ready, ready_count, (struct replica_address){ .port = port });
     }
-    if (desired->replicas > 0)
+    if (desired->is_serving)
         supervisor_serve(service->supervisor, ready, ready_count);
     else
         supervisor_close(service->supervisor);
+}
+
+struct service_traffic local_service_observe_traffic(struct local_service *service,
+                                                     struct event_base *events)
+{
+    return supervisor_take_traffic(service->supervisor, events);
 }
 
 void local_service_describe(const struct local_service *service, json_t *entry)

@@ -18,6 +18,8 @@ NEVER_NULL struct local_service *local_service_new(const struct backend_config *
 /* See the operations of the same names in `struct backend_ops`. */
 void local_service_set_replicas(struct local_service *service,
                                 const struct desired_replicas *desired);
+struct service_traffic local_service_observe_traffic(struct local_service *service,
+                                                     struct event_base *events);
 void local_service_describe(const struct local_service *service, json_t *entry);
 void local_service_clean_up(struct local_service *service);
 

@@ -138,7 +138,7 @@ static int check_targets(struct spec *spec, const struct node *section, struct e
         if (signal != AUTOSCALE_CONNECTIONS && target < 1)
             node_warn(&spec->warnings, node, "is in percent; did you mean %g?", target * 100);
     }
-    if (!has_target)
+    if (!has_target && !(spec_may_sleep(spec) && spec->autoscale.max == 1))
         return node_key_error(err, section,
                               "has no target; add gpu_percent, gpu_memory_percent, cpu_percent, "
                               "memory_percent or connections");
@@ -147,7 +147,7 @@ static int check_targets(struct spec *spec, const struct node *section, struct e
 
 static int check_autoscale(struct spec *spec, const struct node *section, struct error *err)
 {
-    const struct spec_autoscale *autoscale = &spec->autoscale;
+    struct spec_autoscale *autoscale = &spec->autoscale;
     const struct node *parallel = node_find(spec->document, "parallel");
     if (parallel)
         return node_key_error(err, parallel,
@@ -160,6 +160,12 @@ static int check_autoscale(struct spec *spec, const struct node *section, struct
     if (spec->chain)
         return node_key_error(err, section,
                               "a chain runs one task at a time; remove `autoscale`, or `chain`");
+    if (autoscale->min == 0 && spec->kind != SPEC_SERVICE)
+        return spec_refuse(spec, "autoscale.min", err,
+                           "only a service can scale to 0, and other runs already give up workers "
+                           "that have no task; raise it to 1");
+    if (autoscale->min == 0 && !autoscale->max)
+        autoscale->max = 1;
     if (!autoscale->max)
         return node_key_error(err, section, "has no upper bound; add `max`");
     if (autoscale->min > autoscale->max)

@@ -3,6 +3,7 @@
 #include "../scratch.h"
 
 #include <errno.h>
+#include <event2/event.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
@@ -38,6 +39,9 @@ static struct {
     struct test_port service;
     struct test_port a;
     struct test_port b;
+    int64_t wait_ms;
+    struct event_base *events;
+    struct service_traffic traffic; /* with all the events so far */
 } fixture;
 
 static struct test_port new_test_port(void)
@@ -53,14 +57,20 @@ static struct test_port new_test_port(void)
 static void swap_supervisor(int port)
 {
     supervisor_free(fixture.supervisor);
-    fixture.supervisor = supervisor_new(fixture.folder, fixture.folder, port);
+    fixture.supervisor = supervisor_new(&(struct supervisor_config){ .socket_dir = fixture.folder,
+                                                                     .run_id = fixture.folder,
+                                                                     .port = port,
+                                                                     .wait_ms = fixture.wait_ms });
 }
 
 static int set_up(void **state)
 {
     int result = scratch_enter(state);
-    fixture =
-        (__typeof__(fixture)){ *state, NULL, new_test_port(), new_test_port(), new_test_port() };
+    fixture = (__typeof__(fixture)){ .folder = *state,
+                                     .service = new_test_port(),
+                                     .a = new_test_port(),
+                                     .b = new_test_port(),
+                                     .events = event_base_new() };
     swap_supervisor(fixture.service.port);
     return result | listen(fixture.a.fd, SOMAXCONN);
 }
@@ -72,6 +82,7 @@ static int tear_down(void **state)
     close(fixture.b.fd);
     supervisor_kill(fixture.supervisor);
     supervisor_free(fixture.supervisor);
+    event_base_free(fixture.events);
     unsetenv("DROVER_TEST_BALANCER_WAIT_MS");
     unsetenv("DROVER_TEST_DESCRIPTORS");
     return scratch_leave(state);
@@ -132,7 +143,7 @@ static pid_t find_balancer(int port)
 
 static void serve_a(void)
 {
-    supervisor_serve(fixture.supervisor, &fixture.a.port, 1);
+    supervisor_serve(fixture.supervisor, &(struct replica_address){ .port = fixture.a.port }, 1);
 }
 
 TEST(a_server_may_speak_first_and_answer_after_the_client_has_finished)
@@ -217,7 +228,9 @@ TEST(the_response_to_a_refused_upload_is_delivered)
 
 TEST(a_replica_that_refuses_costs_no_connection)
 {
-    supervisor_serve(fixture.supervisor, (int[]){ fixture.b.port, fixture.a.port }, 2);
+    supervisor_serve(
+        fixture.supervisor,
+        (struct replica_address[]){ { .port = fixture.b.port }, { .port = fixture.a.port } }, 2);
     for (int i = 0; i < 4; i++)
         assert_reaches(fixture.service, fixture.a);
 }
@@ -230,7 +243,7 @@ TEST(a_replica_may_listen_on_ipv6_alone)
     struct error err;
     if (socket_listen(address, &listener, &err) < 0)
         skip();
-    supervisor_serve(fixture.supervisor, &fixture.b.port, 1);
+    supervisor_serve(fixture.supervisor, &(struct replica_address){ .port = fixture.b.port }, 1);
     assert_reaches(fixture.service, (struct test_port){ listener, fixture.b.port });
 }
 
@@ -247,9 +260,90 @@ TEST(a_client_waits_for_a_replica)
 TEST(a_client_does_not_wait_for_ever)
 {
     setenv("DROVER_TEST_BALANCER_WAIT_MS", "100", 1);
-    supervisor_serve(fixture.supervisor, &fixture.b.port, 1);
+    supervisor_serve(fixture.supervisor, &(struct replica_address){ .port = fixture.b.port }, 1);
     AUTO_FD int client = loopback_dial(fixture.service.port, false);
     socket_set_blocking(client, DEADLINE_MS);
+    assert_reset(client);
+}
+
+static void sleep_with_limit(int64_t wait_ms)
+{
+    fixture.wait_ms = wait_ms;
+    swap_supervisor(fixture.service.port);
+    supervisor_serve(fixture.supervisor, NULL, 0);
+}
+
+static struct service_traffic traffic(void)
+{
+    event_base_loop(fixture.events, EVLOOP_NONBLOCK);
+    struct service_traffic latest = supervisor_take_traffic(fixture.supervisor, fixture.events);
+    latest.arrived += fixture.traffic.arrived;
+    latest.expired += fixture.traffic.expired;
+    return fixture.traffic = latest;
+}
+
+TEST(it_reports_a_client_until_the_replica_has_ended_the_connection)
+{
+    sleep_with_limit(HOUR_MS);
+    UNTIL(traffic().is_diverted);
+    AUTO_FD int client = dial(fixture.service);
+    UNTIL(traffic().held == 1);
+    supervisor_serve(fixture.supervisor,
+                     &(struct replica_address){ .port = fixture.a.port, .host = "127.0.0.1" }, 1);
+    AUTO_FD int server = answer(fixture.a);
+    assert_carries(client, server);
+    UNTIL(traffic().held == 0);
+    assert_int_equal(fixture.traffic.open, 1);
+    assert_false(fixture.traffic.is_diverted);
+    fd_close(&server);
+    UNTIL(traffic().open == 0);
+    assert_int_equal(fixture.traffic.arrived, 1);
+    assert_int_equal(fixture.traffic.expired, 0);
+}
+
+TEST(the_next_supervisor_learns_of_a_client_that_waited_too_long)
+{
+    sleep_with_limit(100);
+    UNTIL(traffic().is_known);
+    swap_supervisor(fixture.service.port);
+    AUTO_FD int client = loopback_dial(fixture.service.port, false);
+    socket_set_blocking(client, DEADLINE_MS);
+    assert_reset(client);
+    supervisor_serve(fixture.supervisor, NULL, 0);
+    UNTIL(traffic().expired == 1);
+}
+
+TEST(it_holds_only_so_many_clients_and_the_others_wait_in_the_backlog)
+{
+    int clients[1100];
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 4096, limit.rlim_max }) < 0)
+        skip();
+    setenv("DROVER_TEST_DESCRIPTORS", "4096", 1);
+    sleep_with_limit(HOUR_MS);
+    for (size_t i = 0; i < ARRAY_LEN(clients); i++)
+        clients[i] = dial(fixture.service);
+    UNTIL(traffic().held >= 1024);
+    clock_sleep_ms(3 * QUIET_MS);
+    assert_int_equal(traffic().held, 1024);
+    serve_a();
+    for (size_t i = 0; i < ARRAY_LEN(clients); i++) {
+        AUTO_FD int server = answer(fixture.a);
+        assert_int_equal(send(server, "!", 1, MSG_NOSIGNAL), 1);
+    }
+    for (size_t i = 0; i < ARRAY_LEN(clients); i++) {
+        assert_int_equal(recv(clients[i], &(char){ 0 }, 1, 0), 1);
+        close(clients[i]);
+    }
+}
+
+TEST(a_balancer_that_is_closed_lets_go_of_its_held_clients)
+{
+    sleep_with_limit(HOUR_MS);
+    AUTO_FD int client = dial(fixture.service);
+    UNTIL(traffic().held == 1);
+    supervisor_close(fixture.supervisor);
     assert_reset(client);
 }
 
@@ -346,6 +440,10 @@ int main(int argc, char **argv)
         FIXTURE_TEST(a_replica_may_listen_on_ipv6_alone),
         FIXTURE_TEST(a_client_waits_for_a_replica),
         FIXTURE_TEST(a_client_does_not_wait_for_ever),
+        FIXTURE_TEST(it_reports_a_client_until_the_replica_has_ended_the_connection),
+        FIXTURE_TEST(the_next_supervisor_learns_of_a_client_that_waited_too_long),
+        FIXTURE_TEST(it_holds_only_so_many_clients_and_the_others_wait_in_the_backlog),
+        FIXTURE_TEST(a_balancer_that_is_closed_lets_go_of_its_held_clients),
         FIXTURE_TEST(clients_beyond_its_descriptors_wait_their_turn),
         FIXTURE_TEST(a_new_supervisor_adopts_the_balancer_and_restarts_it),
         FIXTURE_TEST(a_new_port_opens_and_the_old_one_finishes_its_connections),

@@ -93,7 +93,9 @@ static void add_replica(struct fixture *fixture, const char *template, const cha
 static void want(struct fixture *fixture, int64_t replicas, struct replica_info replica)
 {
     service_cache_set_replicas(
-        &fixture->cache, &(struct desired_replicas){ replicas, &replica, replica.worker ? 1 : 0 });
+        &fixture->cache, &(struct desired_replicas){ .replicas = replicas,
+                                                     .workers = &replica,
+                                                     .worker_count = replica.worker ? 1 : 0 });
 }
 
 /* Checks the next write, which then succeeds. */

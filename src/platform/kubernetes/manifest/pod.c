@@ -10,7 +10,9 @@
 #include "platform/kubernetes/manifest/placement.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
 #include "platform/kubernetes/manifest/resources.h"
+#include "spec/workload_traits.h"
 #include "wire/agent_token.h"
+#include "wire/container_contract.h"
 #include "wire/tls_client.h"
 #include "wire/worker_grace.h"
 
@@ -228,6 +230,11 @@ static void make_coordinator(const struct parts *pod, const struct pod_plan *pla
     json_object_set_new(pod->annotations, ANNOTATION_SAFE_TO_EVICT, json_string("true"));
     if (plan->spec->prometheus_port && !plan->for_bind_watcher)
         annotate_for_prometheus(pod, plan->spec->prometheus_port);
+
+    /* A pod's ports cannot change, and an update may let any service sleep. */
+    if (workload_of(plan->spec->kind)->serves_traffic && !plan->for_bind_watcher &&
+        !plan->for_claim_init)
+        add_port(pod, POD_SERVING_PORT, POD_BALANCER_PORT);
     AUTO_JSON json_t *more =
         json_pack("{s:s*, s:b, s:i, s:o}", "serviceAccountName", plan->account,
                   "automountServiceAccountToken", true, "terminationGracePeriodSeconds",
@@ -268,6 +275,20 @@ static json_t *readiness_probe(const struct spec_serve *serve)
                      PROBE_TIMEOUT_S);
 }
 
+/* The kubelet's connections to the server could not be told from those of clients, and would keep a
+ * service awake. So it asks the agent, which has already allowed for three failures. */
+static void probe_through_agent(const struct parts *pod, const struct spec_serve *serve)
+{
+    int port = serve->port == POD_READY_PORT ? POD_BALANCER_PORT : POD_READY_PORT;
+    json_object_set_new(pod->container, "readinessProbe",
+                        json_pack("{s:{s:i}, s:i, s:i, s:i}", "tcpSocket", "port", port,
+                                  "periodSeconds", 1, "timeoutSeconds", PROBE_TIMEOUT_S,
+                                  "failureThreshold", 1));
+    append(pod->container, "env",
+           json_pack("{s:s, s:o}", "name", AGENT_READY_PORT_VARIABLE, "value",
+                     json_sprintf("%d", port)));
+}
+
 /* It has no liveness probe, since the agent restarts a server that has crashed. */
 static void make_replica(const struct parts *pod, const struct pod_plan *plan)
 {
@@ -279,6 +300,8 @@ static void make_replica(const struct parts *pod, const struct pod_plan *plan)
         json_object_set_new(pod->container, "workingDir", json_text(workdir));
     if (plan->user_secret_keys)
         return;
+    if (spec_may_sleep(plan->spec))
+        probe_through_agent(pod, serve);
     append(pod->container, "env",
            json_pack("{s:s, s:{s:{s:s}}}", "name", AGENT_HANDLE_VARIABLE, "valueFrom", "fieldRef",
                      "fieldPath", "metadata.name"));

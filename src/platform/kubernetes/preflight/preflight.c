@@ -26,6 +26,10 @@ static int require_image(const struct spec *spec, struct error *err)
 
 static int check_metrics_port(const struct spec *spec, struct error *err)
 {
+    if (spec->prometheus_port == POD_BALANCER_PORT && spec_may_sleep(spec))
+        return spec_refuse(spec, "prometheus", err,
+                           "the coordinator's pod holds a sleeping service's connections on that "
+                           "port; choose another");
     if (spec->prometheus_port != POD_CONTROL_PORT && spec->prometheus_port != POD_AGENT_PORT)
         return 0;
     return spec_refuse(spec, "prometheus", err,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/rendered.h"
+#include "platform/kubernetes/manifest/service_route.h"
 #include "platform/kubernetes/run_roots.h"
 #include "platform/platform.h"
 #include "spec/workload_traits.h"
@@ -57,6 +58,7 @@ static int apply_service(const struct coordinator_in_pod *in_pod, const struct s
     if (!text_equal(json_get_text(json_at(found, "metadata.labels"), LABEL_ID), run->id))
         return error_set(err, ERR_CONFLICT, "the namespace has another Service named %s",
                          run->name);
+    service_route_keep(service);
     return kube_patch(in_pod->kube, &kube_services, run->name, service, NULL, err);
 }
 

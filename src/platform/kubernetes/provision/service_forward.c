@@ -4,12 +4,14 @@
 
 #include "base/clock.h"
 #include "base/test_override.h"
+#include "base/text.h"
 #include "platform/kubernetes/api/port_forward.h"
 #include "platform/kubernetes/api/proxy_check.h"
 #include "platform/kubernetes/api/watch.h"
 #include "platform/kubernetes/diagnose/pod_diagnosis.h"
 #include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
+#include "platform/kubernetes/manifest/service_route.h"
 #include "platform/kubernetes/provision/service_object.h"
 #include "term/wait_notice.h"
 
@@ -20,10 +22,12 @@
 struct service_forward {
     struct service_tunnel tunnel;
     struct kube *kube;
+    const struct cluster_run *run;
     struct kube_watch *watch;
 
     pthread_mutex_t lock; /* guards the fields below */
-    json_t *ready;        /* each pod's port, by its name */
+    json_t *ready;        /* each replica's port, by its pod's name */
+    json_t *balancers;    /* the same for the coordinator's pod */
     size_t next_index;
     char *watch_error;         /* why the pods cannot be watched, or NULL */
     struct wait_notice notice; /* for all connections; zeroed while none is held up */
@@ -44,10 +48,12 @@ static void update_pod(struct service_forward *self, const json_t *pod, bool del
 {
     const char *name = pod_status_text(pod, "metadata.name");
     int port = deleted ? 0 : ready_port_of(pod);
+    json_t *ports =
+        text_equal(pod_status_label(pod, LABEL_PART), PART_REPLICA) ? self->ready : self->balancers;
     if (port)
-        json_object_set_new(self->ready, name, json_integer(port));
+        json_object_set_new(ports, name, json_integer(port));
     else
-        json_object_del(self->ready, name);
+        json_object_del(ports, name);
 }
 
 static void on_list(void *context, json_t *pods)
@@ -55,6 +61,7 @@ static void on_list(void *context, json_t *pods)
     struct service_forward *self = context;
     pthread_mutex_lock(&self->lock);
     json_object_clear(self->ready);
+    json_object_clear(self->balancers);
     for (size_t i = 0; i < json_array_size(pods); i++)
         update_pod(self, json_array_get(pods, i), false);
     pthread_mutex_unlock(&self->lock);
@@ -95,6 +102,23 @@ static int next_replica(struct service_forward *self, char **pod, int *port, str
     return entry ? 0 : -1;
 }
 
+/* The coordinator's balancer holds a connection, and wakes the service, but only while the Service
+ * would send it there too. */
+static int find_balancer(struct service_forward *self, char **pod, int *port)
+{
+    AUTO_JSON json_t *service = NULL;
+    struct error ignored;
+    if (cluster_service_find(self->kube, self->run, &service, &ignored) < 0 ||
+        service_route_of(service) == ROUTE_REPLICAS)
+        return -1;
+    pthread_mutex_lock(&self->lock);
+    void *entry = json_object_iter(self->balancers);
+    xstrset(pod, json_object_iter_key(entry));
+    *port = (int)json_integer_value(json_object_iter_value(entry));
+    pthread_mutex_unlock(&self->lock);
+    return entry ? 0 : -1;
+}
+
 /* A NULL `reason` ends the wait. */
 static void report_wait(struct service_forward *self, const char *reason)
 {
@@ -116,7 +140,7 @@ static int forward_connect(struct service_tunnel *tunnel, int *out, struct error
     for (int64_t pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(2 * pause_ms, MAX_PAUSE_MS)) {
         AUTO_FREE char *pod = NULL;
         int port;
-        if (next_replica(self, &pod, &port, err) == 0 &&
+        if ((next_replica(self, &pod, &port, err) == 0 || find_balancer(self, &pod, &port) == 0) &&
             kube_port_forward(self->kube, pod, port, out, err) == 0) {
             report_wait(self, NULL);
             return 0;
@@ -135,6 +159,7 @@ static void forward_close(struct service_tunnel *tunnel)
     struct service_forward *self = (struct service_forward *)tunnel;
     kube_watch_stop(self->watch);
     json_decref(self->ready);
+    json_decref(self->balancers);
     free(self->watch_error);
     wait_notice_end(&self->notice);
     free(self);
@@ -158,13 +183,15 @@ int service_forward_open(struct kube *kube, const struct cluster_run *run,
     struct service_forward *self = xmalloc(sizeof(*self));
     *self = (struct service_forward){
         .kube = kube,
+        .run = run,
         .tunnel = { (int)json_get_int(json_array_get(json_at(service, "spec.ports"), 0), "port"),
                     forward_connect, forward_close },
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .ready = json_object(),
+        .balancers = json_object(),
     };
     AUTO(service_tunnel_close) struct service_tunnel *tunnel = &self->tunnel;
-    AUTO_FREE char *selector = names_selector(run, PART_REPLICA);
+    AUTO_FREE char *selector = names_selector(run, NULL);
     struct kube_watcher watcher = { on_list, on_change, on_error, self };
     if (kube_watch_start(kube, &kube_pods, (struct kube_selector){ .labels = selector }, &watcher,
                          &self->watch, err) < 0)

@@ -5,6 +5,7 @@
 
 #include "platform/kubernetes/diagnose/api_errors.h"
 #include "platform/kubernetes/manifest/manifest.h"
+#include "platform/kubernetes/manifest/service_route.h"
 #include "spec/workload_traits.h"
 
 #define MAX_NAME_LEN 63
@@ -70,6 +71,8 @@ int cluster_service_apply(struct kube *kube, const struct cluster_run *run, cons
     if (cluster_service_find(kube, run, &found, err) < 0)
         return -1;
     AUTO_JSON json_t *service = manifest_replica_service(run, spec);
+    if (found)
+        service_route_keep(service);
     AUTO_JSON json_t *patch = json_pack("{sO}", "spec", json_object_get(service, "spec"));
     if (found ? kube_patch(kube, &kube_services, run->name, patch, NULL, err) == 0
               : kube_create(kube, service, NULL, err) == 0)

@@ -8,6 +8,7 @@
 #include "platform/kubernetes/diagnose/api_errors.h"
 #include "platform/kubernetes/diagnose/pod_status_fields.h"
 #include "platform/kubernetes/diagnose/scheduling.h"
+#include "platform/kubernetes/reconcile/route_plan.h"
 #include "platform/kubernetes/reconcile/service_cache.h"
 
 #define FIRST_BACKOFF_MS 500
@@ -231,13 +232,11 @@ bool deployment_needs_stop(const struct service_cache *service)
     return service->wanted == 0 && service->written != 0;
 }
 
-struct deployment_patch deployment_patch_next(struct worker_cache *cache, int64_t now_ms)
+static struct deployment_patch next_for_replicas(struct worker_cache *cache, int64_t now_ms)
 {
     struct service_cache *service = &cache->service;
     const json_t *deployment = service->deployment.object;
     int64_t replicas = deployment_field(service, "spec.replicas");
-    if (now_ms < service->next_write_ms)
-        return wait_until(service->next_write_ms);
     if (deployment_needs_stop(service) || (service->wanted == 0 && replicas > 0))
         return deployment_patch_scale(service);
     bool knows_all = service->pods_listed && (deployment || service->deployment.gone);
@@ -257,10 +256,25 @@ struct deployment_patch deployment_patch_next(struct worker_cache *cache, int64_
     struct cached_worker *with_wrong_image = find_wrong_image(cache);
     if (with_wrong_image)
         return correct_image(cache, with_wrong_image);
-    if (has_lost_service(service))
-        return (struct deployment_patch){ PATCH_SERVICE, .replicas = service->wanted };
-    xstrset(&service->write_error, NULL);
     return unblock_pods(cache, now_ms);
+}
+
+/* The replicas come first, since a client may be waiting for one. */
+struct deployment_patch deployment_patch_next(struct worker_cache *cache, int64_t now_ms)
+{
+    struct service_cache *service = &cache->service;
+    if (now_ms < service->next_write_ms)
+        return wait_until(service->next_write_ms);
+    struct deployment_patch patch = next_for_replicas(cache, now_ms);
+    if (patch.kind != PATCH_NONE || !service->spec)
+        return patch;
+    enum service_route route = route_plan_next(cache, now_ms, &patch.wake_ms);
+    bool is_serving = service->wanted > 0 || service->diverts;
+    if (route != service_route_of(service->service_object.object) ||
+        (is_serving && has_lost_service(service)))
+        return (struct deployment_patch){ .kind = PATCH_SERVICE, .route = route };
+    xstrset(&service->write_error, NULL);
+    return patch;
 }
 
 /* A failed patch counts as done, since deleting the wrong pod is better than deleting none. */
@@ -291,7 +305,8 @@ void deployment_patch_record(struct worker_cache *cache, const struct deployment
     } else {
         xstrset(&service->write_error, failure);
         service->needs_template &= failure || patch->kind != PATCH_TEMPLATE;
-        service->written = failure ? -1 : patch->replicas;
+        if (patch->kind != PATCH_SERVICE)
+            service->written = failure ? -1 : patch->replicas;
         service->backoff_ms = MIN(MAX(2 * service->backoff_ms, FIRST_BACKOFF_MS), MAX_BACKOFF_MS);
         service->next_write_ms = now_ms + service->backoff_ms;
     }

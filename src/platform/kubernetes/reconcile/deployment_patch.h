@@ -16,7 +16,7 @@ enum deployment_patch_kind {
     PATCH_SCALE,         /* patch the Deployment's replica count and maxUnavailable */
     PATCH_RETRY_PODS,    /* patch an annotation, so that refused pods are tried again */
     PATCH_DELETION_COST, /* patch the deletion cost of `pod` */
-    PATCH_SERVICE,       /* patch the Service back to what the run made it */
+    PATCH_SERVICE,       /* patch the Service to what the run made it, with `route` */
     PATCH_IMAGE,         /* patch the image of `pod` */
 };
 
@@ -25,6 +25,7 @@ struct deployment_patch {
     enum deployment_patch_kind kind;
     int64_t wake_ms;
     int64_t replicas;
+    enum service_route route;
     char *pod;
     char *image; /* for the template; NULL for the spec's */
     bool marks;  /* true to mark the pod as surplus, false to remove the mark */

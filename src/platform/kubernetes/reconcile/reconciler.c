@@ -171,11 +171,12 @@ static int apply_template(struct reconciler *reconciler, const struct deployment
     return kube_apply(reconciler->kube, deployment, NULL, err);
 }
 
-static int restore_service(struct reconciler *reconciler, struct error *err)
+static int patch_service(struct reconciler *reconciler, enum service_route route, struct error *err)
 {
     const struct cluster_run *run = reconciler->model.run;
     AUTO_JSON json_t *service = manifest_replica_service(run, reconciler->model.spec);
     json_object_set_new(json_at(service, "spec.selector"), LABEL_APP, json_null());
+    service_route_set(service, route);
     AUTO_JSON json_t *patch = json_pack("{sO}", "spec", json_object_get(service, "spec"));
     return kube_patch(reconciler->kube, &kube_services, run->name, patch, NULL, err);
 }
@@ -187,7 +188,7 @@ static int write_deployment_patch(struct reconciler *reconciler,
     if (patch->kind == PATCH_TEMPLATE)
         return apply_template(reconciler, patch, err);
     if (patch->kind == PATCH_SERVICE)
-        return restore_service(reconciler, err);
+        return patch_service(reconciler, patch->route, err);
     AUTO_FREE char *deployment = names_replicas(reconciler->model.run);
     int result = patch->pod ? kube_patch_strategic(reconciler->kube, &kube_pods, patch->pod,
                                                    patch->patch, NULL, err)

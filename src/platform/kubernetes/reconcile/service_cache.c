@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "base/test_override.h"
 #include "base/text.h"
 #include "platform/kubernetes/diagnose/pod_status_fields.h"
 
@@ -13,6 +14,7 @@ void service_cache_init(struct service_cache *service, const struct pod_plan *mo
                         const char *agent_address)
 {
     service->spec = model->spec;
+    service->settle_ms = test_override_int("SETTLE_MS", REPLICA_SETTLE_MS);
     service->template_id = xasprintf("revision %" PRId64 ", secrets %" PRId64 ", coordinator %s",
                                      model->revision, model->secrets_version, agent_address);
 }
@@ -66,6 +68,8 @@ static void update_pod(struct worker_cache *cache, const json_t *pod, bool delet
             text_equal(annotation(pod, ANNOTATION_DELETION_COST), SURPLUS_COST);
     cached->replica.revision = revision;
     cached->replica.is_current = service_cache_is_current(&cache->service, pod);
+    if (!cached_replica_is_ready(cached))
+        cached->replica.ready_ms = now_ms;
     cached_object_set(&cached->pod, pod, deleted);
     image_check_update(cache, cached, pod);
     if (deleted)
@@ -87,13 +91,18 @@ static void reset_backoff(struct service_cache *service)
 
 /* A NULL `object` means that it does not exist. */
 static void update_singleton(struct service_cache *service, const struct kube_kind *kind,
-                             const json_t *object)
+                             const json_t *object, int64_t now_ms)
 {
     struct cached_object *cached_object =
         kind == &kube_services ? &service->service_object : &service->deployment;
+    bool is_rerouted = kind == &kube_services &&
+                       (!cached_object->object ||
+                        service_route_of(cached_object->object) != service_route_of(object));
+    if (is_rerouted)
+        service->route_ms = now_ms;
     json_decref(cached_object->object);
     *cached_object = (struct cached_object){ json_deep_copy(object), !object };
-    if (kind == &kube_deployments)
+    if (kind == &kube_deployments || is_rerouted)
         reset_backoff(service);
 }
 
@@ -103,7 +112,7 @@ void service_cache_update(struct worker_cache *cache, const struct kube_kind *ki
     if (kind == &kube_pods)
         update_pod(cache, object, deleted, now_ms);
     else
-        update_singleton(&cache->service, kind, deleted ? NULL : object);
+        update_singleton(&cache->service, kind, deleted ? NULL : object, now_ms);
     drop_gone_replicas(cache);
     pthread_cond_signal(&cache->changed);
 }
@@ -129,7 +138,7 @@ void service_cache_replace(struct worker_cache *cache, const struct kube_kind *k
     if (kind == &kube_pods)
         replace_pods(cache, objects, now_ms);
     else
-        update_singleton(&cache->service, kind, json_array_get(objects, 0));
+        update_singleton(&cache->service, kind, json_array_get(objects, 0), now_ms);
     pthread_cond_signal(&cache->changed);
 }
 
@@ -141,8 +150,9 @@ void service_cache_set_replicas(struct worker_cache *cache, const struct desired
         if (cached)
             cached->replica.surplus = state->surplus;
     }
-    if (cache->service.wanted == desired->replicas)
+    if (cache->service.wanted == desired->replicas && cache->service.diverts == desired->diverts)
         return;
+    cache->service.diverts = desired->diverts;
     cache->service.wanted = desired->replicas;
     reset_backoff(&cache->service);
     pthread_cond_signal(&cache->changed);

@@ -7,6 +7,7 @@
 
 #include "platform/kubernetes/api/kinds.h"
 #include "platform/kubernetes/diagnose/pod_diagnosis.h"
+#include "platform/kubernetes/manifest/service_route.h"
 #include "platform/kubernetes/reconcile/gpu_fallback.h"
 #include "platform/kubernetes/reconcile/image_check.h"
 
@@ -20,7 +21,8 @@ struct cached_object {
 struct cached_replica {
     char *name; /* the pod's name; NULL if the worker is not a replica */
     int64_t revision;
-    bool is_current; /* created from the current template */
+    int64_t ready_ms; /* since when its pod has been seen ready, if it is */
+    bool is_current;  /* created from the current template */
     bool surplus;
     bool marked; /* the pod has the deletion cost of a surplus replica */
 };
@@ -66,6 +68,12 @@ struct service_cache {
     struct cached_object service_object;
     bool pods_listed;
     bool needs_template; /* the template must be written again, although its id is the same */
+
+    /* See route_plan.h. */
+    bool diverts;      /* the engine wants new connections to be held */
+    bool has_balancer; /* one is listening */
+    int64_t route_ms;  /* since when the Service has been seen with its route */
+    int64_t settle_ms; /* in which every node follows a change */
 
     char *write_error;  /* why the last write failed */
     int64_t backoff_ms; /* between writes, until the watch shows a change */
