@@ -32,6 +32,7 @@ cli_library = static_library(
   'cmd/setup.c',
   'cmd/status.c',
   'cmd/stop.c',
+  'cmd/tensorboard.c',
   'cmd/top.c',
   'cmd/ui.c',
   'cmd/volume.c',

@@ -46,7 +46,8 @@ static int await_transfer(void *context, int fd, short events, struct error *err
     struct client *client = context;
     wait_notice_update(&client->transfer_notice, "files of %s are still being copied",
                        client->name);
-    struct coordinator_liveness_wait wait = { .limit_ms = TRANSFER_TIMEOUT_MS };
+    struct coordinator_liveness_wait wait = { .limit_ms = TRANSFER_TIMEOUT_MS,
+                                              .interruptible = client->transfers_end_early };
     if (coordinator_liveness_await(client->handle, wait, fd, events, err) == 0)
         return 0;
     connection_close(

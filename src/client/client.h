@@ -15,7 +15,8 @@ struct client {
     json_t *answer;
     struct bytes attachment;
 
-    bool is_starting; /* the call under way starts the run, which may take a while */
+    bool is_starting;         /* the call under way starts the run, which may take a while */
+    bool transfers_end_early; /* the handle's `interrupt_fd` cuts a folder transfer short */
 
     struct wait_notice transfer_notice; /* for the latest folder transfer */
 

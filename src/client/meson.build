@@ -64,6 +64,10 @@ client_library = static_library(
   'submit/snapshot_paths.c',
   'submit/spec_diff.c',
   'submit/warm_start.c',
+  'tensorboard/event_files.c',
+  'tensorboard/event_mirror.c',
+  'tensorboard/tensorboard_command.c',
+  'tensorboard/trial_name.c',
   dependencies: client_needs,
 )
 client = declare_dependency(link_with: client_library, dependencies: client_needs)

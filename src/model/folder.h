@@ -26,6 +26,10 @@ struct folder_id {
 #define COMMIT_OUTPUT_PART ".drover-output"
 #define COMMIT_WORKING_PART ".drover-working"
 
+/* In an output: holds the private folder's files, if one has the same name as a file in the output
+ * folder. */
+#define OUTPUT_WORKING_FOLDER "working-folder"
+
 /* In an output: holds the folders of earlier attempts, if the last attempt started over and left
  * them untouched. */
 #define OUTPUT_SET_ASIDE "interrupted-attempts"

@@ -82,20 +82,23 @@ static void discard_private_dirs(const char *prefix)
     }
 }
 
-void agent_paths_discard(const char *work_dir)
+void agent_paths_list_private_dirs(const char *work_dir, struct strlist *prefixes)
 {
     AUTO_FREE char *folder = xasprintf("%s/" PRIVATE_DIR_LINKS, work_dir);
     AUTO(tree_free) struct tree links = { 0 };
-    AUTO(strlist_free) struct strlist done = { 0 };
     struct error none;
     if (tree_scan(folder, (struct tree_filter){ 0 }, &links, &none) < 0)
-        tree_free(&links);
-    for (size_t i = 0; i < links.len; i++) {
-        const char *prefix = links.entries[i].target;
-        if (!prefix || strlist_has(&done, prefix))
-            continue;
-        discard_private_dirs(prefix);
-        strlist_add(&done, prefix);
-    }
+        return;
+    for (size_t i = 0; i < links.len; i++)
+        if (links.entries[i].target && !strlist_has(prefixes, links.entries[i].target))
+            strlist_add(prefixes, links.entries[i].target);
+}
+
+void agent_paths_discard(const char *work_dir)
+{
+    AUTO(strlist_free) struct strlist prefixes = { 0 };
+    agent_paths_list_private_dirs(work_dir, &prefixes);
+    for (size_t i = 0; i < prefixes.len; i++)
+        discard_private_dirs(prefixes.items[i]);
     fs_discard(work_dir);
 }

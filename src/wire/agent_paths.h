@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/error.h"
+#include "base/strlist.h"
 
 /* The prefix of every private working folder that is made among the user's own folders. */
 #define AGENT_PATHS_PRIVATE_DIR_PREFIX ".drover-task-"
@@ -43,6 +44,10 @@ NEVER_NULL char *agent_paths_config_file(const char *work_dir, const char *confi
  * names that start with `prefix`. */
 MUST_CHECK int agent_paths_record_private_dirs(const char *work_dir, const char *folder,
                                                const char *prefix, struct error *err);
+
+/* Fills an empty list with what has been recorded. Each item, followed by a task's `name`, is where
+ * that task's private folder may be. */
+void agent_paths_list_private_dirs(const char *work_dir, struct strlist *prefixes);
 
 /* Deletes a work folder that no agent uses, and the private working folders that are recorded in
  * it. */

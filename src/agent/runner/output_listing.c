@@ -7,10 +7,6 @@
 #include "base/path.h"
 #include "wire/folder_transfer.h"
 
-/* Where the private directory's files go if one has the same name as a file in the output
- * folder. */
-#define WORKING_FOLDER "working-folder"
-
 /* The output folder or the private directory. */
 struct part {
     const char *root;
@@ -136,9 +132,9 @@ static int add_working_folder(const struct attempt_files *files, const struct tr
     if (clash) {
         dprintf(files->stderr_fd,
                 "drover: %s is in both the output folder and the working folder, so the files of "
-                "the second are kept under " WORKING_FOLDER "/\n",
+                "the second are kept under " OUTPUT_WORKING_FOLDER "/\n",
                 clash);
-        kept.in_output = WORKING_FOLDER "/";
+        kept.in_output = OUTPUT_WORKING_FOLDER "/";
     }
     if (add_part(files, list, &kept, err) < 0)
         return -1;
