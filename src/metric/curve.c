@@ -19,6 +19,22 @@ static size_t count_not_finite(const struct curve *curve)
     return count;
 }
 
+/* True if a stretch of values that are not finite starts or ends between this point and the last. */
+static bool is_edge(const struct curve *curve, size_t i)
+{
+    return i > 0 && !isfinite(curve->points[i].value) != !isfinite(curve->points[i - 1].value);
+}
+
+static void select_edges(const struct curve *curve, size_t limit, bool *kept)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < curve->len; i++)
+        count += is_edge(curve, i);
+    for (size_t i = 0; i < curve->len && count <= limit; i++)
+        if (is_edge(curve, i))
+            kept[i - 1] = kept[i] = true;
+}
+
 /* Marks the lowest and highest of these points, and the first that is not finite. */
 static void select_extremes(const struct point *points, size_t len, bool *kept)
 {
@@ -48,6 +64,7 @@ bool *curve_downsample(const struct curve *curve, size_t limit)
                   (keeps_all_nonfinite && !isfinite(curve->points[i].value));
     for (size_t start = 0; start < len && stride > 1; start += width)
         select_extremes(curve->points + start, MIN(width + 1, len - start), kept + start);
+    select_edges(curve, limit, kept);
     return kept;
 }
 

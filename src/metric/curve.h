@@ -22,7 +22,8 @@ bool value_is_better(double value, double other, bool maximize);
 /* Chooses about `limit` evenly spaced points, with `limit` at least 1, and up to as many extremes.
  * Returns a new array that says for each point whether to keep it. The first and last points are
  * kept, and the lowest and highest of each window. So is every value that is not finite, unless
- * there are more than `limit` of those. */
+ * there are more than `limit` of those, and the points on both sides of each end of a stretch of
+ * them, unless there are more than `limit` ends. */
 NEVER_NULL bool *curve_downsample(const struct curve *curve, size_t limit);
 
 /* Returns the best finite value, or NaN if there is none. */

@@ -32,6 +32,7 @@ struct row_filter {
     double last_position;
     struct extreme min[METRIC_MAX_PER_LINE];
     struct extreme max[METRIC_MAX_PER_LINE];
+    bool field_has_nonfinite[METRIC_MAX_PER_LINE]; /* the same for each field, in the wide window */
 };
 
 static int64_t width_for(int64_t count, int64_t stretches)
@@ -48,6 +49,7 @@ static void end_wide_window(struct row_filter *row_filter)
         row_filter->kept[row_filter->min[i].row] = row_filter->kept[row_filter->max[i].row] = true;
         row_filter->min[i].value = INFINITY;
         row_filter->max[i].value = -INFINITY;
+        row_filter->field_has_nonfinite[i] = false;
     }
 }
 
@@ -70,8 +72,8 @@ static void select_row(struct row_filter *row_filter, const struct journal_row *
     for (size_t i = 0; i < row_filter->field_count; i++) {
         double value = row->values[i];
         if (!isfinite(value)) {
-            row_filter->kept[index] |= !row_filter->has_nonfinite;
-            row_filter->has_nonfinite = true;
+            row_filter->kept[index] |= !row_filter->has_nonfinite || !row_filter->field_has_nonfinite[i];
+            row_filter->has_nonfinite = row_filter->field_has_nonfinite[i] = true;
             continue;
         }
         if (value < row_filter->min[i].value)

@@ -12,7 +12,7 @@
  * every pointer and kind index into it.
  *
  * A kind with too many rows is thinned evenly over its whole length. It keeps its first and last
- * rows and, in each window, the end of each epoch, the lowest and highest value of each field, and
- * one value that is not finite. If there are too many kinds, the rarest are dropped first, and
+ * rows and, in each window, the end of each epoch, and each field's lowest value, its highest, and
+ * one that is not finite. If there are too many kinds, the rarest are dropped first, and
  * those that have one of `metrics` last. */
 bool downsample_journal(struct journal *journal, size_t kind, const struct strlist *metrics);

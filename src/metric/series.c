@@ -248,7 +248,7 @@ double series_step(const struct series *series, size_t index, enum step_unit uni
                                : series->curve.points[index].step;
 }
 
-static bool rises(const struct series *series, enum step_unit unit)
+bool series_rises(const struct series *series, enum step_unit unit)
 {
     double last = -INFINITY;
     for (size_t i = 0; i < series->curve.len; i++) {
@@ -265,9 +265,9 @@ enum step_unit series_unit(const struct series *series)
     size_t len = series->curve.len;
     if (len > 0 && !isnan(series->reports[len - 1].progress.named_step))
         return UNIT_NAMED;
-    if (len > 0 && rises(series, UNIT_EPOCH))
+    if (len > 0 && series_rises(series, UNIT_EPOCH))
         return UNIT_EPOCH;
-    return len > 0 && rises(series, UNIT_STEP) ? UNIT_STEP : UNIT_REPORT;
+    return len > 0 && series_rises(series, UNIT_STEP) ? UNIT_STEP : UNIT_REPORT;
 }
 
 void series_free(struct series *series)

@@ -72,6 +72,9 @@ enum step_unit {
     UNIT_STEP,
 };
 
+/* True if every report has a step in this unit, and each is greater than the last. */
+bool series_rises(const struct series *series, enum step_unit unit);
+
 /* Returns UNIT_NAMED if there is a `metric.step`, or else a counter that rose with every report. */
 enum step_unit series_unit(const struct series *series);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "client/results/ranking.h"
 #include "ui/run_queries.h"
 
@@ -15,6 +16,10 @@
 #define SHARED_POINTS 200000
 #define MIN_POINTS 4
 #define CURVES_AT_ONCE 200
+
+/* Of other metrics than the run's, only the best tasks have curves, which share another budget. */
+#define OTHER_METRICS 30
+#define OTHER_POINTS 100000
 
 /* Logs are kept for the first tasks that failed or diverged, and for the best of the others. */
 #define FAILED_LOGS 50
@@ -86,6 +91,20 @@ static struct ranked_tasks rank_tasks(const json_t *tasks, bool maximize)
     return ranked;
 }
 
+/* Asks for the curves of the tasks from `from` up to `to`, of which the answer may have only the
+ * first. `metric` is NULL for the run's own. Curves with `points` of 0 are detailed. */
+static int ask_curves(struct client *client, const char *metric, const struct ranked_task *from,
+                      const struct ranked_task *to, size_t points, json_t **out, struct error *err)
+{
+    json_t *ids = json_array();
+    for (const struct ranked_task *task = from; task < to; task++)
+        json_array_append_new(ids, json_integer(task->id));
+    json_t *request =
+        json_pack("{so ss* si sb sb}", "tasks", ids, "metric", metric, "points",
+                  points ? (int)points : DETAILED_POINTS, "detail", !points, "align", !points);
+    return ask(client, "curves", request, out, err);
+}
+
 static int gather_curves(struct client *client, struct ranked_tasks ranked, json_t *report_data,
                          struct error *err)
 {
@@ -94,15 +113,11 @@ static int gather_curves(struct client *client, struct ranked_tasks ranked, json
     json_object_set_new(report_data, "curves", json_pack("{so}", "curves", all));
     for (size_t done; (done = json_array_size(all)) < len;) {
         bool is_detailed = done < DETAILED_CURVES;
-        size_t points = is_detailed ? DETAILED_POINTS
-                                    : MIN(MAX(SHARED_POINTS / len, MIN_POINTS), DETAILED_POINTS);
-        json_t *ids = json_array();
-        for (size_t i = done; i < MIN(len, is_detailed ? DETAILED_CURVES : done + CURVES_AT_ONCE);
-             i++)
-            json_array_append_new(ids, json_integer(ranked.items[i].id));
+        size_t points =
+            is_detailed ? 0 : MIN(MAX(SHARED_POINTS / len, MIN_POINTS), DETAILED_POINTS);
+        size_t end = MIN(len, is_detailed ? DETAILED_CURVES : done + CURVES_AT_ONCE);
         AUTO_JSON json_t *answer = NULL;
-        if (ask(client, "curves", json_pack("{so si}", "tasks", ids, "points", (int)points),
-                &answer, err) < 0)
+        if (ask_curves(client, NULL, ranked.items + done, ranked.items + end, points, &answer, err) < 0)
             return -1;
         if (json_array_size(json_object_get(answer, "curves")) == 0) {
             json_object_set(report_data, "curves", answer);
@@ -111,6 +126,62 @@ static int gather_curves(struct client *client, struct ranked_tasks ranked, json
         json_array_extend(all, json_object_get(answer, "curves"));
         json_object_update_missing(json_object_get(report_data, "curves"), answer);
     }
+    return 0;
+}
+
+/* Adds an answer with the best tasks' curves of `metric` to `others`, or {"error"} if the run
+ * cannot say which lines are meant. */
+static int gather_other_metric(struct client *client, struct ranked_tasks ranked,
+                               const char *metric, size_t max_points, json_t *others,
+                               struct error *err)
+{
+    size_t len = MIN(ranked.len, DETAILED_CURVES);
+    json_t *all = json_array();
+    json_t *whole = json_pack("{so}", "curves", all);
+    json_array_append_new(others, json_pack("[so]", metric, whole));
+    for (size_t done, points = 0; (done = json_array_size(all)) < len && points < max_points;) {
+        AUTO_JSON json_t *answer = NULL;
+        if (ask_curves(client, metric, ranked.items + done, ranked.items + len, 0, &answer, err) < 0) {
+            json_object_set_new(whole, "error", json_text(err->message));
+            bool is_refusal = err->kind == ERR_INVALID || err->kind == ERR_NOT_FOUND;
+            return is_refusal && connection_is_open(&client->connection) ? 0 : -1;
+        }
+        const json_t *curves = json_object_get(answer, "curves");
+        if (json_array_size(curves) == 0)
+            break;
+        for (size_t i = 0; i < json_array_size(curves); i++) {
+            json_array_append(all, json_array_get(curves, i));
+            points += json_array_size(json_object_get(json_array_get(curves, i), "steps"));
+        }
+        json_object_update_missing(whole, answer);
+    }
+    return 0;
+}
+
+/* A coordinator of release 0.1.0 has only the run's own metric, and does not name it. */
+static int gather_other_curves(struct client *client, struct ranked_tasks ranked, json_t *report_data,
+                               struct error *err)
+{
+    json_t *others = json_array();
+    json_object_set_new(report_data, "other_curves", others);
+    AUTO_JSON json_t *own = NULL;
+    if (ask_curves(client, NULL, ranked.items, ranked.items, 0, &own, err) < 0)
+        return -1;
+    const json_t *tasks = json_object_get(own, "metric") ? json_at(report_data, "tasks.tasks") : NULL;
+    AUTO(strlist_free) struct strlist names = { 0 };
+    for (size_t i = 0; i < json_array_size(tasks); i++) {
+        const char *name;
+        json_t *unused;
+        json_object_foreach (json_object_get(json_array_get(tasks, i), "metrics"), name, unused) {
+            bool is_other = !text_equal(name, json_get_text(own, "metric")) &&
+                            !text_equal(name, json_get_text(own, "step"));
+            if (is_other && names.len < OTHER_METRICS && !strlist_has(&names, name))
+                strlist_add(&names, name);
+        }
+    }
+    for (size_t i = 0; i < names.len; i++)
+        if (gather_other_metric(client, ranked, names.items[i], OTHER_POINTS / names.len, others, err) < 0)
+            return -1;
     return 0;
 }
 
@@ -173,6 +244,7 @@ int report_data_gather(struct client *client, json_t **out, struct error *err)
     struct ranked_tasks with_curves = { ranked.items,
                                         reply.status.metric.present ? ranked.len : 0 };
     bool failed = gather_curves(client, with_curves, report_data, err) < 0 ||
+                  gather_other_curves(client, ranked, report_data, err) < 0 ||
                   gather_logs(client, ranked, report_data, err) < 0;
     free(ranked.items);
     if (failed)

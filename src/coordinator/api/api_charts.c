@@ -58,6 +58,40 @@ static void add_detail(const struct series *series, size_t index, json_t *curve)
     json_array_append_new(times, json_integer(series->reports[index].at_ms));
 }
 
+/* The points that thinning keeps are mostly extremes, so smoothing those would mislead. */
+static json_t *list_means(const struct curve *curve, const bool *is_kept)
+{
+    json_t *means = json_array();
+    double sum = 0;
+    double count = 0;
+    for (size_t i = 0; i < curve->len; i++) {
+        if (isfinite(curve->points[i].value)) {
+            sum += curve->points[i].value;
+            count++;
+        }
+        if (is_kept[i]) {
+            json_array_append_new(means, json_finite(count > 0 ? sum / count : NAN));
+            sum = count = 0;
+        }
+    }
+    return means;
+}
+
+static void add_alignment(const struct series *series, const bool *is_kept, json_t *curve)
+{
+    json_t *rows = json_array();
+    AUTO_JSON json_t *steps = json_array();
+    for (size_t i = 0; i < series->curve.len; i++) {
+        if (!is_kept[i])
+            continue;
+        json_array_append_new(rows, json_integer(series->reports[i].row));
+        json_array_append_new(steps, json_whole_or_finite(series_step(series, i, UNIT_STEP)));
+    }
+    json_object_set_new(curve, "rows", rows);
+    if (series_unit(series) != UNIT_STEP && series_rises(series, UNIT_STEP))
+        json_object_set(curve, "script_steps", steps);
+}
+
 static json_t *describe_curve(int64_t task, const struct series *series, const json_t *request)
 {
     size_t max_points = (size_t)MIN(MAX(json_get_int(request, "points"), 1), MAX_POINTS);
@@ -79,6 +113,10 @@ static json_t *describe_curve(int64_t task, const struct series *series, const j
         if (has_detail)
             add_detail(series, i, curve);
     }
+    if (json_get_bool(request, "align"))
+        add_alignment(series, is_kept, curve);
+    if (has_detail && json_array_size(steps) < series->curve.len)
+        json_object_set_new(curve, "means", list_means(&series->curve, is_kept));
     return curve;
 }
 

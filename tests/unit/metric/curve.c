@@ -44,6 +44,16 @@ TEST(thinning_is_even_and_keeps_the_ends_the_extremes_and_what_is_not_finite)
     assert_in_range(count, most, 2 * most + 4);
 }
 
+TEST(thinning_keeps_where_a_long_stretch_of_nan_starts_and_ends)
+{
+    const size_t len = 10000;
+    AUTO(curve_free) struct curve curve = { xcalloc(len, sizeof(struct point)), len };
+    for (size_t i = 0; i < len; i++)
+        curve.points[i] = (struct point){ (double)i, i >= 3033 && i <= 7077 ? NAN : 1 };
+    AUTO_FREE bool *stays = curve_downsample(&curve, 10);
+    assert_true(stays[3032] && stays[3033] && stays[7077] && stays[7078]);
+}
+
 TEST(a_curve_is_stored_exactly)
 {
     struct point points[] = { { 0.5, NAN }, { 2, -INFINITY }, { 1e300, 0.1 } };
@@ -60,6 +70,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_not_finite_is_never_better),
         cmocka_unit_test(thinning_is_even_and_keeps_the_ends_the_extremes_and_what_is_not_finite),
+        cmocka_unit_test(thinning_keeps_where_a_long_stretch_of_nan_starts_and_ends),
         cmocka_unit_test(a_curve_is_stored_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

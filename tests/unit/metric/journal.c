@@ -81,6 +81,21 @@ TEST(thinning_is_even_and_keeps_what_decides_a_score)
     assert_int_equal(recorded.journal.kinds[1].kept, steps / 1000);
 }
 
+TEST(a_field_that_is_always_nan_does_not_hide_the_nan_of_another)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    for (int step = 1; step <= 2 * DOWNSAMPLE_MAX_ROWS; step++)
+        buf_addf(&text, "norm=nan loss=%s\n", step == 7003 ? "nan" : "1");
+    AUTO(recorded_free) struct recorded recorded;
+    recorded_open(&recorded, "loss", NULL);
+    recorded_add(&recorded, text.data);
+    AUTO(series_free) struct series series = find_series(&recorded);
+    bool has_nan = false;
+    for (size_t i = 0; i < series.curve.len; i++)
+        has_nan |= isnan(series.curve.points[i].value) && series.curve.points[i].step == 7003;
+    assert_true(series.is_downsampled && has_nan);
+}
+
 TEST(thinning_brings_back_no_report_that_was_replaced)
 {
     AUTO(buf_free) struct buf text = { 0 };
@@ -164,6 +179,7 @@ int main(void)
         cmocka_unit_test(a_number_is_packed_exactly_and_a_printed_one_in_few_bytes),
         cmocka_unit_test(a_journal_that_is_cut_anywhere_opens_with_its_whole_rows),
         cmocka_unit_test(thinning_is_even_and_keeps_what_decides_a_score),
+        cmocka_unit_test(a_field_that_is_always_nan_does_not_hide_the_nan_of_another),
         cmocka_unit_test(thinning_brings_back_no_report_that_was_replaced),
         cmocka_unit_test(lines_that_each_have_a_new_word_make_one_curve),
         cmocka_unit_test(wide_rows_stay_within_the_limit),
