@@ -19,7 +19,8 @@ static size_t count_not_finite(const struct curve *curve)
     return count;
 }
 
-/* True if a stretch of values that are not finite starts or ends between this point and the last. */
+/* True if a stretch of values that are not finite starts or ends between this point and the last.
+ */
 static bool is_edge(const struct curve *curve, size_t i)
 {
     return i > 0 && !isfinite(curve->points[i].value) != !isfinite(curve->points[i - 1].value);

@@ -72,7 +72,8 @@ static void select_row(struct row_filter *row_filter, const struct journal_row *
     for (size_t i = 0; i < row_filter->field_count; i++) {
         double value = row->values[i];
         if (!isfinite(value)) {
-            row_filter->kept[index] |= !row_filter->has_nonfinite || !row_filter->field_has_nonfinite[i];
+            row_filter->kept[index] |=
+                !row_filter->has_nonfinite || !row_filter->field_has_nonfinite[i];
             row_filter->has_nonfinite = row_filter->field_has_nonfinite[i] = true;
             continue;
         }

@@ -117,7 +117,8 @@ static int gather_curves(struct client *client, struct ranked_tasks ranked, json
             is_detailed ? 0 : MIN(MAX(SHARED_POINTS / len, MIN_POINTS), DETAILED_POINTS);
         size_t end = MIN(len, is_detailed ? DETAILED_CURVES : done + CURVES_AT_ONCE);
         AUTO_JSON json_t *answer = NULL;
-        if (ask_curves(client, NULL, ranked.items + done, ranked.items + end, points, &answer, err) < 0)
+        if (ask_curves(client, NULL, ranked.items + done, ranked.items + end, points, &answer,
+                       err) < 0)
             return -1;
         if (json_array_size(json_object_get(answer, "curves")) == 0) {
             json_object_set(report_data, "curves", answer);
@@ -141,7 +142,8 @@ static int gather_other_metric(struct client *client, struct ranked_tasks ranked
     json_array_append_new(others, json_pack("[so]", metric, whole));
     for (size_t done, points = 0; (done = json_array_size(all)) < len && points < max_points;) {
         AUTO_JSON json_t *answer = NULL;
-        if (ask_curves(client, metric, ranked.items + done, ranked.items + len, 0, &answer, err) < 0) {
+        if (ask_curves(client, metric, ranked.items + done, ranked.items + len, 0, &answer, err) <
+            0) {
             json_object_set_new(whole, "error", json_text(err->message));
             bool is_refusal = err->kind == ERR_INVALID || err->kind == ERR_NOT_FOUND;
             return is_refusal && connection_is_open(&client->connection) ? 0 : -1;
@@ -159,15 +161,16 @@ static int gather_other_metric(struct client *client, struct ranked_tasks ranked
 }
 
 /* A coordinator of release 0.1.0 has only the run's own metric, and does not name it. */
-static int gather_other_curves(struct client *client, struct ranked_tasks ranked, json_t *report_data,
-                               struct error *err)
+static int gather_other_curves(struct client *client, struct ranked_tasks ranked,
+                               json_t *report_data, struct error *err)
 {
     json_t *others = json_array();
     json_object_set_new(report_data, "other_curves", others);
     AUTO_JSON json_t *own = NULL;
     if (ask_curves(client, NULL, ranked.items, ranked.items, 0, &own, err) < 0)
         return -1;
-    const json_t *tasks = json_object_get(own, "metric") ? json_at(report_data, "tasks.tasks") : NULL;
+    const json_t *tasks =
+        json_object_get(own, "metric") ? json_at(report_data, "tasks.tasks") : NULL;
     AUTO(strlist_free) struct strlist names = { 0 };
     for (size_t i = 0; i < json_array_size(tasks); i++) {
         const char *name;
@@ -180,7 +183,8 @@ static int gather_other_curves(struct client *client, struct ranked_tasks ranked
         }
     }
     for (size_t i = 0; i < names.len; i++)
-        if (gather_other_metric(client, ranked, names.items[i], OTHER_POINTS / names.len, others, err) < 0)
+        if (gather_other_metric(client, ranked, names.items[i], OTHER_POINTS / names.len, others,
+                                err) < 0)
             return -1;
     return 0;
 }

@@ -4,7 +4,6 @@ import pytest
 from harness import pausing, sweep, until
 from harness.browser import serve
 from harness.older import older_coordinator
-from selenium.webdriver.support.select import Select
 
 pytestmark = pytest.mark.local_only
 
@@ -239,7 +238,8 @@ def test_the_page_offers_the_lines_and_then_shows_the_choice_and_the_best_step(p
     names = ["best epoch", "loss at best", "last acc", "last loss"]
     assert [first(browser, name) for name in names] == ["2", "0.3", "0.6", "0.7"]
     browser.expect("#curves .legend", "#1")
-    Select(browser.find("#curves select")).select_by_value("loss")
+    browser.click("#curves .metrics button", "loss")
+    browser.click("#curves .metrics button", "acc")
     until(lambda: lines_of(browser, "#curves") == [[0.9, 0.3, 0.7]], "the other metric's curve")
     browser.click("#tasks .rows .row")
     browser.expect("#detail", "At the best, epoch 2", "Last values, at epoch 3")

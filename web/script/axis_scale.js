@@ -62,8 +62,12 @@ function scaleFor(values) {
   return new LevelScale([...distinct.values()], isNumeric);
 }
 
+// The share of a RangeScale that sets off an end at which values lie that are off the scale.
+const OFF_SCALE_SHARE = 0.09;
+
 class RangeScale {
-  constructor(numbers) {
+  // The scale is fitted to `numbers`. Those of `all` that lie beyond it share an end.
+  constructor(numbers, all = numbers) {
     const { min, max } = extent(numbers);
     const isLog = wantsLogScale(numbers);
     this.isConstant = min === max;
@@ -75,12 +79,19 @@ class RangeScale {
     const ticks = this.isConstant ? [min] : (isLog ? logTicks : linearTicks)(...ends, 8);
     this.from = this.transform(Math.min(min, ...ticks));
     this.length = this.transform(Math.max(max, ...ticks)) - this.from;
+    const outer = extent(all);
+    const [isBelow, isAbove] = [outer.min < min, outer.max > max];
+    this.from -= isBelow * OFF_SCALE_SHARE * this.length;
+    this.length *= 1 + (isBelow + isAbove) * OFF_SCALE_SHARE;
     const format = formatAmong(ticks);
     this.ticks = ticks.map((tick) => [this.position(tick), format(tick)]);
+    if (isBelow) this.ticks.unshift([0, `▼${formatRoughly(outer.min, 1)}`]);
+    if (isAbove) this.ticks.push([1, `▲${formatRoughly(outer.max, 1)}`]);
   }
 
   position(value) {
-    return this.isConstant ? 0.5 : (this.transform(value) - this.from) / this.length;
+    if (this.isConstant) return 0.5;
+    return clamp((this.transform(value) - this.from) / this.length || 0, 0, 1);
   }
 
   // Returns a short number that lies at the position, to within a pixel.

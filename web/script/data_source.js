@@ -30,7 +30,10 @@ class ReportSource {
   constructor(data) {
     this.data = data;
     this.name = data.status.status.name;
-    this.curves = new Map(data.curves.curves?.map((curve) => [curve.task, curve]));
+    const index = (answer) =>
+      ({ ...answer, byTask: new Map(answer.curves?.map((curve) => [curve.task, curve])) });
+    const answers = [[undefined, data.curves], ...data.other_curves];
+    this.curvesByMetric = new Map(answers.map(([metric, answer]) => [metric, index(answer)]));
   }
 
   async ask(run, what, details) {
@@ -43,10 +46,8 @@ class ReportSource {
         return { ...whole, events: whole.events.filter((event) => event.id > details.after) };
       case "readings":
         return details.after ? { ...whole, readings: [] } : whole;
-      case "curves": {
-        const curve = (task) => this.curves.get(task) ?? { task, steps: [], values: [] };
-        return { step: whole.step, curves: details.tasks.map(curve) };
-      }
+      case "curves":
+        return this.curves(details);
       case "files":
         return this.files(details);
       case "log":
@@ -59,6 +60,13 @@ class ReportSource {
   files({ task }) {
     return this.data.files?.find((each) => each.task === task) ??
       { remark: "This report does not list them." };
+  }
+
+  curves({ metric, tasks }) {
+    const { step, error, byTask } = this.curvesByMetric.get(metric) ?? {};
+    if (error) throw new Error(error);
+    const curve = (task) => byTask?.get(task) ?? { task, steps: [], values: [], isLacking: true };
+    return { step, curves: tasks.map(curve) };
   }
 
   log(run, { task, attempt }) {

@@ -3,11 +3,19 @@
 
 class Plot {
   // `paint` is called with the canvas's context and the two scales, before the lines are drawn.
-  constructor({ signal }, description, paint = () => {}) {
+  // `paintOverlay` is called likewise for a canvas above the lines, which is quick to paint again.
+  constructor({ signal }, description, paint = () => {}, paintOverlay = null) {
     this.canvas = el("canvas", { role: "img", "aria-label": description });
-    this.element = el("div.plot", {}, this.canvas);
+    this.overlay = paintOverlay && el("canvas.overlay", { "aria-hidden": true });
+    this.element = el("div.plot", {}, this.canvas, this.overlay);
     this.paint = paint;
-    signal.addEventListener("abort", () => this.chart?.destroy());
+    this.paintOverlay = paintOverlay;
+    this.destroy = () => {
+      signal.removeEventListener("abort", this.destroy);
+      this.chart?.destroy();
+      this.chart = null;
+    };
+    signal.addEventListener("abort", this.destroy);
   }
 
   // Each axis has `min` and `max`, and may have the other options of axisOptions().
@@ -26,6 +34,20 @@ class Plot {
     this.chart?.draw();
   }
 
+  repaintOverlay() {
+    if (!this.overlay || !this.chart?.scales.x) return;
+    const { width, height, scales } = this.chart;
+    const size = [width, height].map((side) => Math.round(side * devicePixelRatio));
+    if (this.overlay.width !== size[0] || this.overlay.height !== size[1])
+      [this.overlay.width, this.overlay.height] = size;
+    const context = this.overlay.getContext("2d");
+    context.reset();
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.font = `11px ${theme.get("font")}`;
+    Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round" });
+    this.paintOverlay(context, scales.x, scales.y);
+  }
+
   makeChart() {
     Chart.defaults.font.family = theme.get("font");
     Chart.defaults.font.size = 11;
@@ -36,7 +58,7 @@ class Plot {
     };
     return new Chart(this.canvas, {
       type: "line",
-      plugins: [{ id: "paint", beforeDatasetsDraw }],
+      plugins: [{ id: "paint", beforeDatasetsDraw, afterDraw: () => this.repaintOverlay() }],
       options: {
         animation: false,
         events: [],
@@ -67,6 +89,7 @@ class Plot {
 function axisOptions({ min, max, isLog, title, ticks, label, width, hidesGrid }, isVertical) {
   const color = theme.get("muted");
   const choose = ticks ?? (isLog ? logTicks : linearTicks);
+  let format;
   return {
     type: isLog ? "logarithmic" : "linear",
     min,
@@ -78,11 +101,13 @@ function axisOptions({ min, max, isLog, title, ticks, label, width, hidesGrid },
       padding: 8,
       maxRotation: 0,
       autoSkip: false,
-      callback: label ?? ((value) => formatNumber(value, 6)),
+      callback: label ?? ((value) => format(value)),
     },
     afterBuildTicks(scale) {
       const count = isVertical ? scale.chart.height / 36 : scale.chart.width / 70;
-      scale.ticks = choose(min, max, Math.max(count, 2)).map((value) => ({ value }));
+      const values = choose(min, max, Math.max(count, 3));
+      format = formatAmong(values);
+      scale.ticks = values.map((value) => ({ value }));
     },
     afterFit(scale) {
       if (width) scale.width = width;
@@ -91,49 +116,7 @@ function axisOptions({ min, max, isLog, title, ticks, label, width, hidesGrid },
   };
 }
 
-// Returns an axis that covers the numbers with a small margin.
-function axisAround(numbers, isLog) {
-  const { min, max } = extent(numbers);
-  if (isLog && min > 0) {
-    const margin = (max / min) ** 0.04;
-    return { isLog, min: min / (margin > 1 ? margin : 2), max: max * (margin > 1 ? margin : 2) };
-  }
-  const margin = (max - min) * 0.04 || Math.abs(max) * 0.1 || 1;
-  return { min: clamp(min - margin, -1e300, 1e299), max: clamp(max + margin, -1e299, 1e300) };
-}
-
 const wholeTicks = (min, max, count) => linearTicks(min, max, count).filter(Number.isInteger);
-
-// The "zoom" and "log" buttons of a metric's axis. The axis is logarithmic if that suits the
-// numbers, until the user chooses.
-class AxisSwitches {
-  choices = {};
-
-  constructor(run, onChange) {
-    this.run = run;
-    const make = (name, title) => {
-      const onclick = ({ target }) => {
-        this.choices[name] = target.getAttribute("aria-pressed") !== "true";
-        onChange();
-      };
-      return el("button.chip", { title, onclick }, name);
-    };
-    this.zoom = make("zoom", "Show only the better half of the values");
-    this.log = make("log", "Use a logarithmic scale");
-    this.elements = [this.zoom, this.log];
-  }
-
-  axisFor(all) {
-    const sorted = this.choices.zoom && [...Float64Array.from(all).sort()];
-    const half = Math.ceil(all.length / 2);
-    const numbers = sorted ? sorted.slice(...(this.run.maximizes ? [-half] : [0, half])) : all;
-    this.log.disabled = !(extent(numbers).min > 0);
-    const isLog = !this.log.disabled && (this.choices.log ?? wantsLogScale(numbers));
-    this.zoom.setAttribute("aria-pressed", Boolean(sorted));
-    this.log.setAttribute("aria-pressed", isLog);
-    return axisAround(numbers, isLog);
-  }
-}
 
 // Groups shapes by colour, since changing a canvas's colour is slow.
 class ShapesByColour {

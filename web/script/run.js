@@ -6,7 +6,6 @@ const MAX_ENTRIES = 100000;
 // A coordinator does nothing else while it answers, so pages are small.
 const PAGE_TASKS = 1000;
 const NEARBY_TASKS = 50;
-const CURVE_POINTS = 200;
 
 const TOO_OLD = "This run's coordinator is from an older drover, which cannot tell this.";
 
@@ -28,8 +27,6 @@ class Run {
   notices = []; // notices about the run, and the decisions of `autoscale`
   readings = [];
   nextReading = 0;
-  curves = new Map(); // by task id, for one metric at a time
-  curvesOf = {}; // that `metric`, which is undefined for the run's own, and its `step`
   importance = null;
   formats = new Map();
   unknown = new Set(); // queries that the run's coordinator is too old to answer
@@ -283,26 +280,6 @@ class Run {
       const isTie = task.value === all[i - 1]?.value;
       task.percentile = isTie ? all[i - 1].percentile : 1 - i / Math.max(all.length - 1, 1);
     });
-  }
-
-  // Fetches one page of the curves that are missing or stale, and returns whether there was any. A
-  // Task object is replaced whenever it may have changed, which makes its curve stale. Without
-  // `metric`, the curves are of the run's own metric.
-  async fetchCurves(tasks, metric) {
-    if (metric !== this.curvesOf.metric) {
-      this.curves.clear();
-      this.curvesOf = { metric };
-    }
-    const missing = tasks.filter((task) => this.curves.get(task.id)?.of !== task);
-    if (missing.length === 0 || this.unknown.has("curves")) return false;
-    const details = { tasks: missing.map((task) => task.id), points: CURVE_POINTS, metric };
-    const { curves = [], step } = await this.ask("curves", details);
-    this.curvesOf.step = step;
-    curves.forEach(({ steps, values }, i) => {
-      const points = steps.map((x, j) => ({ x, y: values[j] ?? NaN }));
-      this.curves.set(missing[i].id, { of: missing[i], points });
-    });
-    return curves.length > 0;
   }
 
   // Measuring reads every task, so while the run goes on it is repeated only once a tenth more have

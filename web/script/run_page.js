@@ -21,6 +21,8 @@ class RunPage {
     this.onReplaced = onReplaced;
     this.run = new Run(source, name, signal);
     this.selection = new Selection(name, (...changes) => this.invalidate(...changes));
+    this.curves = new CurveStore(this.run);
+    this.colours = new TaskColours(this);
     this.errors = el("div.alerts", { id: "errors" });
     this.content = el("div.run", {}, el("p.waiting", {}, `Asking ${name}…`,
       el("small", {}, "An idle run on a cluster needs a moment to start its coordinator.")));
@@ -69,12 +71,13 @@ class RunPage {
   }
 
   build() {
-    const kinds = [SummaryView, FiltersView, BestView, CurvesView, ParallelView, ImportanceView];
-    this.views = [...kinds, TableView, DetailView, TimelineView].map((View) => new View(this));
-    const [summary, filters, best, curves, parallel, importance, ...rest] =
-      this.views.map((view) => view.element);
-    fill(this.content, summary, filters, el("div.pair", {}, best, curves),
-      el("div.pair", {}, parallel, importance), rest);
+    const rows = [
+      [SummaryView], [FiltersView], [CurvesView, DifferencesView], [BestView, ScatterView],
+      [ParallelView, ImportanceView], [TableView], [DetailView], [TimelineView],
+    ].map((row) => row.map((View) => new View(this)));
+    this.views = rows.flat();
+    fill(this.content, rows.map((row) =>
+      (row.length > 1 ? el("div.pair", {}, row.map((view) => view.element)) : row[0].element)));
     const observer = new IntersectionObserver((entries) => {
       for (const { target, isIntersecting } of entries) this.isVisible.set(target, isIntersecting);
       this.renderSoon();

@@ -9,9 +9,9 @@
  * and "state", and a decision of `autoscale` adds "from" and "to". */
 api_read_fn api_charts_events;
 
-/* {"tasks", "points", "detail", "align"}, and the fields of requested_metric_open(): answers {"metric",
- * "step", "source", "curves"}. The curves are those of the first few tasks or of all, in order,
- * each with "task", "steps" and "values". A curve is thinned to about "points" by
+/* {"tasks", "points", "detail", "align"}, and the fields of requested_metric_open(): answers
+ * {"metric", "step", "source", "curves"}. The curves are those of the first few tasks or of all, in
+ * order, each with "task", "steps" and "values". A curve is thinned to about "points" by
  * curve_downsample(), and a value that is not finite is null.
  *
  * With "detail", a curve also has "times_ms"; "reports", which counts its points before thinning;

@@ -1,171 +1,153 @@
-// Learning curves. Of the tasks that match the filters, the running and the best ones are in
-// colour, over a grey sample of the rest.
+// Learning curves. The chosen tasks are in colour, or else the running and the best of those that
+// match the filters. Behind them is a grey sample of the others that match.
 
-const SERIES_COLOURS = 8;
+const LEADING_CURVES = 8;
 const MAX_RUNNING_CURVES = 4;
 const MAX_BACKGROUND_CURVES = 40;
-const MAX_OFFERED_METRICS = 500;
+const MAX_CURVE_TASKS = 300; // with all their repeats
+const MAX_SHOWN_METRICS = 12;
+const METRICS_OF_A_JOB = 6;
 
 class CurvesView {
-  colours = new Map(); // by task, so that a curve keeps its colour while it stays in view
-  shown = [];
-
   constructor(page) {
     this.page = page;
-    this.plot = new Plot(page, "Learning curves");
+    this.grid = new CurveGrid(page, "curves.", (...all) => this.onDrawn(...all));
+    this.metrics = new MetricChips(page, "curves.metric");
+    this.over = new Menu(page, "curves.over", "Horizontal axis");
+    const make = (name, label, title) => new Switch(page, `curves.${name}`, label, title);
+    this.together = make("together", "one chart", "Draw the metrics on one chart");
+    this.band = make("band", "band", "Draw the repeats of a trial as their mean, in a band from the least to the most");
+    this.alone = make("alone", "only chosen", "Hide the grey curves of the others");
+    const oninput = () => page.selection.set("curves.smoothing",
+      this.slider.valueAsNumber || null, { isGradual: true });
+    this.slider = el("input", { type: "range", min: 0, max: 1, step: 0.05, oninput });
+    this.strength = el("span", { "aria-hidden": true });
     this.legend = el("div.legend");
-    this.switches = new AxisSwitches(page.run, () => this.draw());
-    this.card = new Card("curves", "Learning curves", this.plot.element, this.legend);
-    this.picker = el("select.chip", { "aria-label": "Metric", onchange: () => this.load() });
-    this.card.title.after(this.picker);
-    this.card.tools.append(...this.switches.elements);
+    const controls = el("div.controls", {}, this.metrics.element, el("div.options", {},
+      this.together.element, this.over.element,
+      el("label.slider", {}, "smoothing", this.slider, this.strength)));
+    this.card = new Card("curves", "Learning curves", controls, this.grid.element, this.legend);
+    this.card.tools.append(this.alone.element, this.band.element, ...this.grid.tools);
     this.element = this.card.element;
-    makePickable(this.plot.canvas, page, (event) => this.pick(event));
+    this.element.hidden = true;
   }
 
-  render({ data, filter }) {
-    const { run, selection } = this.page;
-    const hasMetric = run.status.metric && !run.needsChoice;
-    this.element.hidden = !hasMetric || (run.endedWithoutValues && !this.hasShown);
-    if (!hasMetric || selection.isDragging) return;
-    if (data || filter || selection.opened !== this.opened) {
-      this.opened = selection.opened;
-      this.offerMetrics();
-      this.choose();
-      this.load();
-    } else if (this.plot.chart && !this.card.body.hidden) {
-      this.plot.showLines(this.lines());
+  render({ data, filter, chosen, settings }) {
+    const { run, selection, curves } = this.page;
+    const { kind, metric } = run.status;
+    const { names } = curves;
+    if (names.length === 0 || run.needsChoice || (kind === "service" && !metric)) {
+      this.element.hidden = true;
+      return;
     }
-  }
+    if (metric && !run.endedWithoutValues) this.element.hidden = false;
+    const isChanged = data || filter || chosen || settings || selection.opened !== this.opened;
+    if (!isChanged) return this.grid.repaintFocus();
+    if (selection.isDragging) return;
+    this.opened = selection.opened;
 
-  // A report has no curves of other metrics. Neither has an earlier release's coordinator, whose
-  // status lacks `source`.
-  offerMetrics() {
-    const { run } = this.page;
-    const { name, source } = run.status.metric;
-    const others = run.isLive && source !== undefined ? [...run.metricNames] : [];
-    const isOther = (each) => each !== name && each !== run.stepName;
-    const picked = this.picker.value;
-    const names = others.filter(isOther).slice(0, MAX_OFFERED_METRICS);
-    refill(this.picker, el("option", { value: "" }, name),
-      names.map((each) => el("option", { value: each }, each)));
-    this.picker.value = names.includes(picked) ? picked : "";
-    this.picker.hidden = names.length === 0;
-  }
-
-  // The metric and the step of the curves that have been fetched.
-  get names() {
-    const { run } = this.page;
-    const { metric, step } = run.curvesOf;
-    return { name: metric ?? run.status.metric.name, step: step ?? run.stepName };
-  }
-
-  choose() {
-    const { run, selection } = this.page;
-    const chosen = run.tasks.filter((task) => task.isMatch && task.attempts > 0 && task.id > 0);
-    const running = chosen.filter((task) => task.state === "running").slice(0, MAX_RUNNING_CURVES);
-    const best = run.ranked.filter((task) => task.isMatch).slice(0, SERIES_COLOURS);
-    const opened = run.byId.get(selection.opened);
-    const first = [best[0], opened, ...running, ...best, ...chosen.slice(0, SERIES_COLOURS)];
-    this.leading = [...new Set(first.filter(Boolean))].slice(0, SERIES_COLOURS);
-    this.wanted = [...new Set([...this.leading, ...sampleOf(chosen, MAX_BACKGROUND_CURVES)])];
-    this.total = chosen.length;
-  }
-
-  // Only one fetch is under way at a time. The loop repeats because the wanted tasks may have
-  // changed meanwhile.
-  async load() {
-    if (this.isLoading) return;
-    this.isLoading = true;
-    try {
-      while (await this.page.run.fetchCurves(this.wanted, this.picker.value || undefined));
-      if (!this.page.signal.aborted) this.draw();
-    } catch (error) {
-      this.card.showNote(withCode(error.message));
-    } finally {
-      this.isLoading = false;
-    }
-  }
-
-  pointsOf(task) {
-    return this.page.run.curves.get(task.id)?.points ?? [];
-  }
-
-  draw() {
-    const { run } = this.page;
-    const { name, step } = this.names;
-    this.shown = this.wanted.filter((task) => this.pointsOf(task).some(({ y }) => !isNaN(y)));
-    const none = this.page.selection.isFiltered ? "No chosen" : "No";
-    this.card.showNote(run.unknown.has("curves") ? TOO_OLD
-      : this.shown.length === 0 && `${none} ${run.noun} has reported ${name}.`);
-    if (this.card.body.hidden) return;
-
-    this.hasShown = true;
-    this.element.hidden = false;
-    this.legend.hidden = run.status.kind === "job";
-    this.assignColours();
-    const share = this.wanted.length < this.total &&
-      `${this.shown.length} of ${countOf(this.total, run.noun)}`;
-    refill(this.card.hint, [this.picker.hidden && name, share].filter(Boolean).join(", "));
-    this.switches.zoom.hidden = run.curvesOf.metric !== undefined; // Its goal is unknown.
-    refill(this.legend, this.leading.filter((t) => this.shown.includes(t)).map(this.key, this));
-    const points = this.shown.flatMap((task) => this.pointsOf(task));
-    const steps = extent(points.map(({ x }) => x));
-    const x = steps.min < steps.max ? steps : { min: steps.min - 1, max: steps.max + 1 };
-    const ticks = points.every((point) => Number.isInteger(point.x)) ? wholeTicks : linearTicks;
-    const y = this.switches.axisFor(points.map((point) => point.y).filter(Number.isFinite));
-    this.plot.show({ ...x, ticks, title: step, hidesGrid: true }, y, this.lines());
-  }
-
-  assignColours() {
-    const ids = this.leading.map((task) => task.id);
-    for (const id of this.colours.keys()) if (!ids.includes(id)) this.colours.delete(id);
-    for (const id of ids.filter((each) => !this.colours.has(each))) {
-      const taken = new Set(this.colours.values());
-      this.colours.set(id, [...Array(SERIES_COLOURS).keys()].find((i) => !taken.has(i)));
-    }
-  }
-
-  colour(task) {
-    return theme.get(this.colours.has(task.id) ? `series-${this.colours.get(task.id)}` : "dimmed");
-  }
-
-  key(task) {
-    const { run, selection } = this.page;
-    const listeners = {
-      onclick: () => selection.open(task.id),
-      onpointerenter: () => selection.hover(task.id),
-      onpointerleave: () => selection.hover(null),
-    };
-    return el("button.key", { title: run.label(task.id), ...listeners },
-      el("i", { style: { background: this.colour(task) } }), `#${task.id}`);
-  }
-
-  lines() {
-    return this.shown.map((task) => {
-      const isFocused = this.page.selection.isFocused(task.id);
-      const isLeading = this.colours.has(task.id);
-      const colour = isFocused && !isLeading ? theme.get("text") : this.colour(task);
-      const data = this.pointsOf(task);
-      return {
-        data,
-        borderColor: colour,
-        backgroundColor: colour,
-        borderWidth: isFocused ? 3 : isLeading ? 1.5 : 1,
-        pointRadius: data.length === 1 ? 3 : 0,
-        order: isFocused ? 0 : isLeading ? 1 : 2,
-      };
+    const usual = names.slice(0, kind === "job" ? METRICS_OF_A_JOB : 1);
+    const shown = this.metrics.show(names, usual).slice(0, MAX_SHOWN_METRICS);
+    this.showControls(shown);
+    const isTogether = shown.length > 1 && this.together.choice;
+    this.grid.show({
+      panels: isTogether ? [shown] : shown.map((name) => [name]),
+      ...this.chooseGroups(),
+      needsLines: (name) => !this.metrics.isChosen && name !== names[0],
     });
   }
 
-  pick(event) {
-    const { run } = this.page;
-    const marks = this.shown.flatMap((task) => this.pointsOf(task).map((at) => ({ task, at })));
-    const mark = this.plot.nearest(event, marks, ({ at }) => at);
-    if (!mark) return null;
-    const { name, step } = this.names;
-    const here = [[step, formatNumber(mark.at.x)], [name, formatNumber(mark.at.y, 6)]];
-    const others = factsOf(run, mark.task).slice(mark.task.hasValue ? 1 : 0);
-    return { task: mark.task, facts: [...here, ...others] };
+  showControls(shown) {
+    const { run, selection, colours } = this.page;
+    this.slider.value = smoothingOf(selection);
+    refill(this.strength, this.slider.value);
+    this.over.show(HORIZONTAL_AXES);
+    this.together.show(shown.length > 1);
+    this.alone.show(selection.chosen.size > 0);
+    this.band.show(Boolean(run.status.repeats), colours.joinsRepeats);
   }
+
+  // The open task is added to the others, and takes the place of none.
+  chooseGroups() {
+    const { run, selection, colours } = this.page;
+    const onePerGroup = (tasks, most) => {
+      const firsts = new Map();
+      for (const task of tasks) {
+        if (firsts.size === most) break;
+        if (task && !firsts.has(colours.groupOf(task))) firsts.set(colours.groupOf(task), task);
+      }
+      return [...firsts.values()];
+    };
+    const matching = run.tasks.filter((task) => task.isMatch && task.attempts > 0);
+    const running = matching.filter((task) => task.state === "running").slice(0, MAX_RUNNING_CURVES);
+    const best = run.ranked.filter((task) => task.isMatch);
+    const leading = onePerGroup([best[0]].concat(running, best, matching), LEADING_CURVES);
+    const { compared } = colours;
+    const isComparing = compared.length > 0;
+    const others = isComparing && this.alone.choice ? []
+      : [...leading, ...sampleOf(matching, MAX_BACKGROUND_CURVES)];
+    const opened = run.byId.get(selection.opened);
+    colours.assign(leading);
+
+    let count = 0;
+    const firsts = onePerGroup([...(isComparing ? compared : leading), opened?.id > 0 && opened, ...others]);
+    const repeats = colours.joinsRepeats && repeatsByTrial(run, firsts);
+    const groups = firsts.map((task) => ({
+      tasks: repeats ? repeats.get(task.trial) : [task],
+      label: repeats ? `trial ${task.trial}` : `#${task.id}`,
+      colour: colours.of(task),
+      isFitted: !isComparing || colours.of(task) !== undefined,
+    })).filter(({ tasks }, i) => (count += tasks.length) <= MAX_CURVE_TASKS || i === 0);
+    return { groups, isDetailed: isComparing || matching.length <= LEADING_CURVES, matching: matching.length };
+  }
+
+  onDrawn({ groups, panels, matching }, lines) {
+    const { run, selection } = this.page;
+    const least = run.status.metric || this.metrics.isChosen ? 1 : 2;
+    if (lines.some(({ points }) => points.length >= least)) this.element.hidden = false;
+    this.card.showNote(run.unknown.has("curves") && TOO_OLD);
+    this.legend.hidden = run.status.kind === "job";
+    const drawn = new Set(lines.map(({ label }) => label));
+    const dashed = panels[0].length > 1 ? panels[0] : [];
+    refill(this.legend,
+      groups.filter(({ colour, label }) => colour && drawn.has(label)).map((group) => this.key(group)),
+      dashed.map((name, i) => el("span.key", {}, dashSample(DASHES[i % DASHES.length]), name)));
+
+    const wanted = groups.reduce((sum, { tasks }) => sum + tasks.length, 0);
+    const { size } = selection.chosen;
+    refill(this.card.hint, size > MAX_COMPARED ? `The first ${MAX_COMPARED} of ${formatCount(size)} chosen`
+      : size === 0 && run.tasks.length > 1 && [
+        wanted < matching && `${wanted} of ${countOf(matching, run.noun)}. `,
+        `Shift-click ${run.noun}s to compare them. Drag across to zoom.`,
+      ]);
+  }
+
+  key({ tasks, label, colour }) {
+    const { run, selection } = this.page;
+    const [{ id }] = tasks;
+    const isPaused = tasks.some(({ state }) => state === "paused");
+    const [enter, leave] = [() => selection.hover(id), () => selection.hover(null)];
+    return el("button.key", {
+      title: tasks.map((task) => run.label(task.id)).join(", "),
+      "data-key": label,
+      onclick: (event) => selection.click(id, event),
+      onpointerenter: enter, onfocus: enter, onpointerleave: leave, onblur: leave,
+    }, el(isPaused ? "i.hollow" : "i", { style: { color: colour } }), label, isPaused && " paused");
+  }
+}
+
+// Returns the repeats that have started, for the trial of each of the tasks.
+function repeatsByTrial(run, tasks) {
+  const repeats = new Map(tasks.map(({ trial }) => [trial, []]));
+  for (const task of run.tasks) {
+    const known = repeats.get(task.trial);
+    if (known && (task.attempts > 0 || known.length === 0)) known.push(task);
+  }
+  return repeats;
+}
+
+function dashSample(dash) {
+  const sample = icon("M0 12h24");
+  sample.setAttribute("stroke-dasharray", dash.join(" ") || "none");
+  return sample;
 }

@@ -21,7 +21,8 @@ class ParallelView {
     this.keys = new BrushKeys(page);
     this.stack = el("div.stack", {}, this.back, this.middle, this.front, this.keys.element);
     this.card = new Card("parallel", "Parameters", this.stack);
-    this.card.tools.append(el("span.ramp", {}, "worse", el("i"), "better"));
+    this.all = showAllSwitch(page, "parallel.");
+    this.card.tools.append(this.all.element, el("span.ramp", {}, "worse", el("i"), "better"));
     this.element = this.card.element;
     makePickable(this.front, page, (event) => this.pick(event));
     this.front.addEventListener("pointerdown", (event) => this.startBrush(event));
@@ -35,6 +36,8 @@ class ParallelView {
 
   render(changes) {
     const { run } = this.page;
+    if (this.showsAll !== this.all.choice) changes = { data: true };
+    this.showsAll = this.all.choice;
     if (changes.data) this.axes = this.makeAxes();
     this.element.hidden =
       run.paramNames.size === 0 || (this.axes.length < 2 && run.endedWithoutValues);
@@ -59,8 +62,15 @@ class ParallelView {
       const axis = make(`param.${name}`, name, scaleFor);
       if (!axis.scale.isConstant || axis.hasGaps) axes.push(axis);
     }
+    this.all.show(false);
     if (run.ranked.length === 0 || axes.length === 0) return axes;
-    return [...axes, make("value", run.status.metric.name, (all) => new RangeScale(all))];
+    return [...axes, make("value", run.status.metric.name, (all) => this.scoreScale(all))];
+  }
+
+  scoreScale(all) {
+    const usual = withoutExploded(all, explosionLimit(all, this.page.run.ranked[0].value));
+    this.all.show(usual.length < all.length);
+    return new RangeScale(this.showsAll ? all : usual, all);
   }
 
   layout() {
@@ -153,9 +163,10 @@ class ParallelView {
   }
 
   drawFocused(context) {
-    const { run, selection } = this.page;
-    for (const task of selection.chosenTasks(run).slice(0, MAX_LINES.chosen)) {
-      for (const [width, colour] of [[5, theme.get("card")], [2.5, theme.get("accent")]]) {
+    const { run, selection, colours } = this.page;
+    colours.assign();
+    for (const task of colours.compared.slice(0, MAX_LINES.chosen)) {
+      for (const [width, colour] of [[5, theme.get("card")], [2.5, colours.of(task)]]) {
         context.lineWidth = width;
         this.stroke(context, this.lineOf(task), colour);
       }

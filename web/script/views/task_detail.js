@@ -7,10 +7,13 @@ class DetailView {
   constructor(page) {
     this.page = page;
     this.facts = el("div.about");
+    this.history = el("div.about");
     this.logTitle = el("h3");
     this.log = el("pre.log", { tabIndex: 0 });
     this.files = new TaskFiles(page);
-    this.card = new Card("detail", "", el("div.about", {}, this.facts, this.files.element),
+    this.curves = new TrialCurves(page);
+    this.card = new Card("detail", "",
+      el("div.about", {}, this.facts, this.curves.element, this.history, this.files.element),
       el("div.output", {}, this.logTitle, this.log));
     const close = () => page.selection.open(null);
     const button = { title: "Close", "aria-label": "Close", onclick: close };
@@ -19,7 +22,7 @@ class DetailView {
     addEventListener("keydown", ({ key }) => key === "Escape" && close(), { signal: page.signal });
   }
 
-  render({ data }) {
+  render({ data, settings, chosen }) {
     const { run, selection } = this.page;
     const isInline = run.status.kind === "job";
     const task = run.byId.get(selection.opened) ?? (isInline ? run.tasks.at(-1) : undefined);
@@ -29,6 +32,7 @@ class DetailView {
     if (task?.id !== this.task?.id) this.attempt = this.logOf = null;
     const isChanged = task !== this.task;
     this.task = task;
+    if (task && (data || isChanged || settings || chosen)) this.curves.show(task);
     if (!task || !(data || isChanged)) return;
     this.showFacts();
     if (isChanged) this.loadLog();
@@ -61,7 +65,8 @@ class DetailView {
           el("p", {}, formatExactly(task.reached))),
       task.params.size > 0 && part("Parameters", factList(exactly(task.params))),
       task.itemCount > 0 && part(task.itemCount > 1 ? "Items" : "Item", el("pre", {},
-        task.items.join("\n"), unlisted > 0 && `\nand ${formatCount(unlisted)} more`)),
+        task.items.join("\n"), unlisted > 0 && `\nand ${formatCount(unlisted)} more`)));
+    refill(this.history,
       task.bestStep !== undefined &&
         part(`At the best, ${at(task.bestStep)}`, factList(exactly(atBest, "not finite"))),
       task.metrics.size > 0 &&
