@@ -48,7 +48,7 @@ static FIELD_TABLE(item_counts,
     FIELD_OPTIONAL_INT(total),
     FIELD_INT(done),
     FIELD_INT(failed),
-    FIELD_INT(cancelled));
+    FIELD_NONZERO_INT(cancelled, .omit_null = true));
 #undef FIELD_OWNER
 
 #define FIELD_OWNER struct storage_status
