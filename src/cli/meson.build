@@ -38,6 +38,7 @@ cli_library = static_library(
   'cmd/volume.c',
   'view/curve_chart.c',
   'view/curve_rows.c',
+  'view/finish_text.c',
   'view/follow.c',
   'view/live_view.c',
   'view/log_printer.c',

@@ -38,6 +38,23 @@ bool optional_run_name_is_number(const char *word)
     return number_parse_int(word, &(int64_t){ 0 });
 }
 
+bool optional_run_name_is_task(const char *word)
+{
+    return optional_run_name_is_number(word) || !strcmp(word, "prepare") || !strcmp(word, "finish");
+}
+
+int optional_run_name_parse_task(const char *name, const char *word, int64_t *task,
+                                 struct error *err)
+{
+    if (!strcmp(word, "prepare"))
+        *task = PREPARE_TASK;
+    else if (!strcmp(word, "finish"))
+        *task = FINISH_TASK;
+    else
+        return command_line_parse_number(name, word, 0, INT64_MAX, task, err);
+    return 0;
+}
+
 bool optional_run_name_is_path(const char *word)
 {
     return *word == '.' || strchr(word, '/');

@@ -19,6 +19,11 @@ struct run_args optional_run_name_split(const struct command_line *line,
 MUST_CHECK int optional_run_name_split_tasks(const struct command_line *line, const char **run,
                                              struct task_list *tasks, struct error *err);
 
+/* Reads a task's number, "prepare" or "finish". `name` is what an error calls the argument. */
+MUST_CHECK int optional_run_name_parse_task(const char *name, const char *word, int64_t *task,
+                                            struct error *err);
+
 /* The usual choices for `is_arg`. A path starts with a dot or contains a slash. */
 bool optional_run_name_is_number(const char *word);
+bool optional_run_name_is_task(const char *word);
 bool optional_run_name_is_path(const char *word);

@@ -120,6 +120,8 @@ int client_get_task_by(struct client *client, json_t *metric, int64_t id, struct
     if (get_page(client, metric, id - 1, 1, &page, err) < 0)
         return -1;
     struct task_row row = task_row_decode(json_array_get(page, 0));
+    if (row.task != id && id == FINISH_TASK)
+        return error_set(err, ERR_NOT_FOUND, "%s has not run a `finish`", client->name);
     if (!row.json || row.task != id)
         return error_set(err, ERR_NOT_FOUND,
                          "%s has no task %" PRId64 "; `drover results %s` lists them", client->name,

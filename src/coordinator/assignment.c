@@ -71,9 +71,13 @@ int owned_assignment_build_launch(const struct attempt_site *site, const struct 
         owned->config_path = config_name_copy(spec, label);
         config_file = agent_paths_config_file(site->work_dir, owned->config_path);
     }
+    AUTO_FREE char *results = site->finish ? xasprintf("%s/" RESULTS_FILE, paths.results) : NULL;
     struct launch_context context = {
         .run = site->run,
-        .task = task->id,
+        .task = site->finish ? 0 : task->id, /* A script may take it for a seed or an index. */
+        .best = site->finish ? &(struct launch_best){ site->finish->winner, site->finish->value,
+                                                      paths.best, results }
+                             : NULL,
         .attempt = task->attempts,
         .port = site->port,
         .rank = site->rank,
@@ -121,6 +125,7 @@ static struct attempt_site locate_attempt(const struct loaded_run *run, const st
         .is_prepared = run->engine.run.batch.prepared != 0,
         .needs_listing = engine_needs_listing(&run->engine),
         .preloads = spec->preload.len > 0,
+        .finish = spec->is_finish ? &run->engine.run.batch.finish : NULL,
         .port = (int)serving.port,
         .rank = rank,
         .rank_dir = rank && !spec->capabilities.containers ? rank->number : 0,
@@ -137,6 +142,11 @@ int owned_assignment_build(const struct loaded_run *run, const struct task *task
         return -1;
     struct revision *revision = owned->earlier ? owned->earlier : run->revision;
     const struct spec *spec = revision->spec;
+    struct spec finish;
+    if (task_is_finish(&task->row)) {
+        finish = spec_of_finish(spec);
+        spec = &finish;
+    }
     const struct launch *launch = &owned->launch;
     const struct worker *leader = engine_worker(&run->engine, task->row.worker);
     if (!leader)
@@ -146,8 +156,7 @@ int owned_assignment_build(const struct loaded_run *run, const struct task *task
     struct serving serving = describe_serving(run->backend, spec);
     struct attempt_site site = locate_attempt(run, spec, task->ranks ? &rank : NULL, serving);
     if (owned_assignment_build_launch(&site, spec, &task->row, owned, err) < 0 ||
-        thread_share_extend_env(run, revision, worker, task_is_prepare(&task->row),
-                                &owned->launch.env, err) < 0)
+        thread_share_extend_env(run, revision, worker, &task->row, &owned->launch.env, err) < 0)
         return -1;
     /* An adopted agent may be of a release that has no modules built in. */
     if (worker->adopted && strlist_getenv(&launch->env, MODULES_LOG_VARIABLE))
@@ -195,7 +204,7 @@ int owned_assignment_build(const struct loaded_run *run, const struct task *task
         .rank_dir = site.rank_dir,
         .private_dir_prefix = owned->private_dir_prefix,
         .linked = revision->submission.linked,
-        .is_trial = spec->space.len > 0 && !task_is_prepare(&task->row),
+        .is_trial = spec->space.len > 0 && !task_is_auxiliary(&task->row),
     };
     return 0;
 }

@@ -27,9 +27,10 @@ struct attempt_site {
     bool is_prepared;   /* task 0 has succeeded */
     bool needs_listing; /* task 0 is to list the items */
     bool preloads;
-    int port;                       /* a replica's; otherwise 0 */
-    const struct launch_rank *rank; /* NULL without `nodes` */
-    int64_t rank_dir;               /* see wire/agent_paths.h */
+    const struct finish_record *finish; /* for FINISH_TASK, whose spec is spec_of_finish() */
+    int port;                           /* a replica's; otherwise 0 */
+    const struct launch_rank *rank;     /* NULL without `nodes` */
+    int64_t rank_dir;                   /* see wire/agent_paths.h */
 };
 
 /* The first step of owned_assignment_build(), which `drover rerun` shares. It fills the `launch`,

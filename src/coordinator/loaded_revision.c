@@ -8,6 +8,7 @@
 #include "platform/platform.h"
 #include "search/constraint/check.h"
 #include "search/trial_standing.h"
+#include "spec/keys/finish.h"
 #include "spec/launch/launch.h"
 #include "spec/sweep/objectives.h"
 #include "spec/sweep/repeats.h"
@@ -201,6 +202,21 @@ static bool same_code(struct revision *a, struct revision *b)
            (!first || !second || text_equal(first, second));
 }
 
+/* A file that its command names counts as a part of it. */
+static bool same_finish(struct revision *a, struct revision *b)
+{
+    if (!node_equal(node_find(a->spec->document, "finish"), node_find(b->spec->document, "finish")))
+        return false;
+    const json_t *earlier = json_object_get(revision_provenance(a), "files");
+    const char *path;
+    json_t *digest;
+    json_object_foreach (json_object_get(revision_provenance(b), "files"), path, digest)
+        if (earlier && !json_equal(digest, json_object_get(earlier, path)) &&
+            finish_names_file(b->spec, path))
+            return false;
+    return true;
+}
+
 /* A queue's progress is stored as counts of items and of grid points, which a change would
  * invalidate. */
 static int check_same_queue(const struct spec *from, const struct spec *to, struct error *err)
@@ -268,5 +284,7 @@ int revision_carry_over(struct revision *current, struct revision *next, struct 
     run->tasks_per_gpu = 0;
     if (!same_prepare(from, to) || !same_code(current, next))
         run->batch.prepared = 0;
+    if (!same_finish(current, next))
+        run->batch.finish.state = FINISH_NOT_BEGUN;
     return 0;
 }

@@ -32,7 +32,7 @@ static void list_threads(const struct loaded_run *run, const struct spec *spec,
                          const struct worker *worker, bool is_prepare, struct strlist *out)
 {
     struct cpu_sharers sharers = { .tasks = 1, .is_prepare = is_prepare };
-    if (!is_prepare) {
+    if (!is_prepare && !spec->is_finish) {
         int64_t at_once = count_most_at_once(&run->engine);
         sharers.tasks = spec->capabilities.containers ? MIN(at_once, MAX(worker->row.slots, 1))
                                                       : at_once * MAX(spec->nodes, 1);
@@ -58,17 +58,22 @@ static int decide(const struct loaded_run *run, struct revision *revision,
 }
 
 int thread_share_extend_env(const struct loaded_run *run, struct revision *revision,
-                            const struct worker *worker, bool is_prepare, struct strlist *env,
-                            struct error *err)
+                            const struct worker *worker, const struct task_record *task,
+                            struct strlist *env, struct error *err)
 {
     if (!worker->host.cores)
         return 0;
-    if (!is_prepare)
+    if (!task_is_auxiliary(task))
         library_add_gpu_sharing(revision->spec, &worker->host, env);
     if (revision->submission.in_place_by_default)
         return 0;
-    if (is_prepare) {
+    if (task_is_prepare(task)) {
         list_threads(run, revision->spec, worker, true, env);
+        return 0;
+    }
+    if (task_is_finish(task)) {
+        struct spec finish = spec_of_finish(revision->spec);
+        list_threads(run, &finish, worker, false, env);
         return 0;
     }
     if (!revision->record.threads && decide(run, revision, worker, err) < 0)

@@ -6,9 +6,10 @@
 #include "coordinator/loaded_run.h"
 
 /* Appends the library variables of an attempt of `revision` on this worker, and first stores the
- * revision's threads if they have not been decided. `prepare` runs alone, so it decides nothing. */
+ * revision's threads if they have not been decided. `prepare` and `finish` run alone, so they
+ * decide nothing. */
 MUST_CHECK int thread_share_extend_env(const struct loaded_run *run, struct revision *revision,
-                                       const struct worker *worker, bool is_prepare,
+                                       const struct worker *worker, const struct task_record *task,
                                        struct strlist *env, struct error *err);
 
 /* Takes the thread variables out of a shell's environment if the revision has decided them, and

@@ -5,12 +5,22 @@
 
 #define CHECKPOINTS_PER_ATTEMPT INT64_C(1000000000)
 
-struct task_label task_label(int64_t task)
+static struct task_label format_task(const char *prefix, int64_t task)
 {
     struct task_label label = { "finish" };
     if (task != FINISH_TASK)
-        snprintf(label.text, sizeof(label.text), "task %" PRId64, task);
+        snprintf(label.text, sizeof(label.text), "%s%" PRId64, prefix, task);
     return label;
+}
+
+struct task_label task_label(int64_t task)
+{
+    return format_task("task ", task);
+}
+
+struct task_label task_word(int64_t task)
+{
+    return format_task("", task);
 }
 
 bool attempt_id_equal(struct attempt_id a, struct attempt_id b)

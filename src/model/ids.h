@@ -21,6 +21,9 @@ struct task_label {
 /* Returns what a message calls a task: "task 7", or "finish". */
 struct task_label task_label(int64_t task);
 
+/* Returns what the command line and the pulled folders call it: "7", or "finish". */
+struct task_label task_word(int64_t task);
+
 /* One execution of a task. A task's attempts are numbered from 1. */
 struct attempt_id {
     int64_t task;

@@ -7,6 +7,15 @@
 #include "spec/launch/launch.h"
 #include "spec/sweep/repeats.h"
 
+static int preview_finish(const struct spec *spec, const json_t *params,
+                          const struct strlist *environment, struct error *err)
+{
+    struct spec finish = spec_of_finish(spec);
+    struct launch_context context = launch_preview(&finish, "", 0, params, environment);
+    AUTO(launch_free) struct launch launch = { 0 };
+    return launch_build(&finish, &context, &launch, err);
+}
+
 int backend_preview_first_task(const struct spec *spec, const struct strlist *environment,
                                struct launch *launch, struct error *err)
 {
@@ -29,6 +38,8 @@ int backend_preview_first_task(const struct spec *spec, const struct strlist *en
     AUTO_JSON json_t *params = task_source_next(source, &cursor);
     repeats_put(spec, 0, params);
     struct launch_context context = launch_preview(spec, "", 1, params, environment);
+    if (spec->finish.command && preview_finish(spec, params, environment, err) < 0)
+        return -1;
     return launch_build(spec, &context, launch, err);
 }
 

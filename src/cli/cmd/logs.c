@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/optional_run_name.h"
 #include "cli/view/log_printer.h"
@@ -58,19 +57,15 @@ static int choose_task(struct client *client, const struct run_status *status, c
                        struct open_logs *logs, struct error *err)
 {
     int64_t total = status->total == NULL_INT ? INT64_MAX : status->total;
-    int64_t id = PREPARE_TASK;
+    int64_t id;
     AUTO(task_row_free) struct task_row task = { 0 };
-    if ((!text_equal(text, "prepare") &&
-         command_line_parse_number("TASK", text, 0, INT64_MAX, &id, err) < 0) ||
-        ((id == PREPARE_TASK || id > total) && client_get_task(client, id, &task, err) < 0))
+    if (optional_run_name_parse_task("TASK", text, &id, err) < 0)
+        return -1;
+    bool may_come = id == FINISH_TASK ? status->finish.present : id != PREPARE_TASK && id <= total;
+    if (!may_come && client_get_task(client, id, &task, err) < 0)
         return -1;
     PUSH(logs->cursors, logs->len, (struct log_cursor){ .task = id });
     return 0;
-}
-
-static bool is_task(const char *word)
-{
-    return optional_run_name_is_number(word) || text_equal(word, "prepare");
 }
 
 static int logs(const struct command_line *line, struct error *err)
@@ -80,7 +75,7 @@ static int logs(const struct command_line *line, struct error *err)
     AUTO(open_logs_free) struct open_logs open = { .last_task = PREPARE_TASK - 1 };
     AUTO(log_printer_free) struct log_printer printer = log_printer_new(stdout, NULL);
     AUTO(status_reply_free) struct status_reply reply = { 0 };
-    struct run_args args = optional_run_name_split(line, is_task);
+    struct run_args args = optional_run_name_split(line, optional_run_name_is_task);
     bool all = !args.arg;
     if (client_open(args.run, options->on, &client, err) < 0 ||
         client_get_status_reply(client, &reply, err) < 0)
@@ -91,9 +86,11 @@ static int logs(const struct command_line *line, struct error *err)
     if (!all && choose_task(client, &reply.status, args.arg, &open, err) < 0)
         return -1;
 
-    for (;;) {
+    for (struct log_cursor finish = { .task = FINISH_TASK };;) {
         if ((all && client_each_task(client, open.last_task, open_log, &open, err) < 0) ||
-            drain_all(&printer, client, &open, err) < 0)
+            drain_all(&printer, client, &open, err) < 0 ||
+            (all && reply.status.finish.present &&
+             log_printer_drain(&printer, client, &finish, err) < 0))
             return -1;
         if (!options->follow || !run_status_is_active(&reply.status) || (!all && open.len == 0))
             return 0;
@@ -108,9 +105,10 @@ const struct command logs_command = {
     .max_args = 2,
     .summary = "print what tasks printed",
     .details = "Prints the stdout and stderr of every attempt of TASK. Without TASK it prints\n"
-               "the output of all tasks, with the task's number before each line. `prepare` is\n"
-               "task 0, and the tasks of a service are its replicas. drover keeps the first\n"
-               "2 MiB and the last 8 MiB of each attempt's output.\n",
+               "the output of all tasks, with the task's number before each line. TASK may also\n"
+               "be `prepare`, which is task 0, or `finish`. The tasks of a service are its\n"
+               "replicas. drover keeps the first 2 MiB and the last 8 MiB of each attempt's\n"
+               "output.\n",
     .options = option_table,
     .options_size = sizeof(struct logs_options),
     .run = logs,

@@ -13,6 +13,7 @@
 
 struct pull_options {
     struct pull_request request;
+    const char *task;
     bool json;
     const char *on;
 };
@@ -20,8 +21,8 @@ struct pull_options {
 static const struct option option_table[] = {
     CLI_FLAG(0, "best", pull_options, request.best,
              "fetch only the best trial with its repeats, or the Pareto front"),
-    CLI_NUMBER("task", 0, INT64_MAX, PULL_ALL_TASKS, pull_options, request.task,
-               "fetch only this task; `prepare` is task 0"),
+    CLI_TEXT("task", "TASK", pull_options, task,
+             "fetch only this task: a number, `prepare` or `finish`"),
     CLI_FLAG(0, "checkpoints", pull_options, request.checkpoints,
              "also fetch the last checkpoint, into DIR/TASK/checkpoint/"),
     CLI_FLAG(0, "code", pull_options, request.code, "fetch the stored code, into DIR/code/"),
@@ -43,7 +44,7 @@ static json_t *describe_pulled(const struct pull *pull)
 {
     if (pull->request->code)
         return json_pack("[{so? sI so}]", "task",
-                         pull->task.json ? json_integer(pull->task.task) : NULL, "revision",
+                         pull->task.json ? task_id_to_json(pull->task.task) : NULL, "revision",
                          (json_int_t)pull->revision, "path",
                          path_of(pull, pull->downloads.items[0].root));
     json_t *pulled = json_array();
@@ -51,10 +52,9 @@ static json_t *describe_pulled(const struct pull *pull)
     for (size_t i = 0; i < pull->downloads.len; i++) {
         const struct download *download = &pull->downloads.items[i];
         int64_t task = download->folder.task;
-        if (!entry || json_get_int(entry, "task") != task) {
-            AUTO_FREE char *root = xasprintf("%" PRId64, task);
-            entry = json_pack("{sI so}", "task", (json_int_t)task, "path",
-                              path_of(pull, pull->request->merge ? "" : root));
+        if (i == 0 || download[-1].folder.task != task) {
+            entry = json_pack("{so so}", "task", task_id_to_json(task), "path",
+                              path_of(pull, pull->request->merge ? "" : task_word(task).text));
             json_array_append_new(pulled, entry);
         }
         if (download->folder.kind == FOLDER_CHECKPOINT)
@@ -83,11 +83,11 @@ static void warn_of_no_result(const struct task_row *task)
 {
     const char *reason = task->reason;
     bool is_unfinished = !task_state_has_ended(task->state);
-    terminal_print_notice(STYLE_YELLOW, "warning: ",
-                          "these files are from attempt %" PRId64 " of task %" PRId64
-                          ", which did not succeed (%s%s)%s%s",
-                          task->output, task->task, is_unfinished ? "the task is now " : "",
-                          task->state_name, reason ? ": " : "", reason ? reason : "");
+    terminal_print_notice(
+        STYLE_YELLOW, "warning: ",
+        "these files are from attempt %" PRId64 " of %s, which did not succeed (%s%s)%s%s",
+        task->output, task_label(task->task).text, is_unfinished ? "the task is now " : "",
+        task->state_name, reason ? ": " : "", reason ? reason : "");
 }
 
 static void print_notes(const struct pull *pull, bool as_json)
@@ -96,6 +96,10 @@ static void print_notes(const struct pull *pull, bool as_json)
         pull_code_warn_of_links(&pull->downloads.items[0].tree);
     else if (pull->task.output && !pull_task_has_result(&pull->task))
         warn_of_no_result(&pull->task);
+    else if (pull->task.task == FINISH_TASK && pull->task.output &&
+             !pull_finish_is_current(&pull->status))
+        terminal_print_notice(STYLE_YELLOW, "warning: ",
+                              "finish made these files before the winner or its command changed");
     else if (pull->past_best > 0)
         terminal_print_notice(STYLE_YELLOW, "warning: ",
                               "the values of %" PRId64 " task%s are from a step before the last. "
@@ -162,11 +166,15 @@ static int pull(const struct command_line *line, struct error *err)
     const struct pull_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
     struct run_args args = optional_run_name_split(line, optional_run_name_is_path);
-    if (check_options(&options->request, args.arg, err) < 0 ||
+    struct pull_request request = options->request;
+    request.task = PULL_ALL_TASKS;
+    if ((options->task &&
+         optional_run_name_parse_task("--task", options->task, &request.task, err) < 0) ||
+        check_options(&request, args.arg, err) < 0 ||
         client_open(args.run, options->on, &client, err) < 0)
         return -1;
     AUTO(pull_free)
-    struct pull pull = { .request = &options->request,
+    struct pull pull = { .request = &request,
                          .client = client,
                          .dir = args.arg ? args.arg : client->name };
     if (pull_run(&pull, err) < 0)
@@ -184,7 +192,8 @@ const struct command pull_command = {
     .details = "Copies the output of each task that succeeded or was pruned into `DIR/TASK/`,\n"
                "and prints those paths. --task can also fetch the files of a failed task. By\n"
                "default, DIR is named after the run, as in digits-1. If you give DIR without\n"
-               "RUN, write it as a path, such as ./out.\n"
+               "RUN, write it as a path, such as ./out. The output of `finish` goes into\n"
+               "`DIR/finish/`.\n"
                "\n"
                "With --best or --task, it warns if the task's best step was not its last,\n"
                "because the saved model may come from the last step.\n"

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "cli/exit_status.h"
+#include "cli/view/finish_text.h"
 #include "cli/view/live_view.h"
 #include "cli/view/log_printer.h"
 #include "cli/view/pruned_trials.h"
@@ -48,6 +49,8 @@ struct session {
     struct log_printer printer;
     struct log_cursor prepare_log;
     struct log_cursor job_log;
+    struct log_cursor finish_log;
+    int64_t finish_announced; /* its last attempt that was */
 };
 
 static void session_free(struct session *session)
@@ -80,7 +83,10 @@ int follow_from_now(struct client *client, struct follow *follow, struct error *
     AUTO(task_row_free) struct task_row first = { 0 };
     if (client_get_status_reply(client, &reply, err) < 0)
         return -1;
-    *follow = (struct follow){ .after_event = reply.last_event };
+    const struct finish_status *finish = &reply.status.finish;
+    *follow = (struct follow){ .after_event = reply.last_event,
+                               .finish_attempts =
+                                   finish->attempts - text_equal(finish->state, "running") };
     if (client_get_task(client, 1, &first, err) < 0)
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
     follow->from_attempt = first.attempts + (first.state != TASK_RUNNING);
@@ -127,7 +133,7 @@ static bool needs_line(const struct session *session, const struct run_event *ev
     enum spec_kind kind = session->reply.status.kind;
     if (text_equal(event->text, "stopped"))
         return false;
-    if (kind == SPEC_JOB)
+    if (kind == SPEC_JOB || event->task == FINISH_TASK)
         return event->state != TASK_SUCCEEDED && event->state != TASK_FAILED;
     if (workload_of(kind)->serves_traffic && event->state == TASK_CANCELLED)
         return false;
@@ -187,7 +193,7 @@ static void report_waiting(struct session *session)
 {
     const char *reason = session->reply.status.waiting;
     /* A task's back-off has already been printed as an event. */
-    if (!reason || text_after(reason, "task ")) {
+    if (!reason || text_after(reason, "task ") || text_after(reason, "finish ")) {
         wait_notice_end(&session->waiting);
         return;
     }
@@ -196,15 +202,17 @@ static void report_waiting(struct session *session)
     wait_notice_tell(&session->waiting, "%s", reason);
 }
 
-static void add_events(struct session *session, struct buf *lines)
+/* What `finish` printed comes between the two kinds of line. */
+static void add_events(struct session *session, struct buf *lines, struct buf *of_finish)
 {
     for (size_t i = 0; i < session->reply.events.len; i++) {
         const struct run_event *event = &session->reply.events.items[i];
         record_event(session, event);
         if (!needs_line(session, event))
             continue;
-        task_text_add_event(lines, &session->reply.status, event);
-        buf_addc(lines, '\n');
+        struct buf *out = event->task == FINISH_TASK ? of_finish : lines;
+        task_text_add_event(out, &session->reply.status, event);
+        buf_addc(out, '\n');
     }
 }
 
@@ -215,24 +223,61 @@ static bool is_under_way(const struct session *session)
            (!session->follow->ends_with_rollout || status->service.rollout == ROLLOUT_STATUS_GOING);
 }
 
+/* The view would overwrite a task's own output. */
+static bool has_live_view(const struct session *session)
+{
+    const struct run_status *status = &session->reply.status;
+    bool shows_finish = text_equal(status->finish.state, "running") &&
+                        session->finish_announced == status->finish.attempts;
+    return status->kind != SPEC_JOB && !shows_finish && terminal_is_live(stderr);
+}
+
+/* Prints `lines` and empties them, and then prints what is new in the log of `finish`. */
+static int print_finish_output(struct session *session, struct buf *lines, struct error *err)
+{
+    const struct run_status *status = &session->reply.status;
+    bool has_ended =
+        session->finish_log.finished && session->finish_announced == status->finish.attempts;
+    if (status->finish.attempts <= session->follow->finish_attempts || has_ended ||
+        !session->caught_up)
+        return 0;
+    if (session->finish_announced < status->finish.attempts) {
+        terminal_add(lines, STYLE_BOLD, "finish");
+        buf_adds(lines, " runs");
+        finish_text_add_winner(lines, status);
+        buf_addc(lines, '\n');
+        session->finish_announced = status->finish.attempts;
+    }
+    print_lines(session, lines, false);
+    buf_set_len(lines, 0);
+    return log_printer_drain(&session->printer, session->client, &session->finish_log, err);
+}
+
 static int print_reply(struct session *session, struct error *err)
 {
     struct client *client = session->client;
     bool is_job = session->reply.status.kind == SPEC_JOB;
-    session->is_live = !is_job && terminal_is_live(stderr);
+    session->is_live = has_live_view(session);
     if (is_job && (log_printer_drain(&session->printer, client, &session->prepare_log, err) < 0 ||
                    log_printer_drain(&session->printer, client, &session->job_log, err) < 0))
         return -1;
 
     AUTO(buf_free) struct buf lines = { 0 };
     add_additions(session, &lines);
-    add_events(session, &lines);
+    AUTO(buf_free) struct buf of_finish = { 0 };
+    add_events(session, &lines, &of_finish);
+    session->caught_up = session->after_event >= session->reply.last_event;
+    if (print_finish_output(session, &lines, err) < 0)
+        return -1;
+    buf_adds(&lines, buf_str(&of_finish));
+    session->is_live = has_live_view(session);
+    if (session->is_live)
+        log_printer_pause(&session->printer);
     if (!session->is_live)
         add_changes(session, &lines);
     print_lines(session, &lines, is_under_way(session));
     if (!session->is_live)
         report_waiting(session);
-    session->caught_up = session->after_event >= session->reply.last_event;
     return 0;
 }
 
@@ -295,6 +340,7 @@ static int follow_to_the_end(struct client *client, const struct follow *follow,
         .printer = log_printer_new(follow->json ? stderr : stdout, stderr),
         .prepare_log = { PREPARE_TASK, .attempt = follow->from_attempt > 1 ? INT64_MAX : 0 },
         .job_log = { 1, .attempt = follow->from_attempt },
+        .finish_log = { FINISH_TASK, .attempt = follow->finish_attempts + 1 },
     };
     xstrset(&session.additions, client->handle->printed_additions);
 

@@ -12,6 +12,7 @@ struct follow_options {
 };
 
 struct follow {
+    int64_t finish_attempts; /* those of `finish` that had ended, whose output is not shown */
     bool json;
     bool interrupt_stops;   /* Ctrl-C stops the run; otherwise it only detaches */
     bool ends_with_rollout; /* follow a service only until its rollout is done or failing */

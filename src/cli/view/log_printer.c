@@ -89,7 +89,7 @@ static void write_out(const struct log_printer *printer, struct log_output *outp
         const char *newline = printer->labelled ? memchr(data.data, '\n', data.len) : NULL;
         size_t len = newline ? (size_t)(newline - data.data) + 1 : data.len;
         if (printer->labelled && !output->mid_line)
-            fprintf(output->stream, "[%" PRId64 "] ", task);
+            fprintf(output->stream, "[%s] ", task_word(task).text);
         fwrite(data.data, 1, len, output->stream);
         output->mid_line = data.data[len - 1] != '\n';
         data = (struct bytes){ data.data + len, data.len - len };
@@ -106,8 +106,8 @@ static void print_chunk(void *context, const struct log_cursor *before,
     if (!same_attempt && chunk->attempt > 1 && printer->marks_attempts) {
         end_line(&printer->outputs[0]);
         log_printer_pause(printer);
-        terminal_print_notice(STYLE_DIM, "drover: ", "task %" PRId64 ", attempt %" PRId64,
-                              before->task, chunk->attempt);
+        terminal_print_notice(STYLE_DIM, "drover: ", "%s, attempt %" PRId64,
+                              task_label(before->task).text, chunk->attempt);
     }
     if (missing > 0) {
         AUTO(buf_free) struct buf size = { 0 };
@@ -124,9 +124,9 @@ static void print_json_chunk(void *context, const struct log_cursor *before,
 {
     (void)context;
     AUTO_JSON json_t *entry = json_pack(
-        "{sI sI ss so}", "task", (json_int_t)before->task, "attempt", (json_int_t)chunk->attempt,
-        "stream", chunk->stream == STREAM_STDERR ? "stderr" : "stdout", "text",
-        json_stringn_nocheck(chunk->data.data, chunk->data.len));
+        "{so sI ss so}", "task", task_id_to_json(before->task), "attempt",
+        (json_int_t)chunk->attempt, "stream", chunk->stream == STREAM_STDERR ? "stderr" : "stdout",
+        "text", json_stringn_nocheck(chunk->data.data, chunk->data.len));
     terminal_print_json(entry);
     terminal_flush(stdout);
 }

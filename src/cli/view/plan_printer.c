@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "cli/view/finish_text.h"
 #include "cli/view/objectives_text.h"
 #include "cli/view/plan_settings_text.h"
 #include "cli/view/repeats_text.h"
@@ -142,7 +143,7 @@ static void add_command(struct buf *out, const struct spec *spec, const json_t *
     buf_addc(out, ')');
 }
 
-static void add_footer(struct buf *out, const json_t *plan)
+static void add_footer(struct buf *out, const struct spec *spec, const json_t *plan)
 {
     const json_t *foreseeable = json_object_get(plan, "foreseeable");
     int64_t shown = (int64_t)json_array_size(json_object_get(plan, "tasks"));
@@ -152,6 +153,7 @@ static void add_footer(struct buf *out, const json_t *plan)
         buf_addf(out, "  and %" PRId64 " more; --show N lists more of them\n", listable - shown);
     if (json_is_integer(foreseeable))
         buf_adds(out, "Later trials depend on the results, so they cannot be shown.\n");
+    finish_text_add_plan(out, spec);
     const json_t *advice = json_object_get(plan, "advice");
     for (size_t i = 0; i < json_array_size(advice); i++) {
         terminal_add(out, STYLE_YELLOW, "%s", json_string_value(json_array_get(advice, i)));
@@ -173,6 +175,6 @@ void plan_printer_print(const struct spec *spec, const struct plan *plan)
         text_table_take(&table, &cell);
     }
     text_table_render(&table, 2, 0, &text);
-    add_footer(&text, plan->json);
+    add_footer(&text, spec, plan->json);
     terminal_write(stdout, &text);
 }

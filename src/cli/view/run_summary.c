@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/exit_status.h"
+#include "cli/view/finish_text.h"
 #include "cli/view/log_printer.h"
 #include "cli/view/objectives_text.h"
 #include "cli/view/pruned_trials.h"
@@ -121,8 +122,8 @@ static int add_log_excerpt(struct client *client, struct attempt_id attempt, str
 {
     if (log_printer_add_last_lines(client, attempt, QUOTED_LINES, out, err) < 0)
         return -1;
-    buf_addf(out, "`drover logs %s %" PRId64 "` shows all that it printed.\n", client->name,
-             attempt.task);
+    buf_addf(out, "`drover logs %s %s` shows all that it printed.\n", client->name,
+             task_word(attempt.task).text);
     return 0;
 }
 
@@ -141,6 +142,27 @@ int run_summary_add_first_failure(struct client *client, const struct run_status
         return 0;
     return add_log_excerpt(client, (struct attempt_id){ failure->task, failure->attempts }, out,
                            err);
+}
+
+int run_summary_add_finish_failure(struct client *client, const struct run_status *status,
+                                   struct buf *out, struct error *err)
+{
+    if (!text_equal(status->finish.state, "failed"))
+        return 0;
+    buf_adds(out, "\nfinish");
+    terminal_add(out, STYLE_RED, " failed");
+    buf_addc(out, '\n');
+    return add_log_excerpt(client, (struct attempt_id){ FINISH_TASK, status->finish.attempts }, out,
+                           err);
+}
+
+static void add_finish(struct buf *out, const struct run_status *status)
+{
+    struct buf state = { 0 };
+    finish_text_add_state(&state, status);
+    take_line(out, "Finish", &state);
+    if (status->finish.has_output)
+        buf_addf(out, "Fetch its output with:\n    drover pull %s --task finish\n", status->name);
 }
 
 static void add_best(struct buf *out, const struct run_status *status)
@@ -200,6 +222,8 @@ int run_summary_print(struct client *client, const struct run_status *status, bo
         objectives_text_add_unmet(&result, status);
     else
         repeats_text_add_verdict_line(&result, status);
+    if (!json)
+        add_finish(&result, status);
     terminal_write(stdout, &result);
 
     if (status->state == RUN_SUCCEEDED)

@@ -20,3 +20,8 @@ MUST_CHECK int run_summary_print_rollout(struct client *client, const struct run
 /* Adds why the first failed task failed, with the end of its log. Adds nothing if none failed. */
 MUST_CHECK int run_summary_add_first_failure(struct client *client, const struct run_status *status,
                                              struct buf *out, struct error *err);
+
+/* The same for `finish`, if that has failed. */
+MUST_CHECK int run_summary_add_finish_failure(struct client *client,
+                                              const struct run_status *status, struct buf *out,
+                                              struct error *err);

@@ -94,7 +94,7 @@ void run_text_add_next_steps(struct buf *out, const struct run_status *status)
             name);
     else if (failed && likely_metric)
         add_rescore_command(out, name, likely_metric);
-    else if (failed && has_failures)
+    else if (failed && (has_failures || text_equal(status->finish.state, "failed")))
         terminal_add(out, STYLE_PLAIN,
                      "`drover retry %s` runs what failed again; add --update if you edit the file.",
                      name);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "cli/view/finish_text.h"
 #include "cli/view/metric_source_text.h"
 #include "cli/view/objectives_text.h"
 #include "cli/view/pruned_trials.h"
@@ -127,6 +128,8 @@ static void add_facts(struct text_table *table, const struct run_status *status)
     repeats_text_add_verdict(&cell, status);
     add_fact(table, "verdict", &cell);
     add_text_fact(table, "repeat", status->front.present ? NULL : status->best.command);
+    finish_text_add_state(&cell, status);
+    add_fact(table, "finish", &cell);
     if (!text_equal(status->profile, SPEC_LOCAL))
         add_text_fact(table, "on", status->profile);
     add_text_fact(table, "owner", status->owner);
@@ -207,7 +210,8 @@ int status_printer_print(struct client *client, const struct run_status *status,
     if (workload_of(status->kind)->runs_to_completion)
         task_text_add_running(&running, status, MAX_ROWS);
     add_section(&text, "Running", &running);
-    if (run_summary_add_first_failure(client, status, &text, err) < 0)
+    if (run_summary_add_first_failure(client, status, &text, err) < 0 ||
+        run_summary_add_finish_failure(client, status, &text, err) < 0)
         return -1;
     run_text_add_next_steps(&text, status);
     terminal_write(stdout, &text);

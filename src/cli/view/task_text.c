@@ -25,6 +25,8 @@ void task_text_add_name(struct buf *out, const struct run_status *status, int64_
 {
     if (task == PREPARE_TASK)
         buf_adds(out, status->has_prepare ? "prepare" : "listing");
+    else if (task == FINISH_TASK)
+        buf_adds(out, "finish");
     else
         buf_addf(out, "%s %" PRId64, workload_of(status->kind)->task_noun, task);
 }

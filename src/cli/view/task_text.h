@@ -4,7 +4,7 @@
 #include "coordinator/api_types/status_reply.h"
 #include "term/text_table.h"
 
-/* Adds "task 7", "replica 7", "prepare" or "listing". */
+/* Adds "task 7", "replica 7", "prepare", "listing" or "finish". */
 void task_text_add_name(struct buf *out, const struct run_status *status, int64_t task);
 
 /* Like task_text_add_name(), but names all the ids in `repeats` if it has several. */

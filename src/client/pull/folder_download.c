@@ -78,7 +78,7 @@ static int fetch_all(struct client *client, const struct fetch *fetch, struct er
             err->kind = ERR_SYSTEM;
             return download->folder.kind == FOLDER_SNAPSHOT
                        ? error_wrap(err, "pull the code")
-                       : error_wrap(err, "pull task %" PRId64, download->folder.task);
+                       : error_wrap(err, "pull %s", task_label(download->folder.task).text);
         }
     }
     return 0;

@@ -263,9 +263,9 @@ static void add_stale_source(struct buf *out, const struct comparison *compariso
     else if (source.kind == FOLDER_SNAPSHOT)
         buf_addf(out, "the code of revision %" PRId64, source.number);
     else if (source.kind == FOLDER_CHECKPOINT)
-        buf_addf(out, "an earlier checkpoint of task %" PRId64, source.task);
+        buf_addf(out, "an earlier checkpoint of %s", task_label(source.task).text);
     else
-        buf_addf(out, "attempt %" PRId64 " of task %" PRId64, source.number, source.task);
+        buf_addf(out, "attempt %" PRId64 " of %s", source.number, task_label(source.task).text);
 }
 
 static int refuse_if_occupied(const struct comparison *comparison, struct error *err)

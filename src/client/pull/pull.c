@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/fs.h"
+#include "base/text.h"
 #include "client/pull/merge_conflict_check.h"
 #include "client/pull/overwrite_check.h"
 #include "client/pull/pull_code.h"
@@ -33,11 +34,11 @@ static void choose_task(void *context, const struct task_row *task)
     struct folder_id output = { FOLDER_OUTPUT, id, task->output };
     struct folder_id checkpoint = { FOLDER_CHECKPOINT, id, task->checkpoint };
     if (output.number && (pull->task.json || pull_task_has_result(task)))
-        add_download(pull, output, xasprintf("%" PRId64, id));
+        add_download(pull, output, xstrdup(task_word(id).text));
     else if (output.number && pull->left_out++ == 0)
         pull->first_left_out = id;
     if (checkpoint.number && pull->request->checkpoints)
-        add_download(pull, checkpoint, xasprintf("%" PRId64 "/" CHECKPOINT_NAME, id));
+        add_download(pull, checkpoint, xasprintf("%s/" CHECKPOINT_NAME, task_word(id).text));
 }
 
 static void choose_if_on_front(void *context, const struct task_row *task)
@@ -81,6 +82,25 @@ static int choose_other_repeats(struct pull *pull, struct error *err)
     return 0;
 }
 
+bool pull_finish_is_current(const struct run_status *status)
+{
+    return text_equal(status->finish.state, "succeeded") && !status->finish.outdated;
+}
+
+/* A merge is of the tasks' outputs alone. */
+static int choose_all(struct pull *pull, struct error *err)
+{
+    AUTO(task_row_free) struct task_row finish = { 0 };
+    if (client_each_task(pull->client, FIRST_TASK - 1, choose_task, pull, err) < 0)
+        return -1;
+    if (pull->request->merge || !pull_finish_is_current(&pull->status))
+        return 0;
+    if (client_get_task(pull->client, FINISH_TASK, &finish, err) < 0)
+        return -1;
+    choose_task(pull, &finish);
+    return 0;
+}
+
 static int choose_downloads(struct pull *pull, struct error *err)
 {
     const struct pull_request *request = pull->request;
@@ -100,7 +120,7 @@ static int choose_downloads(struct pull *pull, struct error *err)
         return -1;
     const struct task_row *task = pull->task.json ? &pull->task : NULL;
     if (!request->code && !task)
-        return client_each_task(client, FIRST_TASK - 1, choose_task, pull, err);
+        return choose_all(pull, err);
     if (!request->code) {
         choose_task(pull, task);
         return request->best ? choose_other_repeats(pull, err) : 0;

@@ -37,6 +37,9 @@ MUST_CHECK int pull_run(struct pull *pull, struct error *err);
 /* True if the task succeeded or was pruned, so that its output is pulled by default. */
 bool pull_task_has_result(const struct task_row *task);
 
+/* True if `finish` has succeeded for the present winner. */
+bool pull_finish_is_current(const struct run_status *status);
+
 /* Frees what pull_run() filled in, whether or not it succeeded. */
 void pull_free(struct pull *pull);
 DEFINE_AUTO_STRUCT(struct pull, pull_free)

@@ -12,6 +12,7 @@
 #include "coordinator/rendered_run_update.h"
 #include "coordinator/thread_share.h"
 #include "engine/batch/fail_fast.h"
+#include "engine/batch/finish_step.h"
 #include "engine/metrics/report_processing.h"
 #include "engine/metrics/rescore.h"
 #include "engine/metrics/run_line_choice.h"
@@ -213,6 +214,7 @@ int api_write_resume(struct loaded_run *run, struct lifecycle *lifecycle, struct
         record->service.served_revision = 0;
     }
     xstrset(&record->reason, NULL);
+    finish_step_retry(engine);
     if (json_get_bool(call->request, "unscale"))
         record->scale = 0;
     engine->dirty = true;

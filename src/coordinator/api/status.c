@@ -7,6 +7,7 @@
 
 #include "balancer/supervisor.h"
 #include "base/fs.h"
+#include "coordinator/api/finish_status.h"
 #include "coordinator/api/leaderboard_status.h"
 #include "coordinator/api/preload_saving.h"
 #include "coordinator/api/quota_status.h"
@@ -85,7 +86,7 @@ static void describe_running(const struct engine *engine, int64_t now_ms, struct
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
         const struct task_record *row = &task->row;
-        if (row->state != TASK_RUNNING)
+        if (row->state != TASK_RUNNING || task_is_finish(row))
             continue;
         struct running_task *running = &status->running.items[status->running.len++];
         *running = (struct running_task){
@@ -179,6 +180,8 @@ static bool add_failure(void *context, void *record)
     const struct task_record *task = record;
     struct run_status *status = failures->status;
     struct field_storage *memory = &status->memory;
+    if (task_is_finish(task))
+        return true;
     json_t *likely_metric =
         field_storage_keep(memory, rescore_suggest_name(failures->engine, task));
     status->failures.items[status->failures.len++] = (struct failed_task){
@@ -342,6 +345,7 @@ int status_describe(struct loaded_run *run, int64_t now_ms, struct run_status *s
     LIST_RESERVE(memory, status->failures, MAX_FAILURES);
     if (worker_status_describe(run, now_ms, status, err) < 0 ||
         describe_best(run, status, err) < 0 || leaderboard_status_describe(run, status, err) < 0 ||
+        finish_status_describe(run, status, err) < 0 ||
         store_query(run->store, QUERY_FAILED, (struct query_args){ 0 }, add_failure,
                     &(struct failures){ engine, status }, err) < 0)
         return -1;

@@ -1,5 +1,10 @@
 #include "coordinator/api_types/task_row.h"
 
+json_t *task_id_to_json(int64_t task)
+{
+    return task == FINISH_TASK ? json_string(task_word(task).text) : json_integer(task);
+}
+
 const char *task_state_field_name(int state)
 {
     return task_state_name((enum task_state)state);

@@ -79,5 +79,8 @@ DEFINE_AUTO_STRUCT(struct task_row, task_row_free)
  * has no folder numbers, and has the same members whichever release's coordinator sent the row. */
 const json_t *task_row_make_public(const struct task_row *row);
 
+/* Returns a task as JSON output gives it: its number, or "finish". */
+json_t *task_id_to_json(int64_t task);
+
 /* task_state_name(), in the form that a field table takes. */
 const char *task_state_field_name(int state);

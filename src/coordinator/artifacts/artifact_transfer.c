@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/fs.h"
+#include "coordinator/api/results_file.h"
 #include "engine/batch/chain.h"
 #include "engine/metrics/skipped_report_rewind.h"
 #include "engine/metrics/stale_append_check.h"
@@ -27,6 +28,7 @@ struct transfer_job {
     struct transfer request;
     char *names; /* the request's, or NULL */
     struct artifact_upload upload;
+    struct buf results; /* for a download of FOLDER_RESULTS */
     bool sends_nothing; /* the download is of an artifact that was never made */
     bool awaits_notice; /* the checkpoint has arrived, but the notice that announces it has not */
     char *advice;       /* for the user, or NULL */
@@ -59,6 +61,8 @@ static int move_artifact(struct transfer_job *job, struct error *err)
     if (request->upload)
         return artifact_session_receive(job->session, &job->connection, job->upload, &job->advice,
                                         err);
+    if (request->folder.kind == FOLDER_RESULTS)
+        return results_file_send(&job->results, &job->connection, err);
     struct artifact_download download = { .id = request->folder,
                                           .is_for_user = !request->worker && !job->names,
                                           .names = job->names,
@@ -85,7 +89,7 @@ static int receive_next_request(struct transfer_job *job, struct error *err)
         connection_expect(&job->connection, MESSAGE_TRANSFER, err) < 0)
         return -1;
     const struct transfer *next = &job->connection.message.transfer;
-    if (next->upload || next->folder.kind == FOLDER_PROGRAM)
+    if (next->upload || next->folder.kind == FOLDER_PROGRAM || next->folder.kind == FOLDER_RESULTS)
         return error_set(err, ERR_INVALID, "a message arrived out of turn");
     keep_request(job, next);
     job->sends_nothing = false;
@@ -122,6 +126,7 @@ static void job_free(void *context)
     connection_close(&job->connection);
     artifact_session_free(job->session);
     free(job->names);
+    buf_free(&job->results);
     free(job->advice);
     free(job);
 }
@@ -235,6 +240,8 @@ static int check_request(const struct engine *engine, const struct transfer *req
 {
     if (request->folder.kind == FOLDER_PROGRAM)
         return error_set(err, ERR_CONFLICT, "the coordinator is running already");
+    if (request->folder.kind == FOLDER_RESULTS)
+        return !request->upload && is_from_current_attempt(engine, request) ? 0 : refuse_stale(err);
     if (!request->upload)
         return 0;
     if (request->folder.kind != FOLDER_SNAPSHOT)
@@ -260,7 +267,7 @@ static struct artifact_upload plan_upload(struct engine *engine, struct transfer
         .id = request->folder,
         .base_checkpoint = request->base,
         .drops_set_aside = is_output && skipped_reports_started_over(task),
-        .deduplicates = is_output && !task_is_prepare(&task->row) && engine->rules.spec->isolate,
+        .deduplicates = is_output && !task_is_auxiliary(&task->row) && engine->rules.spec->isolate,
     };
 }
 
@@ -275,7 +282,11 @@ void artifact_transfers_serve(struct artifact_transfers *transfers, struct peer 
 {
     struct engine *engine = &transfers->run->engine;
     struct error err;
-    if (check_request(engine, request, &err) < 0) {
+    struct buf results = { 0 };
+    if (check_request(engine, request, &err) < 0 ||
+        (request->folder.kind == FOLDER_RESULTS &&
+         results_file_make(transfers->run, &results, &err) < 0)) {
+        buf_free(&results);
         peer_send_reply(peer, &err);
         peer_close(peer);
         return;
@@ -286,6 +297,7 @@ void artifact_transfers_serve(struct artifact_transfers *transfers, struct peer 
         .peers = peer->set,
         .session = artifact_session_new(transfers->artifacts, request->upload),
         .connection = peer_detach(peer),
+        .results = results,
     };
     keep_request(job, request);
     if (request->upload)

@@ -96,5 +96,7 @@ void finish_step_retry(struct engine *engine)
 
 const char *finish_step_failure(const struct engine *engine)
 {
-    return finish_step_is_outdated(engine) ? NULL : engine->run.batch.finish.failure;
+    const struct finish_record *record = &engine->run.batch.finish;
+    return record->state == FINISH_FAILED && !finish_step_is_outdated(engine) ? record->failure
+                                                                              : NULL;
 }

@@ -39,6 +39,12 @@ static void check_program(const struct backend_config *config, const struct laun
                   first->argv.items[0]);
 }
 
+/* Returns what the spec's resources are for. */
+static const char *name_unit(const struct spec *spec)
+{
+    return spec->is_finish ? "finish" : spec->resources.gpu_auto ? "a worker" : "a task";
+}
+
 static int find_gpus(const struct spec *spec, const struct strlist *environment,
                      struct gpu_list *gpus, struct error *err)
 {
@@ -52,14 +58,16 @@ static int find_gpus(const struct spec *spec, const struct strlist *environment,
     if (spec->resources.gpu_auto || spec->resources.tasks_per_gpu > 1)
         buf_adds(&what, "tasks are to share a GPU, but ");
     else
-        buf_addf(&what, "a task needs %" PRId64 " GPU%s, but ", wanted, text_plural(wanted));
+        buf_addf(&what, "%s needs %" PRId64 " GPU%s, but ", name_unit(spec), wanted,
+                 text_plural(wanted));
     if (!listed)
         buf_addf(&what, "none was found (%s)", err->message);
     else if (visible)
         buf_addf(&what, "CUDA_VISIBLE_DEVICES=%s allows %zu", visible, gpus->len);
     else
         buf_addf(&what, "this machine has %zu", gpus->len);
-    buf_addf(&what, "; try --set resources.gpu=%" PRId64, (int64_t)gpus->len / nodes);
+    buf_addf(&what, "; try --set %s.gpu=%" PRId64, spec_resources_key(spec),
+             (int64_t)gpus->len / nodes);
     return spec_refuse(spec, "resources.gpu", err, "%s", what.data);
 }
 
@@ -90,21 +98,21 @@ static int fit_cpu_and_memory(const struct spec *spec, int64_t *fits, struct err
     const struct spec_resources *wanted = &spec->resources;
     int64_t millicpus = machine_millicpus();
     int64_t memory_bytes = machine_memory_bytes();
-    const char *unit = wanted->gpu_auto ? "worker" : "task";
+    const char *unit = name_unit(spec);
     AUTO(buf_free) struct buf what = { 0 };
     if (wanted->millicpus > millicpus) {
         buf_addf(&what,
-                 "a %s needs %g CPUs, but this machine has %" PRId64
-                 "; try --set resources.cpu=%" PRId64,
-                 unit, (double)wanted->millicpus / 1000, millicpus / 1000, millicpus / 1000);
+                 "%s needs %g CPUs, but this machine has %" PRId64 "; try --set %s.cpu=%" PRId64,
+                 unit, (double)wanted->millicpus / 1000, millicpus / 1000, spec_resources_key(spec),
+                 millicpus / 1000);
         return spec_refuse(spec, "resources.cpu", err, "%s", what.data);
     }
     if (wanted->memory_bytes > memory_bytes) {
-        buf_addf(&what, "a %s needs ", unit);
+        buf_addf(&what, "%s needs ", unit);
         number_add_bytes(&what, wanted->memory_bytes);
         buf_adds(&what, " of memory, but this machine has ");
         number_add_bytes(&what, memory_bytes);
-        buf_adds(&what, "; ask for less with --set resources.memory=SIZE");
+        buf_addf(&what, "; ask for less with --set %s.memory=SIZE", spec_resources_key(spec));
         return spec_refuse(spec, "resources.memory", err, "%s", what.data);
     }
     if (wanted->millicpus)
@@ -165,6 +173,20 @@ static void fit_gangs(const struct spec *spec, struct machine_resources *availab
     available->gpus /= spec->nodes;
 }
 
+/* It lists the GPUs if only `finish` uses any. */
+static int check_finish(const struct backend_config *config, struct machine *machine,
+                        struct error *err)
+{
+    struct spec finish = spec_of_finish(config->spec);
+    int64_t fits = INT64_MAX;
+    if (fit_cpu_and_memory(&finish, &fits, err) < 0)
+        return -1;
+    if (finish.resources.gpus <= (int64_t)machine->gpus.len)
+        return 0;
+    gpu_list_free(&machine->gpus);
+    return find_gpus(&finish, config->environment, &machine->gpus, err);
+}
+
 int machine_check(const struct backend_config *config, const struct launch *first,
                   struct machine *machine, struct strlist *warnings, struct error *err)
 {
@@ -183,7 +205,9 @@ int machine_check(const struct backend_config *config, const struct launch *firs
     check_program(config, first, warnings);
     if (wanted->gpus > 0 && find_gpus(spec, config->environment, &machine->gpus, err) < 0)
         return -1;
-    machine->needs_uuids = wanted->gpus > 0 && machine_needs_uuids(config->environment, first);
+    if (spec->finish.command && check_finish(config, machine, err) < 0)
+        return -1;
+    machine->needs_uuids = machine->gpus.len > 0 && machine_needs_uuids(config->environment, first);
     available.gpus = (int64_t)machine->gpus.len;
     if (spec->nodes)
         fit_gangs(spec, &available, warnings);

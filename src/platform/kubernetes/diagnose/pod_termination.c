@@ -35,6 +35,7 @@ static enum pod_termination explain_exceeded_limit(const struct pod_evidence *ev
 {
     static const struct spec_resources unknown = { .tasks_per_gpu = 1 };
     const struct spec_resources *asked = evidence->spec ? &evidence->spec->resources : &unknown;
+    const char *key = evidence->spec ? spec_resources_key(evidence->spec) : "resources";
     bool is_memory = pod_termination == POD_TERMINATION_OUT_OF_MEMORY;
     const char *what = is_memory ? "memory" : "disk";
     const json_t *limits = json_at(pod_status_container(evidence->pod), "resources.limits");
@@ -45,16 +46,16 @@ static enum pod_termination explain_exceeded_limit(const struct pod_evidence *ev
             ? (int64_t)in_force
             : asked->tasks_per_gpu * (is_memory ? asked->memory_bytes : asked->disk_bytes);
     if (limit == 0) {
-        buf_addf(out, "ran out of %s; ask for what a task needs in `resources.%s`", what, what);
+        buf_addf(out, "ran out of %s; ask for what a task needs in `%s.%s`", what, key, what);
         return pod_termination;
     }
     AUTO_FREE char *had = quantity_from_bytes(limit);
     AUTO_FREE char *more = quantity_from_bytes(2 * limit / asked->tasks_per_gpu);
     buf_addf(out, "ran out of %s at its limit of %s", what, had);
     if (!is_memory || !asked->max_memory_bytes)
-        buf_addf(out, "; try `resources.%s: %s`", what, more);
+        buf_addf(out, "; try `%s.%s: %s`", key, what, more);
     else if (limit >= asked->tasks_per_gpu * asked->max_memory_bytes)
-        buf_addf(out, "; try `resources.max_memory: %s`", more);
+        buf_addf(out, "; try `%s.max_memory: %s`", key, more);
     return pod_termination;
 }
 
