@@ -19,6 +19,7 @@ struct attempt_result {
     char *detail; /* owns the ending's detail; NULL until the attempt has ended */
     char *commit_failure;
     bool ending_sent;
+    int64_t cpu_ms; /* that its command had used at the last sample */
 };
 
 /* `spool_folder` is as for spool_new(). */

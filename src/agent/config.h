@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The name that /proc shows for an agent, and for its forks. */
+#define AGENT_PROCESS_NAME "drover-agent"
+
 /* The backend passes these on the command line and in the environment. */
 struct agent_config {
     const char *address;  /* of the coordinator */

@@ -114,7 +114,7 @@ int main(int argc, char **argv)
      * keeps the devices that it has open even if the container loses its access to them. */
     if (argc == 2 && text_equal(argv[1], "probe"))
         return 0;
-    prctl(PR_SET_NAME, "drover-agent");
+    prctl(PR_SET_NAME, AGENT_PROCESS_NAME);
     struct error err;
     bool lacks_gpu = check_gpu(&err) < 0;
     if (!lacks_gpu && dispatch(argc, argv, &err) == 0)

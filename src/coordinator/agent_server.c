@@ -14,6 +14,7 @@ struct agent_server {
     struct loaded_run *run;
     struct dispatcher *dispatcher;
     struct artifact_transfers *transfers;
+    struct exec_relay *exec_relay;
     struct listener *listener;
 };
 
@@ -51,11 +52,12 @@ static bool tokens_equal(const char *given, const char *token)
     return strlen(given) == len && CRYPTO_memcmp(given, token, len) == 0;
 }
 
-/* Only a hello or a transfer can open a connection. */
+/* Only a hello, a transfer or an exec session can open a connection. */
 static bool has_token(const struct message *first, const char *token)
 {
     return (first->type == MESSAGE_HELLO && tokens_equal(first->hello.token, token)) ||
-           (first->type == MESSAGE_TRANSFER && tokens_equal(first->transfer.token, token));
+           (first->type == MESSAGE_TRANSFER && tokens_equal(first->transfer.token, token)) ||
+           (first->type == MESSAGE_EXEC_SESSION && tokens_equal(first->exec_session.token, token));
 }
 
 static void on_message(void *context, struct peer *peer, const struct message *message)
@@ -66,6 +68,8 @@ static void on_message(void *context, struct peer *peer, const struct message *m
                               event_loop_now_ms(server->agents->loop));
         if (message->type == MESSAGE_HEARTBEAT)
             peer_send(peer, message);
+        else if (message->type == MESSAGE_EXEC_SESSION)
+            exec_relay_refuse(server->exec_relay, &message->exec_session);
     } else if (!has_token(message, server->run->backend->token)) {
         struct error err;
         error_record(&err, ERR_DENIED, "the agent lacks this run's token");
@@ -73,6 +77,8 @@ static void on_message(void *context, struct peer *peer, const struct message *m
         peer_close(peer);
     } else if (message->type == MESSAGE_HELLO) {
         on_hello(server, peer, message->hello);
+    } else if (message->type == MESSAGE_EXEC_SESSION) {
+        exec_relay_join(server->exec_relay, peer, &message->exec_session);
     } else {
         artifact_transfers_serve(server->transfers, peer, &message->transfer);
     }
@@ -123,10 +129,12 @@ static void on_exhausted(void *context, const struct error *cause)
 
 struct agent_server *agent_server_new(struct peer_set *agents, struct loaded_run *run,
                                       struct dispatcher *dispatcher,
-                                      struct artifact_transfers *transfers)
+                                      struct artifact_transfers *transfers,
+                                      struct exec_relay *exec_relay)
 {
     struct agent_server *server = xmalloc(sizeof(*server));
-    *server = (struct agent_server){ agents, run, dispatcher, .transfers = transfers };
+    *server = (struct agent_server){ agents, run, dispatcher, .transfers = transfers,
+                                     .exec_relay = exec_relay };
     agents->handler = &handler;
     agents->context = server;
     return server;

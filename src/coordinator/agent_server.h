@@ -3,13 +3,15 @@
 
 #include "coordinator/action_dispatcher.h"
 #include "coordinator/artifacts/artifact_transfer.h"
+#include "coordinator/exec_relay.h"
 
 struct agent_server;
 
 /* Borrows its arguments, and installs itself as the handler of `agents`. It does not listen yet. */
 NEVER_NULL struct agent_server *agent_server_new(struct peer_set *agents, struct loaded_run *run,
                                                  struct dispatcher *dispatcher,
-                                                 struct artifact_transfers *transfers);
+                                                 struct artifact_transfers *transfers,
+                                                 struct exec_relay *exec_relay);
 
 /* Listens at the address of the run's backend, with TLS unless that is a Unix socket. */
 MUST_CHECK int agent_server_listen(struct agent_server *server, struct error *err);

@@ -35,6 +35,7 @@ struct coordinator {
     struct dispatcher *dispatcher;
     struct state_saver *state_saver;
     struct artifact_transfers *transfers;
+    struct exec_relay *exec_relay;
     struct agent_server *agent_server;
     struct lifecycle *lifecycle;
     struct control_api *api;
@@ -68,11 +69,14 @@ static void create_parts(struct coordinator *self, struct coordinator_host *host
     self->dispatcher = dispatcher_new(loop, run, &self->agents, self->artifacts);
     self->state_saver = state_saver_new(loop, run, self->dispatcher);
     self->transfers = artifact_transfers_new(loop, run, self->artifacts, self->state_saver);
-    self->agent_server = agent_server_new(&self->agents, run, self->dispatcher, self->transfers);
+    self->exec_relay = exec_relay_new(run, &self->agents);
+    self->agent_server =
+        agent_server_new(&self->agents, run, self->dispatcher, self->transfers, self->exec_relay);
     self->lifecycle = lifecycle_new(
         (struct lifecycle_parts){ loop, run, self->artifacts, self->transfers, self->dispatcher,
                                   self->state_saver, self->agent_server, self->status_file });
-    self->api = control_api_new(loop, run, self->lifecycle, self->state_saver, self->transfers);
+    self->api = control_api_new(loop, run, self->lifecycle, self->state_saver, self->transfers,
+                                self->exec_relay);
     self->manifest_update = (struct manifest_update){ loop, run, self->lifecycle, self->artifacts,
                                                       .status_file = self->status_file };
 }
@@ -86,6 +90,7 @@ static void free_parts(struct coordinator *self)
     control_api_free(self->api);
     lifecycle_free(self->lifecycle);
     agent_server_free(self->agent_server);
+    exec_relay_free(self->exec_relay);
     artifact_transfers_free(self->transfers);
     state_saver_free(self->state_saver);
     dispatcher_free(self->dispatcher);
@@ -147,13 +152,14 @@ static int64_t step(struct coordinator *self)
     int64_t api_ms = control_api_step(self->api, now_ms);
     int64_t status_file_ms = status_file_step(self->status_file, now_ms);
     usage_history_step(&self->usage_history, &self->run, now_ms);
+    int64_t exec_ms = exec_relay_step(self->exec_relay, now_ms);
     int64_t agents_ms = peer_set_flush(&self->agents);
 
     /* Carrying out an action can lead to further actions. */
     if (self->run.engine.actions.len > 0)
         return now_ms;
     return MIN(MIN(lifecycle_wake_ms(self->lifecycle), state_saver_ms),
-               MIN(MIN(api_ms, status_file_ms), agents_ms));
+               MIN(MIN(api_ms, status_file_ms), MIN(exec_ms, agents_ms)));
 }
 
 static bool is_busy(const struct coordinator *self)

@@ -6,6 +6,7 @@ coordinator_library = static_library(
   'assignment.c',
   'coordinator.c',
   'event_loop.c',
+  'exec_relay.c',
   'image_digests.c',
   'lifecycle.c',
   'listener.c',

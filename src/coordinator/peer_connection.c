@@ -98,6 +98,11 @@ void peer_set_take_back(struct peer_set *set, struct connection *connection)
         add_peer(set, connection_hand_over(connection))->is_kept = true;
 }
 
+struct peer *peer_move(struct peer *peer, struct peer_set *set)
+{
+    return add_peer(set, peer_detach(peer));
+}
+
 struct peer *peer_set_find_id(const struct peer_set *set, int64_t id)
 {
     for (size_t i = 0; i < set->count; i++)

@@ -56,6 +56,10 @@ struct peer *peer_set_add(struct peer_set *set, int fd);
  * is no room, it leaves the connection to the caller. */
 void peer_set_take_back(struct peer_set *set, struct connection *connection);
 
+/* Closes a peer without telling its handler, and returns a new one in `set` with its connection.
+ * Anything that has been read from it and not yet delivered is dropped. */
+struct peer *peer_move(struct peer *peer, struct peer_set *set);
+
 /* Each returns NULL if there is no such open connection. */
 struct peer *peer_set_find_id(const struct peer_set *set, int64_t id);
 struct peer *peer_set_find_worker(const struct peer_set *set, int64_t worker);

@@ -28,6 +28,8 @@ struct restored_text {
     struct stat restored; /* at the start of the attempt */
     off_t submitted;      /* the length of the prefix that comes from the submitted file */
     size_t watch;
+    struct timespec accessed; /* its access time, if the task has not read it since */
+    bool was_read;            /* before the reads began to be ignored */
 };
 
 static struct bytes read_range(int fd, off_t from, off_t to, struct buf *out)
@@ -68,6 +70,7 @@ void append_watch_add(struct append_watch *appends, const char *path, const char
         return;
     file.submitted = measure_submitted(original, start, file.restored.st_size);
     file.watch = read_watch_add_close_only(&appends->reads, path);
+    file.accessed = file.restored.st_atim;
     file.fd = fd_steal(&fd);
     PUSH(appends->files, appends->len, file);
 }
@@ -102,9 +105,33 @@ static bool was_appended_to(const struct restored_text *file, struct stat *now)
 static bool was_read(const struct append_watch *appends, const struct restored_text *file,
                      const struct stat *now)
 {
+    if (file->was_read || appends->reads.ignores_reads)
+        return file->was_read;
     return read_watch_first_use(&appends->reads, file->watch) == FIRST_USE_READ ||
-           now->st_atim.tv_sec != file->restored.st_atim.tv_sec ||
-           now->st_atim.tv_nsec != file->restored.st_atim.tv_nsec;
+           now->st_atim.tv_sec != file->accessed.tv_sec ||
+           now->st_atim.tv_nsec != file->accessed.tv_nsec;
+}
+
+void append_watch_ignore_reads(struct append_watch *appends)
+{
+    read_watch_update(&appends->reads);
+    for (size_t i = 0; i < appends->len; i++) {
+        struct stat now;
+        struct restored_text *file = &appends->files[i];
+        if (fstat(file->fd, &now) == 0)
+            file->was_read = was_read(appends, file, &now);
+    }
+    read_watch_ignore_reads(&appends->reads, false);
+}
+
+void append_watch_heed_reads(struct append_watch *appends)
+{
+    read_watch_heed_reads(&appends->reads);
+    for (size_t i = 0; i < appends->len; i++) {
+        struct stat now;
+        if (fstat(appends->files[i].fd, &now) == 0)
+            appends->files[i].accessed = now.st_atim;
+    }
 }
 
 struct halves {

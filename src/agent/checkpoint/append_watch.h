@@ -23,6 +23,10 @@ void append_watch_add(struct append_watch *appends, const char *path, const char
  * failure. */
 int append_watch_open(const struct append_watch *appends, const char *path);
 
+/* As for a read watch: what is read between these two calls is not taken for the task's reading. */
+void append_watch_ignore_reads(struct append_watch *appends);
+void append_watch_heed_reads(struct append_watch *appends);
+
 struct append_watch_finding {
     enum appended appended;
     bool was_read; /* the task read a file that it appended to */

@@ -12,7 +12,8 @@
 struct watched_file {
     char *path;
     struct stat original;
-    int watch;
+    uint32_t events;
+    int watch; /* -1 with FIRST_USE_NONE if a read that was ignored has used it up */
     enum first_use use;
 };
 
@@ -41,9 +42,11 @@ static size_t watch_for(struct read_watch *reads, const char *path, uint32_t eve
     }
     if (reads->len == 0)
         read_watch_update(reads);
-    struct watched_file file = { .path = xstrdup(path), .watch = -1 };
+    struct watched_file file = { .path = xstrdup(path),
+                                 .events = events | IN_ONESHOT,
+                                 .watch = -1 };
     if (reads->is_open && stat(path, &file.original) == 0 && S_ISREG(file.original.st_mode))
-        file.watch = inotify_add_watch(reads->fd, path, events | IN_ONESHOT);
+        file.watch = inotify_add_watch(reads->fd, path, file.events);
     file.use = file.watch < 0 ? FIRST_USE_UNKNOWN : FIRST_USE_NONE;
     PUSH(reads->files, reads->len, file);
     return reads->len - 1;
@@ -63,10 +66,17 @@ static void take_event(struct read_watch *reads, const struct inotify_event *eve
 {
     for (size_t i = 0; i < reads->len; i++) {
         struct watched_file *file = &reads->files[i];
-        if (file->use == FIRST_USE_NONE && (event->mask & IN_Q_OVERFLOW))
+        bool is_lost = event->mask & IN_Q_OVERFLOW;
+        if (file->use != FIRST_USE_NONE || (!is_lost && file->watch != event->wd))
+            continue;
+        if (is_lost || ((event->mask & READING) && reads->doubts_reads))
             file->use = FIRST_USE_UNKNOWN;
-        else if (file->use == FIRST_USE_NONE && file->watch == event->wd)
-            file->use = event->mask & READING ? FIRST_USE_READ : FIRST_USE_WRITE;
+        else if (!(event->mask & READING))
+            file->use = FIRST_USE_WRITE;
+        else if (reads->ignores_reads)
+            file->watch = -1;
+        else
+            file->use = FIRST_USE_READ;
     }
 }
 
@@ -104,6 +114,35 @@ void read_watch_note_writes(struct read_watch *reads)
             file->use = FIRST_USE_WRITE;
         }
     }
+}
+
+void read_watch_ignore_reads(struct read_watch *reads, bool doubt)
+{
+    read_watch_update(reads);
+    reads->ignores_reads = true;
+    reads->doubts_reads |= doubt;
+}
+
+/* The file may have been written or replaced while it had no watch. */
+static void watch_again(struct read_watch *reads, struct watched_file *file)
+{
+    struct stat now;
+    if (stat(file->path, &now) < 0 || now.st_ino != file->original.st_ino ||
+        ((file->events & IN_MODIFY) && was_changed_in_place(file))) {
+        file->use = FIRST_USE_WRITE;
+        return;
+    }
+    file->watch = inotify_add_watch(reads->fd, file->path, file->events);
+    file->use = file->watch < 0 ? FIRST_USE_UNKNOWN : FIRST_USE_NONE;
+}
+
+void read_watch_heed_reads(struct read_watch *reads)
+{
+    read_watch_update(reads);
+    reads->ignores_reads = reads->doubts_reads = false;
+    for (size_t i = 0; i < reads->len; i++)
+        if (reads->files[i].use == FIRST_USE_NONE && reads->files[i].watch < 0)
+            watch_again(reads, &reads->files[i]);
 }
 
 enum first_use read_watch_first_use(const struct read_watch *reads, size_t file)

@@ -20,6 +20,8 @@ struct read_watch {
     int fd;
     struct watched_file *files;
     size_t len;
+    bool ignores_reads;
+    bool doubts_reads;
 };
 
 /* Removes all watches, ready for the next attempt. */
@@ -39,6 +41,12 @@ void read_watch_update(struct read_watch *reads);
  * it sends the event, and the runner's own read in between would count as the task's first use. So
  * call this after seeing that a file has changed, and before opening it. */
 void read_watch_note_writes(struct read_watch *reads);
+
+/* The events do not say who reads, so call this before another process than the task's may do so.
+ * Until read_watch_heed_reads(), a read then counts for nothing, or with `doubt` makes the file's
+ * first use FIRST_USE_UNKNOWN. */
+void read_watch_ignore_reads(struct read_watch *reads, bool doubt);
+void read_watch_heed_reads(struct read_watch *reads);
 
 enum first_use read_watch_first_use(const struct read_watch *reads, size_t file);
 

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/config.h"
+#include "agent/exec/exec_host.h"
 #include "agent/preload/preloader.h"
 #include "base/clock.h"
 #include "base/fs.h"
@@ -33,6 +35,8 @@ struct tracked_process {
     int64_t faults;
     bool is_fork;
     bool is_preloader; /* each attempt counts the memory that it shares with this process */
+    bool is_drovers;
+    pid_t runner; /* of the command that it is a part of, or 0 */
     int64_t pages;
 };
 
@@ -67,6 +71,8 @@ static bool read_process(pid_t pid, struct tracked_process *out)
                                      .faults = fields[STAT_MINOR_FAULTS],
                                      .is_fork = fields[STAT_FLAGS] & FORKED_WITHOUT_EXEC,
                                      .is_preloader = strstr(text, "(" PRELOADER_NAME ")") != NULL };
+    out->is_drovers = out->is_preloader || strstr(text, "(" AGENT_PROCESS_NAME ")") ||
+                      strstr(text, "(" EXEC_HOST_NAME ")");
     for (int i = STAT_FIRST_TIME; i <= STAT_LAST_TIME; i++)
         out->ticks += fields[i];
     return fields[STAT_EXIT_SIGNAL] != -1;
@@ -175,6 +181,15 @@ static int64_t own_pages(const struct proc_usage *usage, const struct tracked_pr
     return MAX(MIN(process->pages, process->faults), process->pages - parent->pages);
 }
 
+/* A root is the only process whose parent is not tracked. */
+static pid_t find_runner(const struct proc_usage *usage, const struct tracked_process *process)
+{
+    const struct tracked_process *parent = find(usage, process->parent);
+    if (!parent || process->is_drovers)
+        return 0;
+    return parent->is_drovers && !find(usage, parent->parent) ? parent->pid : parent->runner;
+}
+
 struct proc_usage_reading proc_usage_read(struct proc_usage *usage, const pid_t *roots,
                                           size_t root_count)
 {
@@ -189,11 +204,21 @@ struct proc_usage_reading proc_usage_read(struct proc_usage *usage, const pid_t 
     for (size_t i = 0; i < usage->len; i++) {
         struct tracked_process *process = &usage->processes[i];
         process->pages = read_anonymous_pages(process->pid);
+        process->runner = find_runner(usage, process);
         ticks += process->ticks;
         pages += process->is_preloader ? 0 : own_pages(usage, process);
     }
     return (struct proc_usage_reading){ ticks * SECOND_MS / sysconf(_SC_CLK_TCK),
                                         pages * sysconf(_SC_PAGESIZE) };
+}
+
+int64_t proc_usage_of_command(const struct proc_usage *usage, pid_t runner)
+{
+    int64_t ticks = -1;
+    for (size_t i = 0; i < usage->len; i++)
+        if (usage->processes[i].runner == runner)
+            ticks = MAX(ticks, 0) + usage->processes[i].ticks;
+    return ticks < 0 ? -1 : ticks * SECOND_MS / sysconf(_SC_CLK_TCK);
 }
 
 void proc_usage_free(struct proc_usage *usage)

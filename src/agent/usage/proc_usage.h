@@ -25,4 +25,9 @@ void proc_usage_init(struct proc_usage *usage);
 struct proc_usage_reading proc_usage_read(struct proc_usage *usage, const pid_t *roots,
                                           size_t root_count);
 
+/* Returns the CPU time so far, at the last reading, of the command that a runner among the roots is
+ * running. That leaves out the runner, drover's other processes, and what those have started.
+ * Returns -1 if there is no such command. */
+int64_t proc_usage_of_command(const struct proc_usage *usage, pid_t runner);
+
 void proc_usage_free(struct proc_usage *usage);

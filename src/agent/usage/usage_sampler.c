@@ -31,6 +31,30 @@ void usage_sampler_configure(struct usage_sampler *sampler, const struct assignm
         sampler->measured_ms = now_ms;
 }
 
+/* An old sample is useless, so it is dropped if the coordinator is disconnected or behind. */
+static bool send_unless_behind(struct coordinator_link *link, const struct message *message)
+{
+    if (!link->answered || connection_queued_bytes(&link->connection) >= WIRE_MAX_FRAME_BYTES)
+        return false;
+    connection_queue(&link->connection, message);
+    return true;
+}
+
+/* The total falls when a process is reaped outside the command, and that too is a sign of life. */
+static void send_activity(const struct usage_sampler *sampler, const struct runner_slot *slot,
+                          struct coordinator_link *coordinator_link, int64_t now_ms)
+{
+    struct attempt_result *result = slot->result;
+    int64_t cpu_ms = proc_usage_of_command(&sampler->proc_usage, slot->runner);
+    if (cpu_ms < 0)
+        return;
+    struct activity activity = { result->id, llabs(cpu_ms - result->cpu_ms),
+                                 now_ms - sampler->measured_ms };
+    result->cpu_ms = cpu_ms;
+    send_unless_behind(coordinator_link,
+                       &(struct message){ .type = MESSAGE_ACTIVITY, .activity = activity });
+}
+
 /* CPU time comes from the processes even in a container, because the cgroup's count includes
  * nvidia-smi. */
 static void measure(struct usage_sampler *sampler, const struct attempts *attempts, int64_t now_ms)
@@ -49,6 +73,9 @@ static void measure(struct usage_sampler *sampler, const struct attempts *attemp
 
     struct proc_usage_reading reading =
         proc_usage_read(&sampler->proc_usage, runners, attempts->slot_count);
+    for (size_t i = 0; i < attempts->slot_count; i++)
+        if (attempts->slots[i].result && !attempts->slots[i].result->replica)
+            send_activity(sampler, &attempts->slots[i], attempts->coordinator_link, now_ms);
     int64_t used_ms = reading.cpu_ms - sampler->cpu_ms;
     /* The CPU time of a process that nobody reaps is lost, which makes this one reading invalid. */
     usage->millicpus = used_ms < 0
@@ -61,18 +88,14 @@ static void measure(struct usage_sampler *sampler, const struct attempts *attemp
     usage->memory_bytes = container_bytes ? container_bytes : reading.memory_bytes;
 }
 
-/* An old sample is useless, so it is dropped if the coordinator is disconnected or behind. */
 static void send_sample(struct usage_sampler *sampler, struct coordinator_link *coordinator_link)
 {
     struct message message = { .type = MESSAGE_SAMPLE,
                                .sample = { .usage = sampler->usage,
                                            .had_clients = sampler->had_clients } };
     gpu_sampler_fill(&sampler->gpu_sampler, &message.sample);
-    if (coordinator_link->answered &&
-        connection_queued_bytes(&coordinator_link->connection) < WIRE_MAX_FRAME_BYTES) {
-        connection_queue(&coordinator_link->connection, &message);
+    if (send_unless_behind(coordinator_link, &message))
         sampler->had_clients = false;
-    }
     sampler->unsent = false;
 }
 

@@ -17,6 +17,7 @@ struct control_api {
     struct lifecycle *lifecycle;
     struct state_saver *state_saver;
     struct artifact_transfers *transfers;
+    struct exec_relay *exec_relay;
     struct peer_set clients;
     struct listener *listener;
     struct connection last_client; /* kept open until the run's files are closed */
@@ -130,6 +131,10 @@ static void on_message(void *context, struct peer *peer, const struct message *m
         artifact_transfers_serve(api->transfers, peer, &message->transfer);
         return;
     }
+    if (message->type == MESSAGE_EXEC_SESSION) {
+        exec_relay_open(api->exec_relay, peer, message->exec_session);
+        return;
+    }
     if (message->type != MESSAGE_CALL) {
         peer_close(peer);
         return;
@@ -167,7 +172,8 @@ static const struct peer_handler handler = { on_message, on_close,
 
 struct control_api *control_api_new(struct event_loop *loop, struct loaded_run *run,
                                     struct lifecycle *lifecycle, struct state_saver *state_saver,
-                                    struct artifact_transfers *transfers)
+                                    struct artifact_transfers *transfers,
+                                    struct exec_relay *exec_relay)
 {
     struct control_api *api = xmalloc(sizeof(*api));
     *api = (struct control_api){
@@ -175,6 +181,7 @@ struct control_api *control_api_new(struct event_loop *loop, struct loaded_run *
         .lifecycle = lifecycle,
         .state_saver = state_saver,
         .transfers = transfers,
+        .exec_relay = exec_relay,
         .clients = { .loop = loop, .handler = &handler, .context = api },
         .last_client = CONNECTION_CLOSED,
     };

@@ -1,5 +1,5 @@
-/* Serves clients: their control calls, one at a time on each connection, and their transfers.
- * api_read.h, api_write.h, api_charts.h and usage_history.h describe the calls.
+/* Serves clients: their control calls, one at a time on each connection, their transfers, and their
+ * exec sessions. api_read.h, api_write.h, api_charts.h and usage_history.h describe the calls.
  *
  * One more call is handled here: {"call": "watch", "version", "wait_ms", "after_event"}. It is a
  * "status" call whose answer waits until the version differs, the time is up, or the run is no
@@ -14,7 +14,8 @@ struct control_api;
 NEVER_NULL struct control_api *control_api_new(struct event_loop *loop, struct loaded_run *run,
                                                struct lifecycle *lifecycle,
                                                struct state_saver *state_saver,
-                                               struct artifact_transfers *transfers);
+                                               struct artifact_transfers *transfers,
+                                               struct exec_relay *exec_relay);
 
 MUST_CHECK int control_api_listen(struct control_api *api, const char *address, struct error *err);
 void control_api_stop_listening(struct control_api *api);
