@@ -16,6 +16,7 @@
     X(top) \
     X(pull) \
     X(config) \
+    X(rerun) \
     X(attach) \
     X(stop) \
     X(resume) \
@@ -32,6 +33,7 @@
     X(image) \
     X(render) \
     X(ui) \
+    X(tensorboard) \
     X(report)
 /* clang-format on */
 
