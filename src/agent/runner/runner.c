@@ -3,14 +3,12 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "agent/checkpoint/checkpoint_placeholder.h"
 #include "agent/checkpoint/checkpoint_upload.h"
 #include "agent/container_env_memory.h"
 #include "agent/isolation/editable_install.h"
 #include "agent/isolation/stale_input_check.h"
 #include "agent/preload/preloaded_start.h"
 #include "agent/runner/attempt_setup.h"
-#include "agent/runner/config_file.h"
 #include "agent/runner/leftover_writers.h"
 #include "agent/runner/reaper.h"
 #include "agent/runner/task_spawn.h"
@@ -195,14 +193,8 @@ static int run_command(struct runner *runner, const char *folder, struct error *
     struct startup_timer *timer = &runner->context->startup_timer;
     startup_timer_begin(timer, assignment, runner->files.config->work_dir, &variables);
     AUTO(strlist_free) struct strlist argv = { 0 };
-    checkpoint_placeholder_fill(assignment, runner->files.workspace.checkpoint, &argv);
-    struct assignment filled = *assignment;
     AUTO(strlist_free) struct strlist env = { 0 };
-    strlist_add_all(&env, &assignment->env);
-    config_file_fill_in(&runner->files, &argv);
-    config_file_fill_in(&runner->files, &env);
-    filled.argv = argv;
-    filled.env = env;
+    struct assignment filled = attempt_setup_fill_in(&runner->files, &argv, &env);
     int result = start_command(runner, &filled, folder, &variables, err);
     if (result == 0 && runner->group) {
         int64_t began_ms = clock_steady_ms();
@@ -261,25 +253,7 @@ static bool is_last_attempt(const struct runner *runner)
 static int run_attempt(struct runner_context *context, const struct assignment *assignment,
                        struct error *err)
 {
-    struct agent_paths workspace =
-        agent_paths_of(context->config->work_dir, assignment->id.task, assignment->rank_dir);
-    struct runner runner = {
-        .context = context,
-        .files = {
-            .config = context->config,
-            .assignment = assignment,
-            .kept_connection = context->kept_connection,
-            .workspace = workspace,
-            .module_log = python_log_path(context->config->work_dir, assignment),
-            .checkpoint = { .source = { workspace.checkpoint, .complete = assignment->checkpoint_complete } },
-            .next_checkpoint_id = checkpoint_id(assignment->id.number, 1),
-            .stderr_fd = context->fds->streams[STREAM_STDERR],
-            .reads = &context->reads,
-        },
-        .timeout_ms = assignment->timeout_ms,
-        .kill_at_ms = NEVER_MS,
-    };
-
+    struct runner runner = runner_new(context, assignment);
     execute_attempt(&runner);
 
     /* A retry would use the same paths, so they are normally cleaned up before the ending is
@@ -318,13 +292,7 @@ void runner_serve(const struct agent_config *config, const struct runner_fds *fd
     if (config->tls &&
         kept_connection_new(config->tls, KEPT_CONNECTION_MS, &kept_connection, &gone) < 0)
         return;
-    struct runner_context context = {
-        .config = config,
-        .fds = fds,
-        .agent = connection_of(fds->control),
-        .kept_connection = kept_connection,
-        .ports = ports_new(),
-    };
+    struct runner_context context = runner_context_new(config, fds, kept_connection);
     while (receive_next_message(&context, &gone) == 0) {
         /* A stop request that arrives between attempts was meant for the previous one. */
         if (context.agent.message.type != MESSAGE_ASSIGN)
@@ -334,13 +302,5 @@ void runner_serve(const struct agent_config *config, const struct runner_fds *fd
         if (run_attempt(&context, &assigned.message.assign, &gone) < 0)
             break;
     }
-    preloader_free(&context.preloader);
-    free(context.checkpoint_pool.path);
-    free(context.output_pool.path);
-    python_folders_free(&context.python);
-    private_dir_free(&context.private_dir);
-    free(context.private_dir_prefix);
-    read_watch_free(&context.reads);
-    ports_free(&context.ports);
-    connection_close(&context.agent);
+    runner_context_free(&context);
 }
