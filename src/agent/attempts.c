@@ -110,6 +110,9 @@ static void on_assign(struct attempts *attempts, const struct message *message)
         slot->result->masker = secret_scanner_new(&message->assign.env);
         if (message->assign.serving.port) {
             slot->result->replica = replica_monitor_new(message, attempts->config->in_container);
+            if (attempts->config->ready_port)
+                replica_monitor_watch_clients(slot->result->replica,
+                                              (int)attempts->config->ready_port);
             attempts->serves = true;
         }
         slot->read_from_ms = clock_steady_ms() + FIRST_READ_MS;

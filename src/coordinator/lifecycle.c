@@ -215,6 +215,7 @@ void lifecycle_step(struct lifecycle *lifecycle, int64_t now_ms)
         loaded_run_halt(run, &err);
     int64_t feed_ms = feed_step(lifecycle->feed, now_ms);
     quota_sync_observe(run);
+    replica_sync_observe_traffic(run, parts->loop->events, now_ms);
     int64_t schedule_ms = schedule_run(engine, now_ms);
     int64_t quota_ms = quota_sync_publish(run, now_ms);
     replica_sync_publish(run);

@@ -17,6 +17,7 @@
 #include "engine/pause/task_pause.h"
 #include "engine/resources/worker_usage.h"
 #include "engine/service/replica_tasks.h"
+#include "engine/service/sleep.h"
 #include "engine/steering/time_limits.h"
 #include "engine/wait_reason.h"
 #include "engine/worker_pool_sizing.h"
@@ -214,6 +215,7 @@ void worker_events_message(struct engine *engine, int64_t worker, const struct m
     } else if (message->type == MESSAGE_SAMPLE) {
         worker_usage_on_sample(engine, sender, &message->sample, now_ms);
         auto_packing_on_sample(engine, sender, now_ms);
+        sleep_on_sample(engine, &message->sample, now_ms);
     } else if (message->type == MESSAGE_READINESS) {
         if (engine_current_task(engine, worker, message->readiness.id))
             replica_tasks_on_readiness(engine, sender, &message->readiness, now_ms);

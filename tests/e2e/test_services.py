@@ -1,6 +1,5 @@
 """Services on this machine, seen through the balancer as a client sees them."""
 
-import json
 import os
 import random
 import re
@@ -10,83 +9,17 @@ import socket
 import sys
 import threading
 import time
-from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
-from http.client import HTTPConnection
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from harness import REPOSITORY, until
 from harness.redis import encode, read_reply
+from harness.serving import ask, ask_on, connect, meet, refuses, service, try_to_ask
 
 pytestmark = pytest.mark.local_only
 
-SERVER = """
-import json, os, sys
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    wbufsize = -1
-
-    def do_GET(self):
-        version = open("version").read()
-        body = json.dumps([version, self.server.server_port, os.getpid()]).encode()
-        self.send_response(503 if version == "sick" else 200)
-        self.send_header("Content-Length", len(body))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *args):
-        print("served=1", end=" ", flush=True)
-
-assert sys.argv[1] == os.environ["DROVER_PORT"]
-ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
-"""
-
 LEAST_BACK_OFF_SECONDS = 0.5
-
-Answer = namedtuple("Answer", "version port pid")
-
-
-def service(project, port, version="one", **keys):
-    project.write("server.py", SERVER)
-    project.write("version", version)
-    command = [sys.executable, "-S", "server.py", "${port}"]
-    return {"command": command, "serve": {"port": port, "ready": "/"}, **keys}
-
-
-def connect(port):
-    return closing(HTTPConnection("127.0.0.1", port, timeout=60))
-
-
-def ask_on(connection):
-    connection.request("GET", "/")
-    response = connection.getresponse()
-    assert response.status == 200
-    return Answer(*json.load(response))
-
-
-def ask(port):
-    with connect(port) as connection:
-        return ask_on(connection)
-
-
-def try_to_ask(port):
-    with suppress(ConnectionError):
-        return ask(port)
-
-
-def refuses(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) != 0
-
-
-def meet(port, count):
-    """Asks until so many replicas have answered."""
-    seen = set()
-    until(lambda: seen.add(ask(port)) or len(seen) >= count, f"{count} replicas to answer")
-    return seen
 
 
 def settle(run, count):

@@ -54,7 +54,8 @@ static bool add_event(void *context, void *record)
     const struct event_record *event = record;
     AUTO(task_record_free) struct task_record task = { 0 };
     struct error no_task;
-    AUTO_FREE char *scaled = event->scaled_to ? describe_scaling(page->run, event) : NULL;
+    AUTO_FREE char *scaled =
+        event->scaled_from || event->scaled_to ? describe_scaling(page->run, event) : NULL;
     AUTO(field_storage_free) struct field_storage memory = { 0 };
     struct run_event described = {
         .id = event->id,

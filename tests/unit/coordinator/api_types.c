@@ -84,7 +84,8 @@ TEST(an_update_changes_only_the_members_that_it_has)
     json_fields_update(&service_status_fields, update, NULL, &service);
     assert_encodes_as(&service_status_fields, &service,
                       "{\"address\": null, \"port\": 8080, \"replicas\": 0, \"ready\": 0, "
-                      "\"updated\": 0, \"rollout\": \"done\", \"trouble\": \"failing\", "
+                      "\"updated\": 0, \"rollout\": \"done\", \"sleep\": \"awake\", \"held\": 0, "
+                      "\"trouble\": \"failing\", "
                       "\"node_port\": 30000}");
 }
 

@@ -34,6 +34,8 @@ foreach name : [
   'quota_sharing',
   'redis_items',
   'skipped_report_rewind',
+  'sleep',
+  'sleep_simulation',
   'resumed_reports',
   'rollout',
   'scaling_rule',
