@@ -54,6 +54,7 @@ cli_library = static_library(
   'view/run_summary.c',
   'view/run_text.c',
   'view/service_text.c',
+  'view/stall_text.c',
   'view/state_style.c',
   'view/status_printer.c',
   'view/task_text.c',

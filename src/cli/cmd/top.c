@@ -1,5 +1,8 @@
+#include <math.h>
+
 #include "base/clock.h"
 #include "cli/command.h"
+#include "cli/view/stall_text.h"
 #include "cli/view/worker_table.h"
 #include "client/active_runs.h"
 #include "term/redraw.h"
@@ -21,6 +24,18 @@ static const struct option option_table[] = {
     CLI_END,
 };
 
+static json_t *list_stalled(const struct run_status *status, const struct worker_status *worker)
+{
+    json_t *tasks = json_array();
+    int64_t leader = worker->id - (worker->rank == NULL_INT ? 0 : worker->rank);
+    for (size_t i = 0; i < status->running.len; i++) {
+        const struct running_task *task = &status->running.items[i];
+        if (task->worker == leader && !isnan(task->stalled_seconds))
+            json_array_append_new(tasks, json_integer(task->task));
+    }
+    return tasks;
+}
+
 static void print_json(const struct status_list *statuses)
 {
     AUTO_JSON json_t *all = json_array();
@@ -30,6 +45,7 @@ static void print_json(const struct status_list *statuses)
             json_t *entry = json_pack("{so so}", "run", json_text(status->name), "profile",
                                       json_text(status->profile));
             json_object_update(entry, status->workers.items[j].json);
+            json_object_set_new(entry, "stalled", list_stalled(status, &status->workers.items[j]));
             json_array_append_new(all, entry);
         }
     }
@@ -61,6 +77,7 @@ static void add_notes(struct text_table *table, const struct run_status *status)
                             waiting ? waiting : "it has no workers just now");
     for (size_t i = 0; i < status->warnings.len; i++)
         text_table_add_note(table, STYLE_YELLOW, name, status->warnings.items[i]);
+    stall_text_add_notes(table, name, status);
 }
 
 /* `width` is as for text_table_render(). */

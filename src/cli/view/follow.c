@@ -14,6 +14,7 @@
 #include "cli/view/pruned_trials.h"
 #include "cli/view/run_summary.h"
 #include "cli/view/service_text.h"
+#include "cli/view/stall_text.h"
 #include "cli/view/task_text.h"
 #include "client/stop_or_remove.h"
 #include "spec/live_keys.h"
@@ -43,6 +44,7 @@ struct session {
     /* Without a terminal, the text that was last printed for each of these. */
     char *problem;
     char *readiness;
+    struct task_list stalled;
     struct wait_notice waiting; /* zeroed while the run waits for nothing */
 
     struct attempt_id crash; /* a service's latest crash; zeroed if there was none */
@@ -62,6 +64,7 @@ static void session_free(struct session *session)
     free(session->additions);
     free(session->problem);
     free(session->readiness);
+    task_list_free(&session->stalled);
 }
 DEFINE_AUTO_STRUCT(struct session, session_free)
 
@@ -175,6 +178,7 @@ static void add_changes(struct session *session, struct buf *lines)
     }
     add_if_new(lines, &session->readiness, "replicas", readiness.data);
     add_if_new(lines, &session->problem, "problem", problem.data);
+    stall_text_add_news(lines, status, &session->stalled);
 }
 
 /* The coordinator may have to add other limits than the checks before the start foresaw. */

@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "cli/view/stall_text.h"
 #include "cli/view/time_text.h"
 #include "spec/workload_traits.h"
 
@@ -109,4 +110,5 @@ void usage_text_add_notes(struct text_table *table, const struct run_status *sta
     }
     for (size_t i = 0; i < status->warnings.len; i++)
         text_table_add_note(table, STYLE_YELLOW, "warning", status->warnings.items[i]);
+    stall_text_add_notes(table, "warning", status);
 }

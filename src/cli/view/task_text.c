@@ -193,6 +193,8 @@ static void add_running_row(struct text_table *table, const struct run_status *s
     task_text_add_name(&cell, status, task->task);
     if (task->attempt > 1)
         terminal_add(&cell, STYLE_YELLOW, " (attempt %" PRId64 ")", task->attempt);
+    if (!isnan(task->stalled_seconds))
+        terminal_add(&cell, STYLE_YELLOW, " (stalled)");
     text_table_take(table, &cell);
     time_text_add_elapsed(&cell, task->elapsed_seconds);
     text_table_take(table, &cell);
