@@ -56,11 +56,24 @@ static void add_objectives(const struct spec *spec, json_t *plan)
                                            "require", spec->require ? spec->require->text : NULL));
 }
 
+static json_t *describe_finish(const struct spec *spec)
+{
+    const struct spec_resources *resources = &spec->finish.resources;
+    if (!spec->finish.command)
+        return json_null();
+    return json_pack("{sb so? so? so?}", "needs_winner", spec->finish.needs_winner, "gpus",
+                     resources->gpus >= 0 ? json_integer(resources->gpus) : NULL, "cpu",
+                     resources->millicpus ? json_real((double)resources->millicpus / 1000) : NULL,
+                     "memory_bytes",
+                     resources->memory_bytes ? json_integer(resources->memory_bytes) : NULL);
+}
+
 static void add_settings(const struct spec *spec, json_t *plan)
 {
     const struct spec_autoscale *autoscale = &spec->autoscale;
     json_object_set_new(plan, "nodes", json_integer(MAX(spec->nodes, 1)));
     json_object_set_new(plan, "early_terminate", describe_stopping(spec));
+    json_object_set_new(plan, "finish", describe_finish(spec));
     json_object_set_new(plan, "autoscale",
                         autoscale->max ? json_pack("{sI sI}", "min", (json_int_t)autoscale->min,
                                                    "max", (json_int_t)autoscale->max)

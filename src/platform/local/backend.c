@@ -50,6 +50,7 @@ struct local {
     struct strlist environment;
     int agent_fd;
     bool sets_gpus; /* the file sets `resources.gpu`, even if to 0 */
+    bool finish_sets_gpus;
     struct gpu_pool gpus;
     int64_t needed_workers; /* how many must run even if that takes GPUs that are filled */
     struct gpu_crowding crowding;
@@ -71,10 +72,11 @@ static struct process *find_process(struct local *local, int64_t worker)
 
 static struct process *add_process(struct local *local, const struct worker_record *worker)
 {
+    bool sets_gpus = worker->for_finish ? local->finish_sets_gpus : local->sets_gpus;
     struct process process = {
         .worker = worker->id,
         .marker = xasprintf("_DROVER_WORKER=%s/%" PRId64, local->run_id, worker->id),
-        .gpu_count = worker->gpus || worker->for_prepare || local->sets_gpus ? worker->gpus : -1,
+        .gpu_count = worker->gpus || worker->for_prepare || sets_gpus ? worker->gpus : -1,
     };
     PUSH(local->processes, local->process_count, process);
     return &local->processes[local->process_count - 1];
@@ -407,6 +409,7 @@ static int local_backend_new(const struct backend_config *config, const struct m
         .run_id = xstrdup(config->run_id),
         .agent_fd = agent_fd,
         .sets_gpus = config->spec->resources.gpus >= 0,
+        .finish_sets_gpus = config->spec->finish.resources.gpus >= 0,
         .gpus = gpu_pool_new(&machine->gpus, machine->needs_uuids),
         .needed_workers = count_needed_workers(config->spec),
         .service =

@@ -168,6 +168,34 @@ static int check_max_memory(struct kube *kube, struct pod_plan plan,
     return 0;
 }
 
+/* `finish` starts much later, so only what can never fit is of concern now. */
+static int check_finish(struct kube *kube, struct pod_plan plan, const struct cluster_scan *scan,
+                        const json_t *coordinator, struct strlist *warnings, struct error *err)
+{
+    struct spec finish = spec_of_finish(plan.spec);
+    AUTO(buf_free) struct buf temporary_cause = { 0 };
+    AUTO_JSON json_t *pod = NULL;
+    plan.spec = &finish;
+    plan.pod_policy = (struct pod_policy){ .cluster = plan.pod_policy.cluster };
+    if (dry_run_pod(kube, &plan, &pod, &temporary_cause, err) < 0)
+        return error_wrap(err, "check the worker for `finish`");
+    struct cluster_capacity most = cluster_capacity_ever_in_quotas(scan, coordinator, pod);
+    if (most.workers == 0)
+        return spec_refuse(
+            &finish, "resources", err,
+            "the namespace's quota \"%s\" has too little of %s for `finish` beside the "
+            "coordinator; ask for less, or ask an administrator to raise the quota",
+            most.quota, most.resource);
+    if (scan->nodes && !cluster_capacity_ever_on_nodes(scan, pod))
+        spec_warn(
+            &finish, "resources", warnings,
+            "none of the cluster's nodes could ever hold the worker for `finish`, so it waits "
+            "unless an autoscaler adds one; ask for less");
+    return finish.resources.max_memory_bytes
+               ? check_max_memory(kube, plan, scan, coordinator, warnings, err)
+               : 0;
+}
+
 /* `coordinator` is as for cluster_capacity_for_workers(). */
 static int check_workers(struct kube *kube, const struct spec *spec,
                          const struct cluster_scan *scan, const json_t *coordinator,
@@ -207,6 +235,8 @@ static int check_workers(struct kube *kube, const struct spec *spec,
             most.quota, most.resource, most.workers);
     if (spec->resources.max_memory_bytes && !serves &&
         check_max_memory(kube, plan, scan, coordinator, warnings, err) < 0)
+        return -1;
+    if (spec->finish.command && check_finish(kube, plan, scan, coordinator, warnings, err) < 0)
         return -1;
 
     /* When a service is being updated, its own replicas may be what fills the cluster. */
