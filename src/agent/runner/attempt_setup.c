@@ -59,6 +59,7 @@ struct runner runner_new(struct runner_context *context, const struct assignment
             .stderr_fd = context->fds->streams[STREAM_STDERR],
             .reads = &context->reads,
         },
+        .timeout_ms = assignment->timeout_ms,
         .kill_at_ms = NEVER_MS,
     };
 }
