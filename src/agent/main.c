@@ -10,6 +10,7 @@
 #include "agent/gpu/driver_paths.h"
 #include "agent/gpu/gpu_check.h"
 #include "agent/install_script.h"
+#include "agent/rerun/rerun.h"
 #include "agent/usage/oom.h"
 #include "base/number.h"
 #include "base/socket.h"
@@ -17,6 +18,7 @@
 #include "base/text.h"
 #include "wire/agent_token.h"
 #include "wire/container_contract.h"
+#include "wire/rerun_request.h"
 #include "wire/tls_client.h"
 #include "wire/volume_helper.h"
 
@@ -31,6 +33,7 @@ static int usage_error(struct error *err)
         "       drover-agent boot ADDRESS PROGRAM_DIR ARGUMENT...\n"
         "       drover-agent porter ADDRESS VOLUME_DIR\n"
         "       drover-agent exec COMMAND...\n"
+        "       drover-agent rerun FD\n"
         "       drover-agent probe");
 }
 
@@ -108,6 +111,20 @@ static int check_gpu(struct error *err)
     return *resource ? gpu_check("", resource, library_path, err) : 0;
 }
 
+/* The user sees its errors as those of the CLI, which it has replaced. */
+static int rerun(const char *fd)
+{
+    struct error err;
+    int64_t number;
+    int status = number_parse_int(fd, &number) ? rerun_run((int)number, &err) : usage_error(&err);
+    if (status >= 0)
+        return status;
+    AUTO(buf_free) struct buf message = { 0 };
+    text_add_printable(&message, err.message, strlen(err.message));
+    fprintf(stderr, "drover: %s\n", buf_str(&message));
+    return 1;
+}
+
 int main(int argc, char **argv)
 {
     /* A probe shows only that the container can start a program. It skips the GPU, since a task
@@ -115,6 +132,8 @@ int main(int argc, char **argv)
     if (argc == 2 && text_equal(argv[1], "probe"))
         return 0;
     prctl(PR_SET_NAME, AGENT_PROCESS_NAME);
+    if (argc == 3 && text_equal(argv[1], RERUN_MODE))
+        return rerun(argv[2]);
     struct error err;
     bool lacks_gpu = check_gpu(&err) < 0;
     if (!lacks_gpu && dispatch(argc, argv, &err) == 0)
