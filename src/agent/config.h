@@ -9,7 +9,7 @@
 
 /* The backend passes these on the command line and in the environment. */
 struct agent_config {
-    const char *address;  /* of the coordinator */
+    const char *address;  /* of the coordinator; NULL in a rerun, which has none */
     const char *work_dir; /* absolute; other agents may share it */
     const char *token;
     const char *handle; /* the platform's name for this worker, sent in the hello */
@@ -19,5 +19,5 @@ struct agent_config {
     bool in_container;          /* the agent has a container to itself */
     struct oom_tracker *oom;    /* shared by all runners */
     const char *start_dir;      /* in a container, the image's working folder */
-    struct tls_client *tls;     /* NULL if, and only if, `address` is a Unix socket */
+    struct tls_client *tls;     /* NULL unless `address` is a network's */
 };
