@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _notebook
-from ._cli import CommandResult, Error, call, options, settings
+from ._cli import CommandResult, Error, call, encode, options, settings
 from ._results import Best, Curves, Results, front_first, rank
 
 REPEAT_SECONDS = 300
@@ -127,10 +127,23 @@ class Run:
         answer.check()
 
     def resume(self, *, update: bool = False, any_owner: bool = False, **keys: Any) -> Run:
-        """Resumes the run with these keys changed. `update` reads its file and code again."""
+        """Resumes the run with these keys changed. `update` reads its file and code again.
+
+        An active run takes new limits and ranges without a stop.
+        """
         flags = options(detach=True, update=update, any_owner=any_owner)
         self._call("resume", flags + settings(keys)).check()
         return self
+
+    def add(self, /, *items: object, any_owner: bool = False, **params: Any) -> list[int]:
+        """Adds a trial with these `params` to a sweep, or these `items` to a queue.
+
+        Returns the numbers of the new tasks, which start next. An ended run is resumed.
+        """
+        if params and (items or self.status()["kind"] == "queue"):
+            raise Error("a sweep takes NAME=VALUE and a queue takes items, but neither takes both")
+        words = [*items, *(f"{name}={encode(value)}" for name, value in params.items())]
+        return list(self._call("add", options(json=True, any_owner=any_owner), *words).json()["tasks"])
 
     def scale(self, parallel: int, *, any_owner: bool = False) -> int:
         """Sets how many tasks or replicas run at once, and returns how many it is allowed."""

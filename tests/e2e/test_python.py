@@ -70,6 +70,20 @@ def load(project, monkeypatch):
             del sys.modules[name]
 
 
+def test_trials_are_added_and_limits_changed(project, gates, drover):
+    parameters = {"opt": {"values": ["a", "b"]}, "net": {"parameters": {"on": {"value": False}}}}
+    spec = {"script": "note $DROVER_PARAM_OPT $DROVER_PARAM_NET_ON; hold", "parallel": 1}
+    run = drover.run(spec | {"parameters": parameters})
+    gates.wait("1.1")
+    assert run.add(opt="1", net={"on": True}) == [2]
+    with pytest.raises(drover.Error, match='did you mean "opt"'):
+        run.add(otp="b")
+    run.resume(run_cap=1)
+    gates.open("all")
+    assert [row.get("added") for row in run.wait(quiet=True).results()] == [None, True]
+    assert gates.notes() == ["a False", "1 True"]
+
+
 def test_a_run_is_controlled_from_start_to_removal(project, gates, drover, capsys):
     script = "hold; echo loss=$DROVER_PARAM_N; echo $DROVER_TASK >$DROVER_OUTPUT_DIR/model"
     project.write("-odd.yaml", sweep(3, script, metric={"name": "loss"}, name="steered"))

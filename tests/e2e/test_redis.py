@@ -538,3 +538,16 @@ def test_an_odd_reply_stops_the_run_with_its_cause(project, reply, keys, cause):
     assert PASSWORD not in message
     assert run.results() == []
     project.drover("rm", "--yes", "--force", run.name)
+
+
+def test_added_items_run_next_and_stay_out_of_redis(project, gates, redis):
+    redis.push("a", "b")
+    run = project.start(queue(redis, HOLD))
+    gates.wait("a")
+    run.do("add", "x=1", "y")
+    run.do("stop", "--now")
+    assert redis.contents() == {"work": ["a", "b"]}
+    gates.open("all")
+    run.do("resume")
+    assert gates.notes() == ["x=1", "y", "a", "b"]
+    assert (run.status()["items"]["total"], redis.contents()) == (4, {})

@@ -10,6 +10,8 @@
 #include "spec/profile.h"
 #include "spec/sweep/constraint.h"
 #include "spec/sweep/repeats.h"
+#include "search/partial_config.h"
+#include "spec/sweep/given_values.h"
 
 #define TASKS 3
 #define PROFILES 4
@@ -46,6 +48,35 @@ static void launch(const struct spec *spec, const json_t *params, bool prepare)
     if (!prepare && launch_add_reproduction(spec, "run", 1, params, context.items, NULL, NULL,
                                             &line, &err) == 0)
         assert(!strchr(buf_str(&line), '\n'));
+}
+
+/* The words are taken as the arguments of `drover add`. */
+static void add_trial(const struct spec *spec, struct task_source *source,
+                      const struct strlist *words)
+{
+    AUTO(given_values_free) struct given_values given = { 0 };
+    AUTO_JSON json_t *params = NULL;
+    struct error err;
+    if (given_values_read(spec, words, &given, &err) < 0 ||
+        partial_config_complete(source, (struct partial_config){ .given = given.params }, &params,
+                                &err) < 0)
+        return;
+    assert(!given_values_find_mismatch(&spec->searched, given.params, params));
+    task_source_tell(source, &(struct trial){ .id = 1, .params = params, .is_added = true });
+    repeats_put(spec, 0, params);
+    launch(spec, params, false);
+}
+
+static void exercise_adding(const char *text, size_t text_len, const struct strlist *words)
+{
+    AUTO(spec_free) struct spec *spec = NULL;
+    struct error err;
+    if (spec_parse(&(struct spec_input){ "file", text, .text_len = text_len }, &spec, &err) < 0 ||
+        spec->kind != SPEC_SWEEP)
+        return;
+    AUTO(task_source_free) struct task_source *source = task_source_new(spec, spec->seed);
+    if (constraint_check(source, &spec->warnings, &err) == 0)
+        add_trial(spec, source, words);
 }
 
 static void exercise(const struct spec_input *input)
@@ -116,6 +147,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     exercise_profiles(words.len > 0 ? words.items[0] : "", text, text_len);
     if (text_len == size)
         return 0;
+
+    exercise_adding(text, text_len, &words);
 
     /* UTF-16 is full of NULs. */
     exercise(&(struct spec_input){ "file", text, .text_len = size });

@@ -36,14 +36,18 @@ static int check_words(const struct strlist *words, struct error *err)
     return 0;
 }
 
-/* The workers of a run that starts again need what `resume` would give them. */
-static int prepare_restart(struct client *client, struct error *err)
+/* An item may name a file that the run's copy of the folder lacks. The workers of a run that starts
+ * again need what `resume` would give them. */
+static int prepare(struct client *client, const struct run_status *status, struct error *err)
 {
+    bool is_active = run_status_is_active(status);
+    if (is_active && status->kind != SPEC_QUEUE)
+        return 0;
     AUTO(run_request_free) struct run_request current = { 0 };
     if (run_request_fetch(client, &current, err) < 0)
         return -1;
     provenance_print_code_change(&current, client->name);
-    return client->handle->ops->refresh(client->handle, current.spec, err);
+    return is_active ? 0 : client->handle->ops->refresh(client->handle, current.spec, err);
 }
 
 static void print_json(const struct client *client)
@@ -85,7 +89,7 @@ static int add(const struct command_line *line, struct error *err)
         client_open(named ? line->args.items[0] : NULL, options->on, &client, err) < 0 ||
         confirm_owner(client->handle, "add to", options->any_owner, err) < 0 ||
         client_get_status(client, &status, err) < 0 ||
-        (!run_status_is_active(&status) && prepare_restart(client, err) < 0))
+        prepare(client, &status, err) < 0)
         return -1;
     json_t *request = steering_request_new(client);
     json_object_set_new(request, "words", json_texts(&words));

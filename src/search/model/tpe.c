@@ -219,6 +219,13 @@ static double log_kernel_outside(double x, double centre, double width)
     return -log(width * sqrt(2 * M_PI)) - gap * gap / 2;
 }
 
+/* A pin may lie beyond the reach of every good kernel, which would leave only the prior to judge the
+ * other dimensions by. */
+static bool is_pinned_number(const struct encoded_space *space, size_t d)
+{
+    return space->pins && !isnan(space->pins[d]) && !space->dimensions[d].is_category;
+}
+
 /* Returns the log density, relative to a uniform one. A kernel is uniform in any dimension that is
  * inactive for its member. */
 static double log_density(const struct mixture *mixture, const double *point)
@@ -226,7 +233,7 @@ static double log_density(const struct mixture *mixture, const double *point)
     AUTO_FREE double *logs = vector_new(mixture->len);
     for (size_t d = 0; d < mixture->space->len; d++) {
         const struct dimension *dimension = &mixture->space->dimensions[d];
-        if (isnan(point[d]))
+        if (isnan(point[d]) || is_pinned_number(mixture->space, d))
             continue;
         double width = mixture->widths[d];
         double peak = dimension->is_category

@@ -34,9 +34,6 @@ static int find_parameter(const struct spec *spec, const char *name, const struc
     const struct parameter *parameter = space_find(&spec->searched, name);
     if (!parameter)
         return refuse_unknown(&spec->searched, name, err);
-    if (parameter->is_group)
-        return error_set(err, ERR_INVALID, "%s is a group; give its members, as in %s.NAME=VALUE",
-                         name, name);
     if (!text_equal(parameter->name, name))
         return error_set(err, ERR_INVALID,
                          "%.200s is only a part of %s; give the whole, as in '%s={KEY: VALUE}'",
@@ -98,31 +95,58 @@ static int read_value(const struct spec *spec, const struct parameter *parameter
     return 0;
 }
 
+static int read_named(const struct spec *spec, const char *name, struct node *node,
+                      struct given_values *given, struct error *err);
+
+static int read_group(const struct spec *spec, const char *name, const struct node *map,
+                      struct given_values *given, struct error *err)
+{
+    if (map->kind != NODE_MAP)
+        return error_set(err, ERR_INVALID, "%s is a group; give its members, as in %s.NAME=VALUE",
+                         name, name);
+    for (struct node *member = map->first; member; member = member->next) {
+        AUTO_FREE char *inner = xasprintf("%s.%s", name, member->key);
+        if (read_named(spec, inner, member, given, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int read_named(const struct spec *spec, const char *name, struct node *node,
+                      struct given_values *given, struct error *err)
+{
+    const struct parameter *parameter;
+    if (find_parameter(spec, name, &parameter, err) < 0)
+        return -1;
+    if (parameter->is_group)
+        return read_group(spec, name, node, given, err);
+    if (parameter_get(parameter, given->params))
+        return error_set(err, ERR_INVALID,
+                         "%s is given twice; add each configuration with a command of its own",
+                         name);
+    json_t *value;
+    if (read_value(spec, parameter, node, &value, err) < 0)
+        return -1;
+    if (json_is_number(value))
+        value_spelling_put(given->spellings, name, value, node->text);
+    parameter_put(parameter, given->params, value);
+    return 0;
+}
+
 static int read_word(const struct spec *spec, const char *word, struct given_values *given,
                      struct error *err)
 {
     size_t name_len = strcspn(word, "=");
     if (!word[name_len] || !word[name_len + 1] || name_len == 0)
         return error_set(err, ERR_INVALID, "%.200s: expected NAME=VALUE, such as lr=0.01", word);
+    if (!text_is_utf8(word, strlen(word)))
+        return error_set(err, ERR_INVALID, "%.200s: not valid UTF-8; retype it", word);
     AUTO_FREE char *name = xstrndup(word, name_len);
-    const struct parameter *parameter;
-    if (find_parameter(spec, name, &parameter, err) < 0)
-        return -1;
-    if (parameter_get(parameter, given->params))
-        return error_set(err, ERR_INVALID,
-                         "%s is given twice; add each configuration with a command of its own",
-                         name);
-
     AUTO(arena_free) struct arena arena = { 0 };
     struct node *node;
-    json_t *value;
-    if (set_option_parse_value(&arena, name, word + name_len + 1, false, &node, err) < 0 ||
-        read_value(spec, parameter, node, &value, err) < 0)
+    if (set_option_parse_value(&arena, name, word + name_len + 1, false, &node, err) < 0)
         return -1;
-    if (json_is_number(value))
-        value_spelling_put(given->spellings, name, value, node->text);
-    parameter_put(parameter, given->params, value);
-    return 0;
+    return read_named(spec, name, node, given, err);
 }
 
 int given_values_read(const struct spec *spec, const struct strlist *words,

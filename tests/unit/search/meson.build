@@ -6,6 +6,7 @@ foreach name : [
   'lead_significance',
   'methods',
   'numerics',
+  'outside_trials',
   'pareto_front',
   'objectives',
   'random',
