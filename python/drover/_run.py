@@ -143,7 +143,9 @@ class Run:
         if params and (items or self.status()["kind"] == "queue"):
             raise Error("a sweep takes NAME=VALUE and a queue takes items, but neither takes both")
         words = [*items, *(f"{name}={encode(value)}" for name, value in params.items())]
-        return list(self._call("add", options(json=True, any_owner=any_owner), *words).json()["tasks"])
+        return list(
+            self._call("add", options(json=True, any_owner=any_owner), *words).json()["tasks"]
+        )
 
     def scale(self, parallel: int, *, any_owner: bool = False) -> int:
         """Sets how many tasks or replicas run at once, and returns how many it is allowed."""

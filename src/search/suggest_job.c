@@ -51,6 +51,7 @@ void suggest_job_solve(struct suggest_job *suggest_job)
     if (suggest_job->estimates) {
         apply_estimates(suggest_job->observations, suggest_job->estimates, suggest_job->len);
         study = screening_study(&study, suggest_job->observations, suggest_job->cursor);
+        study.is_exploring = study.is_exploring && !suggest_job->space.pins;
     }
     suggest_job->suggest(&study, &suggest_job->rng, &suggest_job->candidates);
 }

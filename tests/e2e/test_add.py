@@ -60,7 +60,12 @@ def test_a_finished_sweep_runs_a_trial_outside_its_ranges_as_typed(project, gate
     run.wait()
     params = run.results()[-1]["params"]
     depth = params["model"]["depth"]
-    assert params == {"lr": 0.5, "opt": "sgd", "momentum": 1, "model": {"depth": depth, "width": 64}}
+    assert params == {
+        "lr": 0.5,
+        "opt": "sgd",
+        "momentum": 1,
+        "model": {"depth": depth, "width": 64},
+    }
     assert depth in (1, 2, 3)
     values = f"lr=5e-1 opt=sgd momentum=1 model.depth={depth} model.width=64"
     assert call.out == f"Added task 11: {values}\n"

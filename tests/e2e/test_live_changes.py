@@ -67,9 +67,11 @@ def test_an_edit_of_the_file_replaces_a_live_change(project, gates):
 def test_a_limit_below_what_is_used_lets_the_running_trials_finish(project, gates, change):
     run = project.start(search(run_cap=50))
     gates.wait("1.1", "2.1")
+    assert "drover resume trial --trials N" in run.do("status").out
     assert "no new trial starts" in run.do("resume", *change).err
     gates.open("all")
     assert run.wait().outcomes() == [("succeeded", 1)] * 2
+    assert ("--set budget.time=VALUE` raises" in run.do("status").out) == ("--set" in change)
 
 
 def test_a_changed_grid_runs_each_of_its_points_once(project, gates):

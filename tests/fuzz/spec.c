@@ -5,13 +5,13 @@
 
 #include "../unit/cluster_profile.h"
 #include "search/constraint/check.h"
+#include "search/partial_config.h"
 #include "spec/inline_spec.h"
 #include "spec/launch/launch.h"
 #include "spec/profile.h"
 #include "spec/sweep/constraint.h"
-#include "spec/sweep/repeats.h"
-#include "search/partial_config.h"
 #include "spec/sweep/given_values.h"
+#include "spec/sweep/repeats.h"
 
 #define TASKS 3
 #define PROFILES 4

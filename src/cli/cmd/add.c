@@ -88,8 +88,7 @@ static int add(const struct command_line *line, struct error *err)
     if (check_words(&words, err) < 0 ||
         client_open(named ? line->args.items[0] : NULL, options->on, &client, err) < 0 ||
         confirm_owner(client->handle, "add to", options->any_owner, err) < 0 ||
-        client_get_status(client, &status, err) < 0 ||
-        prepare(client, &status, err) < 0)
+        client_get_status(client, &status, err) < 0 || prepare(client, &status, err) < 0)
         return -1;
     json_t *request = steering_request_new(client);
     json_object_set_new(request, "words", json_texts(&words));

@@ -32,7 +32,8 @@ static int note_if_succeeded(struct client *client, const struct spec *spec, str
     if (status.state == RUN_SUCCEEDED && spec->items.from != ITEMS_REDIS)
         terminal_print_notice(
             STYLE_PLAIN, "", "%s has already succeeded, so nothing runs%s.", client->name,
-            spec->kind == SPEC_SWEEP ? "; --trials N or --update can give it more" : "");
+            spec->kind == SPEC_SWEEP ? "; --trials N, --update or `drover add` can give it more"
+                                     : "");
     return 0;
 }
 
@@ -75,16 +76,23 @@ const struct command resume_command = {
     .name = "resume",
     .args = "[RUN]",
     .max_args = 1,
-    .summary = "continue a stopped run, or extend a finished one",
+    .summary = "continue a run, or change its limits and ranges",
     .details = "Continues a run that was stopped or halted, or that lost its coordinator.\n"
                "Unfinished tasks start from their checkpoints. They get this shell's variables\n"
                "and secrets, but keep the run's interpreter and PATH unless you give `--update`.\n"
                "\n"
-               "Any change creates a new revision, and the run must not be active. Results are\n"
-               "kept, and an edited grid runs only its new points. Unfinished or failed tasks\n"
-               "are cancelled if their values are no longer in the file. An earlier `--set`\n"
-               "still applies, unless you have edited that key in the file and give `--update`.\n"
-               "`--trials N` extends a finished sweep to N trials in total.\n"
+               "Any change creates a new revision. Results are kept, and an edited grid runs\n"
+               "only its new points. Waiting or failed tasks are cancelled if their values are\n"
+               "no longer in the file. An earlier `--set` still applies, unless you have edited\n"
+               "that key in the file and give `--update`. `--trials N` is the new total.\n"
+               "\n"
+               "An active run takes new limits and ranges without a stop, and the command then\n"
+               "returns at once. A new timeout applies to the running tasks too. For any other\n"
+               "change, stop the run first.\n"
+               "\n"
+               "    drover resume digits --trials 100\n"
+               "    drover resume digits --set budget.time=12h --set timeout=2h\n"
+               "    drover resume digits --set parameters.lr.max=0.1\n"
                "\n"
                "A service can be changed while it runs. It is then updated as `run` would update\n"
                "it.\n",

@@ -1,6 +1,7 @@
 #include "cli/view/run_text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "cli/view/metric_source_text.h"
@@ -100,5 +101,26 @@ void run_text_add_next_steps(struct buf *out, const struct run_status *status)
                      name);
     else
         return;
+    buf_addc(out, '\n');
+}
+
+void run_text_add_steering_hint(struct buf *out, const struct run_status *status)
+{
+    const char *budget = status->reason ? strstr(status->reason, "budget.") : NULL;
+    if (status->kind != SPEC_SWEEP)
+        return;
+    if (run_status_is_active(status)) {
+        terminal_add(out, STYLE_DIM, "To try your own values: drover add %s NAME=VALUE...",
+                     status->name);
+        buf_addc(out, '\n');
+        terminal_add(out, STYLE_DIM,
+                     "To change limits or ranges: drover resume %s --trials N, or --set KEY=VALUE",
+                     status->name);
+    } else if (budget) {
+        terminal_add(out, STYLE_PLAIN, "`drover resume %s --set %.*s=VALUE` raises the budget.",
+                     status->name, (int)strcspn(budget, " "), budget);
+    } else {
+        return;
+    }
     buf_addc(out, '\n');
 }

@@ -14,3 +14,7 @@ void run_text_add_item_counts(struct buf *out, const struct run_status *status);
 
 /* Adds lines that say how to go on with a run that stopped or failed, and nothing for any other. */
 void run_text_add_next_steps(struct buf *out, const struct run_status *status);
+
+/* For an active sweep, adds lines that say how to change it. For one that its budget has ended, it
+ * says how to raise that. */
+void run_text_add_steering_hint(struct buf *out, const struct run_status *status);

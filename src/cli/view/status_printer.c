@@ -214,6 +214,7 @@ int status_printer_print(struct client *client, const struct run_status *status,
         run_summary_add_finish_failure(client, status, &text, err) < 0)
         return -1;
     run_text_add_next_steps(&text, status);
+    run_text_add_steering_hint(&text, status);
     terminal_write(stdout, &text);
     return 0;
 }

@@ -264,10 +264,13 @@ static void find_incumbents(struct acquisition *acquisition, const struct study 
             encoded_space_contains(region->space, region->observations[i].point))
             count +=
                 add_running(acquisition, region->observations[i].point, means + count * objectives);
+
+    /* Pins may put the best out of reach, and only the least known points would then promise a
+     * gain. Against the worst trial, the gain follows the predicted loss. */
     if (objectives > 1)
         acquisition->gain = hypervolume_gain_new(means, count, objectives, acquisition->has_floor);
     else
-        acquisition->incumbent = vector_quantile(means, count, 0);
+        acquisition->incumbent = vector_quantile(means, count, region->space->pins ? 1 : 0);
 }
 
 /* A front that has stopped advancing shows that the processes are too sure of themselves. Every

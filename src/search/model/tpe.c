@@ -219,8 +219,8 @@ static double log_kernel_outside(double x, double centre, double width)
     return -log(width * sqrt(2 * M_PI)) - gap * gap / 2;
 }
 
-/* A pin may lie beyond the reach of every good kernel, which would leave only the prior to judge the
- * other dimensions by. */
+/* A pin may lie beyond the reach of every good kernel, which would leave only the prior to judge
+ * the other dimensions by. */
 static bool is_pinned_number(const struct encoded_space *space, size_t d)
 {
     return space->pins && !isnan(space->pins[d]) && !space->dimensions[d].is_category;

@@ -72,7 +72,8 @@ TEST(a_value_gets_its_true_coordinate)
             json_pack("{so}", "x", json_loads(cases[i].value, JSON_DECODE_ANY, NULL));
         double point[1];
         bool has_place = encoding_encode(&encoding, params, point);
-        if (has_place ? !(fabs(point[0] - cases[i].coordinate) < 1e-9) : !isnan(cases[i].coordinate))
+        if (has_place ? !(fabs(point[0] - cases[i].coordinate) < 1e-9)
+                      : !isnan(cases[i].coordinate))
             fail_msg("%s in {%s} is at %g", cases[i].value, cases[i].domain, point[0]);
         encoding_free(&encoding);
         grid_index_free(&index);
@@ -155,9 +156,9 @@ static json_t *complete(struct sweep *sweep, const char *word, const json_t *tak
     json_t *params = NULL;
     assert_ok(given_values_read(sweep->spec, &(struct strlist){ (char *[]){ (char *)word }, 1 },
                                 &given, &err));
-    assert_ok(partial_config_complete(
-        sweep->source, (struct partial_config){ given.params, taken, sweep->cursor }, &params,
-        &err));
+    assert_ok(partial_config_complete(sweep->source,
+                                      (struct partial_config){ given.params, taken, sweep->cursor },
+                                      &params, &err));
     return params;
 }
 
