@@ -10,6 +10,7 @@ client_library = static_library(
   'run_history.c',
   'service_to_update.c',
   'socket_splice.c',
+  'steer_client.c',
   'steering_request.c',
   'status_completion.c',
   'stop_or_remove.c',

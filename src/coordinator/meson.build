@@ -25,6 +25,7 @@ coordinator_library = static_library(
   'api/api_charts.c',
   'api/api_launch.c',
   'api/api_read.c',
+  'api/api_steer.c',
   'api/api_write.c',
   'api/auto_saving.c',
   'api/control_api.c',

@@ -145,8 +145,10 @@ static bool load_if_absent(void *context, void *record)
     return true;
 }
 
-static int load_task(struct engine *engine, struct store *store, int64_t id, struct error *err)
+int persist_load_task(struct engine *engine, struct store *store, int64_t id, struct error *err)
 {
+    if (engine_task(engine, id))
+        return 0;
     AUTO(task_record_free) struct task_record row = { 0 };
     if (store_get(store, QUERY_TASK, id, &row, err) < 0 ||
         persist_load_journal(store, &row, err) < 0)
@@ -157,7 +159,7 @@ static int load_task(struct engine *engine, struct store *store, int64_t id, str
 
 static int load_finish(struct engine *engine, struct store *store, struct error *err)
 {
-    if (engine_task(engine, FINISH_TASK) || load_task(engine, store, FINISH_TASK, err) == 0)
+    if (persist_load_task(engine, store, FINISH_TASK, err) == 0)
         return 0;
     if (err->kind != ERR_NOT_FOUND)
         return -1;
@@ -189,7 +191,7 @@ static int review_paused(struct engine *engine, struct store *store, struct erro
         int64_t id = paused_trials_choose(engine, &reason);
         if (!id)
             return 0;
-        if (!engine_task(engine, id) && load_task(engine, store, id, err) < 0)
+        if (persist_load_task(engine, store, id, err) < 0)
             return -1;
         if (reason.len > 0)
             task_pause_give_up(engine, engine_task(engine, id), reason.data);
@@ -358,7 +360,7 @@ int persist_save(struct engine *engine, struct store *store, const struct revisi
     return 0;
 }
 
-static bool is_outdated(const struct engine *engine, const struct task_record *row)
+bool persist_is_outdated(const struct engine *engine, const struct task_record *row)
 {
     AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
     const struct space *space = &engine->rules.spec->space;
@@ -370,7 +372,7 @@ static bool cancel_if_outdated(void *context, void *record)
 {
     struct engine *engine = context;
     struct task_record *row = record;
-    if (!is_outdated(engine, row))
+    if (!persist_is_outdated(engine, row))
         return true;
     xstrset(&row->reason, OUTDATED);
     struct task *task = engine_add_task(engine, row);
@@ -383,7 +385,9 @@ static bool cancel_if_outdated(void *context, void *record)
 static bool load_if_it_cannot_stay_paused(void *context, void *record)
 {
     struct engine *engine = context;
-    if (engine->rules.spec->stopping.kind != STOPPING_AUTO || is_outdated(engine, record))
+    if (task_is_paused_by_hand(record))
+        return true;
+    if (engine->rules.spec->stopping.kind != STOPPING_AUTO || persist_is_outdated(engine, record))
         engine_add_task(engine, record);
     return true;
 }
@@ -397,7 +401,7 @@ static int end_outdated_pauses(struct engine *engine, struct store *store, struc
         return -1;
     for (size_t i = first; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
-        if (is_outdated(engine, &task->row))
+        if (persist_is_outdated(engine, &task->row))
             task_pause_give_up(engine, task, OUTDATED);
         else
             task_pause_resume(engine, task);

@@ -14,6 +14,13 @@ MUST_CHECK int persist_load(struct engine *engine, struct store *store, struct e
 MUST_CHECK int persist_refill(struct engine *engine, struct store *store, int64_t now_ms,
                               struct error *err);
 
+/* Does nothing if the task is in memory. ERR_NOT_FOUND if it is not in the store either. */
+MUST_CHECK int persist_load_task(struct engine *engine, struct store *store, int64_t id,
+                                 struct error *err);
+
+/* True if the present file does not allow the task's parameters. */
+bool persist_is_outdated(const struct engine *engine, const struct task_record *row);
+
 /* Loads every pending task that has an open item from Redis. */
 MUST_CHECK int persist_load_redis_tasks(struct engine *engine, struct store *store,
                                         struct error *err);

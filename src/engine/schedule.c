@@ -7,8 +7,9 @@
 
 int64_t schedule_stop_grace_ms(const struct engine *engine, const struct task *task)
 {
-    return engine_is_halting(engine) ? engine->stop_grace_ms
-                                     : engine_workload(engine)->stop_grace_ms(engine, task);
+    return engine_is_halting(engine) && !task->kills_at_once
+               ? engine->stop_grace_ms
+               : engine_workload(engine)->stop_grace_ms(engine, task);
 }
 
 void schedule_cancel_attempts(struct engine *engine)

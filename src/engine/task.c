@@ -38,7 +38,9 @@ struct cancellation task_cancellation(const struct task *task, int64_t grace_ms)
         .id = task_attempt(task),
         .grace_ms = grace_ms,
         .keep_output = task->row.pruning,
-        .awaits_save = task->row.pause.phase == PAUSE_STOPPING && grace_ms > 0,
+        .awaits_save =
+            (task->row.pause.phase == PAUSE_STOPPING || task_is_stopped_by_hand(&task->row)) &&
+            grace_ms > 0,
     };
 }
 

@@ -154,10 +154,11 @@ static void assess(const struct spec *spec, struct repeated_trial *trial)
     memset(trial->repeats, 0, (size_t)spec->repeats.count * sizeof(*trial->repeats));
     trial->first = (struct repeat){ .state = TASK_CANCELLED, .value = NAN };
     trial->state = TASK_CANCELLED;
+    trial->steering = STEERING_NONE;
     trial->made = trial->duplicates = 0;
     for (const struct repeat *task = trial->tasks; task < trial->tasks + trial->task_count;
          task++) {
-        if (task->state == TASK_CANCELLED)
+        if (task->state == TASK_CANCELLED && task->steering != STEERING_CANCEL)
             continue;
         if (!trial->first.task)
             trial->first = *task;
@@ -168,9 +169,14 @@ static void assess(const struct spec *spec, struct repeated_trial *trial)
         trial->repeats[task->index] = *task;
         trial->made++;
         trial->state = worse_state(trial->state, task->state);
+        if (task->steering == STEERING_CANCEL ||
+            (task->steering == STEERING_PAUSE && trial->steering == STEERING_NONE))
+            trial->steering = task->steering;
     }
     if (trial->made == 0)
         trial->state = trial->first.state;
+    else if (trial->steering == STEERING_CANCEL && trial->state == TASK_SUCCEEDED)
+        trial->state = TASK_CANCELLED;
     trial->is_complete = trial->made == spec->repeats.count && trial->state == TASK_SUCCEEDED;
     struct sample scores = { 0 };
     for (int64_t i = 0; trial->is_complete && i < spec->repeats.count; i++)
@@ -192,7 +198,8 @@ static bool reaches_target(const struct spec_metric *metric, double value)
 /* Counts the repeats that are still to be made if the trial is to have them all. */
 static int64_t count_missing(const struct spec *spec, const struct repeated_trial *trial)
 {
-    bool can_go_on = trial->is_allowed && trial->first.task && trial->state != TASK_PRUNED;
+    bool can_go_on = trial->is_allowed && trial->first.task && trial->state != TASK_PRUNED &&
+                     trial->steering == STEERING_NONE;
     return can_go_on ? spec->repeats.count - trial->made : 0;
 }
 
@@ -271,6 +278,7 @@ const struct repeated_trial *trial_table_tell(struct trial_table *table,
     while (repeat->task != task->id)
         repeat--;
     repeat->state = task->state;
+    repeat->steering = task->steering;
     repeat->value = task->value;
     repeat->spent_ms = task->spent_ms;
     xstrset(&repeat->measures, task->measures);

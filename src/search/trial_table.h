@@ -14,6 +14,7 @@ struct repeat {
     int64_t index; /* from repeats_index() */
     int64_t revision;
     enum task_state state;
+    enum steering steering;
     double value;
     int64_t spent_ms;
     char *measures; /* as in the task's record; the entry of `tasks` owns it */
@@ -28,19 +29,20 @@ struct repeated_trial {
     struct repeat *tasks; /* all of them, in order */
     size_t task_count;
 
-    /* Its earliest task that was not cancelled. Early stopping judges only this one, and `confirm`
-     * chooses the finalists by it. After an update it may be none of the repeats. */
+    /* Its earliest task that drover did not cancel. Early stopping judges only this one, and
+     * `confirm` chooses the finalists by it. After an update it may be none of the repeats. */
     struct repeat first;
     struct buf first_curve; /* as in the task's record, while it is paused or has ended */
 
-    struct repeat *repeats; /* by index, without cancelled tasks */
+    struct repeat *repeats; /* by index, without tasks that drover cancelled */
     int64_t made;           /* how many of them have a task */
     int64_t duplicates;     /* tasks that did again just what `first` did */
 
     /* The state of the repeat that fared worst. Repeats that are yet to be made do not count. */
     enum task_state state;
-    bool is_complete; /* every repeat has succeeded */
-    double mean;      /* NaN unless it is complete */
+    enum steering steering; /* STEERING_CANCEL or STEERING_PAUSE if some repeat has that */
+    bool is_complete;       /* every repeat has succeeded */
+    double mean;            /* NaN unless it is complete */
     double std;
 
     /* The means of the repeats' measures as JSON text. NULL unless it is complete and the run has

@@ -124,9 +124,10 @@ static double value_of(const struct task_record *task, bool is_runs_own)
         return task->unscored && !is_runs_own && isfinite(task->assessment.last_value)
                    ? task->assessment.score
                    : NAN;
+    case TASK_CANCELLED:
+        return task_is_cancelled_by_hand(task) ? task->assessment.score : NAN;
     case TASK_PENDING:
     case TASK_DIVERGED:
-    case TASK_CANCELLED:
         break;
     }
     return NAN;
@@ -167,6 +168,8 @@ static json_t *describe_task(const struct engine *engine, const struct task_reco
     trial_rows_annotate(engine, &row);
     leaderboard_status_mark_row(engine, api_records_parse_json(&memory, task->measures), &memory,
                                 &row);
+    if (task_is_cancelled_by_hand(task) && !isnan(value))
+        row.excluded = "it was cancelled";
     return json_fields_encode(&task_row_fields, &row);
 }
 

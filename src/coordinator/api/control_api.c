@@ -5,6 +5,7 @@
 #include "coordinator/api/api_charts.h"
 #include "coordinator/api/api_launch.h"
 #include "coordinator/api/api_read.h"
+#include "coordinator/api/api_steer.h"
 #include "coordinator/api/api_write.h"
 #include "coordinator/api/usage_history.h"
 #include "coordinator/listener.h"
@@ -46,6 +47,7 @@ static const struct route {
     { "stop", .write = api_write_stop },
     { "scale", .write = api_write_scale, .awaits_sync = true },
     { "add", .write = api_add, .awaits_sync = true },
+    { "steer", .write = api_steer_tasks, .awaits_sync = true },
     { "quit", .write = api_write_quit, .works_without_run = true },
     { "greet", .read = api_read_ping, .works_without_run = true },
     { "status", .read = api_read_status },

@@ -7,6 +7,7 @@
 
 #include "balancer/supervisor.h"
 #include "base/fs.h"
+#include "coordinator/api/api_steer.h"
 #include "coordinator/api/finish_status.h"
 #include "coordinator/api/leaderboard_status.h"
 #include "coordinator/api/preload_saving.h"
@@ -343,7 +344,8 @@ int status_describe(struct loaded_run *run, int64_t now_ms, struct run_status *s
     if (driving)
         quota_status_describe(engine, status);
     LIST_RESERVE(memory, status->failures, MAX_FAILURES);
-    if (worker_status_describe(run, now_ms, status, err) < 0 ||
+    if (api_steer_explain_stop(run, status, err) < 0 ||
+        worker_status_describe(run, now_ms, status, err) < 0 ||
         describe_best(run, status, err) < 0 || leaderboard_status_describe(run, status, err) < 0 ||
         finish_status_describe(run, status, err) < 0 ||
         store_query(run->store, QUERY_FAILED, (struct query_args){ 0 }, add_failure,

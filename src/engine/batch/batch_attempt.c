@@ -20,6 +20,7 @@
 #include "engine/pause/resume_evidence.h"
 #include "engine/pause/task_pause.h"
 #include "engine/resources/gpu_packing.h"
+#include "engine/steering/task_steering.h"
 #include "engine/worker_health.h"
 
 /* An attempt this long that commits a checkpoint shows that the task is not what kills workers. */
@@ -286,11 +287,10 @@ static void conclude_as_paused(struct engine *engine, struct task *task,
     account_for_task(engine, task, EXIT_CLASS_REQUEUE, now_ms);
 }
 
-void batch_attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
-                       int64_t now_ms)
+static void end_attempt(struct engine *engine, struct task *task, const struct ending *ending,
+                        int64_t now_ms)
 {
     struct task_record *row = &task->row;
-    paused_trials_request_review(engine);
     if (task_pause_is_on_probe(task)) {
         task_pause_end_probe(engine, task, ending, now_ms);
         return;
@@ -354,4 +354,13 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
         account_for_task(engine, task, exit_class, now_ms);
     if (exit_class == EXIT_CLASS_BLOCKED)
         engine_halt(engine, RUN_STOPPED, row->reason, STOP_GRACE_MS);
+}
+
+void batch_attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
+                       int64_t now_ms)
+{
+    struct ending counted = task_steering_filter_ending(task, *ending);
+    paused_trials_request_review(engine);
+    end_attempt(engine, task, &counted, now_ms);
+    task_steering_on_ending(engine, task);
 }

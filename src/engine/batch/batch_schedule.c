@@ -178,7 +178,7 @@ static void cancel_pending_tasks(struct engine *engine)
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
         if (!engine_is_eligible(engine, task) || task_is_auxiliary(&task->row) ||
-            task->row.is_added || trials_is_confirming(engine, task->row.id))
+            task->row.steering == STEERING_KEEP || trials_is_confirming(engine, task->row.id))
             continue;
         if (task_pause_is_just_resumed(task)) {
             task_pause_give_up(engine, task, TARGET_REACHED);
@@ -273,7 +273,7 @@ static char *explain_failure(const struct engine *engine)
 {
     const struct run_record *run = &engine->run;
     int64_t failed = run->counts[TASK_FAILED];
-    int64_t items = run->batch.items_done + run->batch.items_failed;
+    int64_t items = run->batch.items_done + run->batch.items_failed + run->batch.items_cancelled;
     if (run->batch.items_failed > 0)
         return xasprintf("%" PRId64 " of %" PRId64 " item%s failed", run->batch.items_failed, items,
                          text_plural(items));
@@ -307,6 +307,11 @@ static void end_run(struct engine *engine)
         engine_finish(engine, run->halt_as);
         return;
     }
+    if (run->batch.paused_by_hand > 0) {
+        xstrset(&run->reason, ONLY_PAUSED_TASKS);
+        engine_finish(engine, RUN_STOPPED);
+        return;
+    }
     free(run->reason);
     run->reason = run->batch.lines.ambiguous_lines
                       ? explain_ambiguity(engine)
@@ -332,7 +337,7 @@ int64_t batch_schedule(struct engine *engine, int64_t now_ms)
 
     int64_t demand = count_demand(engine);
     int64_t start_ms = worker_pool_resize(engine, demand, now_ms);
-    bool expects_work = has_more_to_create(engine) || engine->run.counts[TASK_PAUSED] > 0;
+    bool expects_work = has_more_to_create(engine) || paused_trials_count(engine) > 0;
     bool must_wait = engine->batch.item_buffer.busy || (expects_work && !engine_is_halting(engine));
     if (demand == 0 && engine->worker_count == 0 && !must_wait)
         end_run(engine);

@@ -13,6 +13,7 @@
 #include "engine/pause/task_pause.h"
 #include "engine/resources/autoscale_driver.h"
 #include "engine/steering/added_tasks.h"
+#include "engine/steering/task_steering.h"
 #include "engine/wait_reason.h"
 #include "engine/worker_pool_sizing.h"
 #include "engine/workload_ops.h"
@@ -45,6 +46,7 @@ static void count_items(struct engine *engine, const struct task_record *task, i
 {
     struct run_record *run = &engine->run;
     redis_items_count(engine, task, sign);
+    task_steering_count(engine, task, sign);
     added_tasks_count(engine, task, sign);
     if (task->state == TASK_FAILED)
         run->batch.items_failed += sign * task->item_count;
@@ -56,7 +58,8 @@ static int64_t stop_grace_ms(const struct engine *engine, const struct task *tas
 {
     if (task->row.rewinding)
         return 0;
-    return task->row.pruning || task_pause_is_due(engine, task) ? STOP_GRACE_MS : NEVER_MS;
+    return task->row.pruning || task_pause_is_due(engine, task) ? STOP_GRACE_MS
+                                                                : task_steering_stop_grace_ms(task);
 }
 
 static bool is_working(const struct worker *worker)

@@ -1,5 +1,6 @@
 #include "engine/batch/fail_fast.h"
 
+#include "engine/pause/paused_trials.h"
 #include "spec/sweep/repeats.h"
 
 #define MIN_TRIALS 5
@@ -25,7 +26,8 @@ void fail_fast_count_failure(struct engine *engine, const struct task *task, int
 bool fail_fast_is_triggered(const struct engine *engine)
 {
     const int64_t *counts = engine->run.counts;
-    if (counts[TASK_SUCCEEDED] + counts[TASK_PRUNED] + counts[TASK_PAUSED] + counts[TASK_DIVERGED] >
+    if (counts[TASK_SUCCEEDED] + counts[TASK_PRUNED] + counts[TASK_DIVERGED] +
+            paused_trials_count(engine) >
         0)
         return false;
     int64_t failing = engine->run.batch.fail_fast_failed;

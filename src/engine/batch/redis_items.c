@@ -107,17 +107,22 @@ static bool belongs_to(const struct redis_item *item, const struct task_record *
            item->row.number < task->first_item + task->item_count;
 }
 
-/* A cancelled task leaves its items open: they pass to its halves, or back to the list. */
+/* A task that drover cancels leaves its items open: they pass to its halves, or back to the list.
+ * The items of one that is cancelled by hand go to the dead-letter list, where none is lost and
+ * none comes straight back. */
 void redis_items_count(struct engine *engine, const struct task_record *task, int sign)
 {
-    if (task->state == TASK_PENDING || task->state == TASK_RUNNING || task->state == TASK_CANCELLED)
+    bool is_cancelled = task_is_cancelled_by_hand(task);
+    if (task->state == TASK_PENDING || task->state == TASK_RUNNING ||
+        (task->state == TASK_CANCELLED && !is_cancelled))
         return;
     for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
         struct redis_item *item = &engine->batch.redis_items.items[i];
         if (!belongs_to(item, task))
             continue;
         item->row.open -= sign;
-        item->row.failed += task->state == TASK_FAILED ? sign : 0;
+        item->row.failed += task->state == TASK_FAILED || is_cancelled ? sign : 0;
+        item->row.cancelled += is_cancelled ? sign : 0;
         mark_dirty(engine, item);
     }
 }
@@ -126,8 +131,8 @@ void redis_items_retry(struct engine *engine)
 {
     for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
         struct item_record *row = &engine->batch.redis_items.items[i].row;
-        row->open += row->failed;
-        row->failed = 0;
+        row->open += row->failed - row->cancelled;
+        row->failed = row->cancelled;
     }
 }
 

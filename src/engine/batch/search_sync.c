@@ -52,13 +52,14 @@ static enum trial_state trial_state_of(const struct task_record *row)
     case TASK_SUCCEEDED:
         return isfinite(row->value) ? TRIAL_SCORED : TRIAL_UNSCORED;
     case TASK_PRUNED:
-    case TASK_PAUSED:
         return TRIAL_PRUNED;
+    case TASK_PAUSED:
+        return task_is_paused_by_hand(row) ? TRIAL_OPEN : TRIAL_PRUNED;
     case TASK_DIVERGED:
     case TASK_FAILED:
         return TRIAL_FAILED;
     case TASK_CANCELLED:
-        return TRIAL_CANCELLED;
+        return task_is_cancelled_by_hand(row) ? TRIAL_UNSCORED : TRIAL_CANCELLED;
     }
     return TRIAL_OPEN;
 }
@@ -67,7 +68,7 @@ static enum stopper_state stopper_state_of(const struct task_record *row)
 {
     if (row->state == TASK_PENDING || row->state == TASK_RUNNING)
         return STOPPER_RUNNING;
-    if (row->state == TASK_PAUSED)
+    if (row->state == TASK_PAUSED && !task_is_paused_by_hand(row))
         return STOPPER_PAUSED;
     return row->state == TASK_SUCCEEDED ? STOPPER_FINISHED : STOPPER_ENDED;
 }
@@ -81,7 +82,7 @@ static void tell_search(const struct engine *engine, const struct task_record *r
         .id = row->id,
         .params = params,
         .state = trial_state_of(row),
-        .value = row->value,
+        .value = task_is_stopped_by_hand(row) ? NAN : row->value,
         .curve = has_ended ? &curve : NULL,
         .inherited = row->revision < engine->run.revision,
         .is_added = row->is_added,
@@ -102,6 +103,7 @@ static void tell_search_of_trial(const struct engine *engine, const struct repea
         .revision = trial->first.task ? trial->first.revision : trial->tasks[0].revision,
         .value = trial->first.value,
         .measures = trial->first.measures,
+        .steering = trial->first.steering,
         .curve = trial->first_curve,
         .is_added = trial->is_added,
     };
@@ -109,6 +111,7 @@ static void tell_search_of_trial(const struct engine *engine, const struct repea
         bool lacks_repeats = trial->state == TASK_SUCCEEDED && !trial->is_complete;
         whole.state = lacks_repeats && trial->is_allowed ? TASK_PENDING : trial->state;
         whole.value = trial->state == TASK_SUCCEEDED ? trial->mean : trial->first.value;
+        whole.steering = trial->steering;
         whole.measures = trial->is_complete ? trial->measures : whole.measures;
     }
     tell_search(engine, &whole, trial->configuration);

@@ -187,7 +187,8 @@ static int score_task(struct rescoring *rescoring, struct task *task, struct err
     report_processing_summarize(engine, task);
     if (may_change_state(engine->rules.spec, row))
         classify_again(rescoring, task);
-    row->value = row->state == TASK_PAUSED ? row->assessment.score : NAN;
+    bool keeps_value = row->state == TASK_PAUSED || task_is_cancelled_by_hand(row);
+    row->value = keeps_value ? row->assessment.score : NAN;
     if (row->state == TASK_SUCCEEDED || row->state == TASK_PRUNED)
         attempt_record_result(engine, task);
     search_sync_update(engine, task);

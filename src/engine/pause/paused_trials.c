@@ -59,7 +59,7 @@ static bool would_pause_for_free(struct engine *engine, const struct task *task,
 void paused_trials_judge(struct engine *engine, struct task *task, struct trial_extent extent)
 {
     AUTO(buf_free) struct buf reason = { 0 };
-    if (task->row.pause.phase != PAUSE_NONE)
+    if (task->row.pause.phase != PAUSE_NONE || task->row.steering != STEERING_NONE)
         return;
     struct outlook outlook = outlook_of(engine);
     bool is_finite = isfinite(curve_last(&task->series.curve).value);
@@ -87,11 +87,15 @@ void paused_trials_judge(struct engine *engine, struct task *task, struct trial_
     }
 }
 
+int64_t paused_trials_count(const struct engine *engine)
+{
+    return engine->run.counts[TASK_PAUSED] - engine->run.batch.paused_by_hand;
+}
+
 static bool may_review(const struct engine *engine)
 {
-    return engine->run.counts[TASK_PAUSED] > 0 && engine->rules.stopper &&
-           !engine_is_halting(engine) && engine_is_in_main_phase(engine) &&
-           !engine->run.batch.lines.ambiguous_lines;
+    return paused_trials_count(engine) > 0 && engine->rules.stopper && !engine_is_halting(engine) &&
+           engine_is_in_main_phase(engine) && !engine->run.batch.lines.ambiguous_lines;
 }
 
 static int64_t count_claimed_slots(const struct engine *engine)

@@ -27,5 +27,6 @@ void added_tasks_count(struct engine *engine, const struct task_record *task, in
 /* Returns how many tasks count towards `run_cap`, in a run without `repeats`. */
 static inline int64_t added_tasks_count_others(const struct run_record *run)
 {
-    return run->last_task - run->counts[TASK_CANCELLED] - run->batch.added_tasks;
+    int64_t cancelled = run->counts[TASK_CANCELLED] - run->batch.cancelled_by_hand;
+    return run->last_task - cancelled - run->batch.added_tasks;
 }
