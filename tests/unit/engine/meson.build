@@ -11,7 +11,8 @@ simulation = files(
   'sim/lifetime.c',
   'sim/main.c',
   'sim/repeats.c',
-  'sim/team.c',
+  'sim/steering.c',
+    'sim/team.c',
   'sim/sharing_invariants.c',
   'sim/world.c',
 )

@@ -4,6 +4,7 @@
 
 #include "agent.h"
 #include "coordinator.h"
+#include "steering.h"
 
 static void fall_silent(struct world *world, struct agent *agent)
 {
@@ -84,6 +85,9 @@ void faults_tick(struct world *world)
 {
     if (world->disk && world_one_in(world, 6))
         coordinator_crash(world);
+    if (world->steers && !world->down && world_has_faults(world) &&
+        world_one_in(world, world->fault_odds))
+        steering_give_command(world);
     if (!world_has_faults(world) || !world_one_in(world, world->fault_odds))
         return;
     int64_t which = world_pick(world, 10);

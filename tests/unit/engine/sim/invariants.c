@@ -3,11 +3,13 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "command.h"
 #include "engine/attempt.h"
 #include "engine/batch/batch_attempt.h"
 #include "folders.h"
 #include "repeats.h"
+#include "steering.h"
 
 static bool has_worker(const struct engine *engine, const struct task_record *row)
 {
@@ -29,6 +31,8 @@ void check_engine(const struct world *world)
         running += row->state == TASK_RUNNING && row->id != PREPARE_TASK;
     }
     assert_int_equal(running, engine->run.counts[TASK_RUNNING]);
+    if (world->steers)
+        steering_check_engine(world);
 
     for (size_t i = 0; i < engine->worker_count; i++) {
         const struct worker *worker = engine->workers[i];
@@ -92,8 +96,9 @@ static bool audit_event(void *context, void *record)
     assert_int_equal(event->attempt, audit->tasks[event->task].last.attempt + 1);
     audit->tasks[event->task].results +=
         event->state == TASK_SUCCEEDED || event->state == TASK_DIVERGED;
-    assert_true(event->state != TASK_PAUSED || audit->world->prints_epoch);
-    audit->tasks[event->task].pauses += event->state == TASK_PAUSED;
+    bool was_paused_by_rule = event->state == TASK_PAUSED && !text_equal(event->text, "by hand");
+    assert_true(!was_paused_by_rule || audit->world->prints_epoch);
+    audit->tasks[event->task].pauses += was_paused_by_rule;
     assert_true(audit->tasks[event->task].pauses < audit->world->epochs);
     audit->tasks[event->task].last = *event;
     return true;
@@ -212,7 +217,7 @@ static bool audit_task(void *context, void *record)
     else if (row->state == TASK_PRUNED)
         audit_pruned(audit, row);
     else
-        assert_true(isnan(row->value));
+        assert_true(isnan(row->value) || task_is_cancelled_by_hand(row));
     assert_true(
         !row->output ||
         folders_find(audit->world, (struct folder_id){ FOLDER_OUTPUT, row->id, row->output }));
@@ -253,6 +258,8 @@ void check_outcome(struct world *world)
     assert_memory_equal(audit.counts, run->counts, sizeof(run->counts));
     assert_int_equal(
         run->counts[TASK_PENDING] + run->counts[TASK_RUNNING] + run->counts[TASK_PAUSED], 0);
+    if (world->steers)
+        steering_check_outcome(world);
     if (fixture->spec->repeats.count)
         repeats_check_outcome(world);
     else

@@ -4,6 +4,7 @@
 #include "coordinator.h"
 #include "faults.h"
 #include "invariants.h"
+#include "steering.h"
 
 #define MAX_RECOVERY_MS HOUR_MS
 
@@ -16,8 +17,9 @@ static bool is_at_rest(const struct world *world)
 
 static bool has_work_left(const struct engine *engine)
 {
-    return engine_needs_prepare(engine) || engine->run.counts[TASK_PENDING] > 0 ||
-           engine->run.counts[TASK_PAUSED] > 0 || engine_count_uncreated(engine) > 0;
+    return engine->run.state == RUN_STOPPED || engine_needs_prepare(engine) ||
+           engine->run.counts[TASK_PENDING] > 0 || engine->run.counts[TASK_PAUSED] > 0 ||
+           engine_count_uncreated(engine) > 0;
 }
 
 bool lifetime_is_over(const struct world *world)
@@ -29,6 +31,7 @@ void lifetime_tick(struct world *world)
 {
     struct fixture *fixture = world->fixture;
     if (is_at_rest(world)) {
+        steering_release_paused(world);
         world_log(world, "resume");
         fixture_resume(fixture, world_has_faults(world) && world_one_in(world, 2));
         world->has_events = true;

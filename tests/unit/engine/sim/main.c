@@ -11,6 +11,7 @@ struct scenario {
     int64_t count;
     int64_t seed;
     int64_t resumed_to_the_end;
+    int64_t commands_obeyed;
 
     /* Left here by a failure. */
     struct world *world;
@@ -26,6 +27,7 @@ static char *simulate(struct scenario *scenario, int64_t seed, struct world_kind
         lifetime_tick(scenario->world);
     lifetime_check_end(scenario->world);
     scenario->resumed_to_the_end += scenario->world->resumed_to_the_end;
+    scenario->commands_obeyed += scenario->world->commands_obeyed;
     char *history = buf_steal(&scenario->world->history);
     world_free(STEAL(scenario->world));
     return history;
@@ -81,6 +83,18 @@ static void no_repeat_is_lost_or_doubled_whatever_happens(void **state)
         free(simulate(
             scenario, seed,
             (struct world_kind){ seed % 5 == 0, .pauses = seed % 4 == 0, .repeats = true }));
+}
+
+static void what_a_user_asks_of_a_task_holds_whatever_happens(void **state)
+{
+    struct scenario *scenario = *state;
+    for (int64_t seed = scenario->first_seed; seed < scenario->first_seed + scenario->count; seed++)
+        free(simulate(scenario, seed,
+                      (struct world_kind){ .in_gangs = seed % 5 == 0,
+                                           .pauses = seed % 3 == 0,
+                                           .repeats = seed % 4 == 0,
+                                           .steers = true }));
+    assert_true(scenario->commands_obeyed >= scenario->count - 1);
 }
 
 static int explain_sharing_failure(void **state)
@@ -155,6 +169,8 @@ int main(int argc, char **argv)
         cmocka_unit_test_prestate_setup_teardown(so_does_every_trial_of_a_sweep_that_pauses_them,
                                                  NULL, explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(no_repeat_is_lost_or_doubled_whatever_happens,
+                                                 NULL, explain_failure, &scenario),
+        cmocka_unit_test_prestate_setup_teardown(what_a_user_asks_of_a_task_holds_whatever_happens,
                                                  NULL, explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(
             runs_share_a_quota_and_pass_no_worker_back_and_forth, NULL, explain_sharing_failure,

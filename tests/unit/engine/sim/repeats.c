@@ -18,6 +18,7 @@ struct tally {
         double x;
         double values[SEEDS]; /* NaN unless it succeeded */
         int64_t made;
+        bool is_cancelled;
     } trials[MAX_TASKS];
     int64_t len;
 };
@@ -36,6 +37,7 @@ static bool tally_task(void *context, void *record)
     int64_t seed = json_get_int(params, "seed");
     assert_int_equal(seed, trial->made++);
     assert_true(seed == 0 || row->state != TASK_PRUNED);
+    trial->is_cancelled |= task_is_cancelled_by_hand(row);
     trial->values[seed] = row->state == TASK_SUCCEEDED ? row->value : NAN;
     return true;
 }
@@ -63,6 +65,8 @@ void repeats_check_outcome(struct world *world)
         best_mean =
             fmax(best_mean, (trial->values[0] + trial->values[1] + trial->values[2]) / SEEDS);
         bool is_wanted = is_finalist(&tally, trial, spec->repeats.confirm);
+        if (trial->is_cancelled)
+            continue;
         if (is_wanted && is_out_of_time && trial->made == 1)
             best_unrepeated = fmax(best_unrepeated, trial->values[0]);
         else if (spec->repeats.confirm)

@@ -106,6 +106,7 @@ struct world *world_new(int64_t seed, struct world_kind kind)
     world->capacity = kind.in_gangs ? world->nodes + world_pick(world, 10) : INT64_MAX;
     static const enum room shortages[] = { ROOM_UNKNOWN, ROOM_LACKING, ROOM_REFUSED };
     world->shortage = shortages[seed % (int64_t)ARRAY_LEN(shortages)];
+    world->steers = kind.steers;
     world->ticks_per_epoch = kind.pauses ? 6 : 1;
     world->epochs = kind.pauses ? MAX_EPOCHS - 9 * world_pick(world, 2) : 4;
     draw_scores(world, kind.pauses);

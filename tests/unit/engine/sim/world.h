@@ -120,6 +120,12 @@ struct upload {
     enum upload_state state;
 };
 
+/* The last command that a task was given. */
+struct wish {
+    enum steering steering;
+    int64_t attempts; /* that it had begun by then */
+};
+
 struct world {
     struct rng rng;
     struct fixture *fixture;
@@ -140,6 +146,10 @@ struct world {
     int64_t faults_end_ms;
     int64_t fault_odds; /* until then, one tick in this many has a fault */
     struct buf history;
+
+    bool steers;
+    struct wish wishes[MAX_TASKS + 1];
+    int64_t commands_obeyed;
 
     struct agent **agents; /* including dead ones */
     size_t agent_count;
@@ -166,6 +176,7 @@ struct world_kind {
     bool in_gangs;
     bool pauses; /* it has `early_terminate: auto` */
     bool repeats;
+    bool steers; /* its user cancels, pauses, resumes and retries single tasks */
 };
 
 struct world *world_new(int64_t seed, struct world_kind kind);
