@@ -5,7 +5,8 @@ import time
 import urllib.request
 
 import pytest
-from harness import manifest, until, until_empty
+from harness import manifest, until
+from harness.waiting import until_empty
 
 SITE = """
 mkdir -p www

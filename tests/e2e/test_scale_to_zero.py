@@ -193,6 +193,6 @@ def test_without_a_coordinator_it_serves_or_holds_until_the_next(project, port, 
 
 
 def test_only_a_service_may_sleep_and_it_needs_a_target_to_grow(project, sleeper):
-    queue = {"command": "echo ${item}", "items": ["a"], "autoscale": {"min": 0, "max": 2}}
+    queue = {"command": "echo ${item}", "items": {"list": ["a"]}, "autoscale": {"min": 0, "max": 2}}
     assert "only a service can scale to 0" in project.refuse(queue)
     assert "has no target" in project.refuse(sleeper(max=2))
