@@ -138,7 +138,10 @@ static bool matches_keys_of(const struct spec *spec, const struct spec *other)
 
 bool revision_changes_code(struct revision *current, struct revision *next)
 {
-    return !text_equal(current->spec->cluster.image, next->spec->cluster.image) ||
+    /* Only a replica that was started for it reports whether it has had clients. */
+    bool starts_to_sleep = spec_may_sleep(next->spec) && !spec_may_sleep(current->spec);
+    return starts_to_sleep ||
+           !text_equal(current->spec->cluster.image, next->spec->cluster.image) ||
            !text_equal(current->submission.code_digest, next->submission.code_digest) ||
            !text_equal(current->spec->config.text, next->spec->config.text) ||
            !text_equal(current->submission.folder, next->submission.folder) ||
