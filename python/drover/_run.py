@@ -7,8 +7,9 @@ import math
 import os
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Union
 
 from . import _notebook
 from ._cli import CommandResult, Error, call, encode, options, settings
@@ -17,6 +18,9 @@ from ._results import Best, Curves, Results, front_first, rank
 REPEAT_SECONDS = 300
 POLL_SECONDS = 0.5
 ENDED = ("succeeded", "failed", "stopped")
+
+# A number, several numbers, or text such as "3-7".
+Tasks = Union[int, str, Iterable[int]]
 
 
 class Failed(Error):
@@ -126,13 +130,34 @@ class Run:
             raise Error(json.loads(answer.out)["reason"])
         answer.check()
 
-    def resume(self, *, update: bool = False, any_owner: bool = False, **keys: Any) -> Run:
+    def cancel(self, *tasks: Tasks, now: bool = False, any_owner: bool = False) -> Results:
+        """Ends these tasks, and returns their results. With `now`, they get no time to save."""
+        flags = options(json=True, now=now, any_owner=any_owner)
+        return Results(self._call("cancel", flags, *_task_words(tasks)).json())
+
+    def pause(self, *tasks: Tasks, any_owner: bool = False) -> Results:
+        """Sets these tasks aside until they are named to `resume`, and returns their results."""
+        flags = options(json=True, any_owner=any_owner)
+        return Results(self._call("pause", flags, *_task_words(tasks), echo=True).json())
+
+    def resume(
+        self, *tasks: Tasks, update: bool = False, any_owner: bool = False, **keys: Any
+    ) -> Run:
         """Resumes the run with these keys changed. `update` reads its file and code again.
 
-        An active run takes new limits and ranges without a stop.
+        An active run takes new limits and ranges without a stop. Tasks that were paused by hand go
+        on only if they are among `tasks`.
         """
         flags = options(detach=True, update=update, any_owner=any_owner)
-        self._call("resume", flags + settings(keys)).check()
+        self._call("resume", flags + settings(keys), *_task_words(tasks)).check()
+        return self
+
+    def retry(
+        self, *tasks: Tasks, update: bool = False, any_owner: bool = False, **keys: Any
+    ) -> Run:
+        """Like `resume`, but runs these tasks again, or if none is given all that have failed."""
+        flags = options(detach=True, update=update, any_owner=any_owner)
+        self._call("retry", flags + settings(keys), *_task_words(tasks)).check()
         return self
 
     def add(self, /, *items: object, any_owner: bool = False, **params: Any) -> list[int]:
@@ -241,6 +266,16 @@ def get(name: str, on: str | None = None) -> Run:
 def ls(on: str | None = None) -> list[dict[str, Any]]:
     """Returns what `drover ls --json` prints: this machine's runs, or all on the profile `on`."""
     return list(call("ls", options(json=True, on=on), [], echo=True).json())
+
+
+def _task_words(tasks: tuple[Tasks, ...]) -> list[object]:
+    """An empty list must not come to mean the whole run."""
+    words: list[object] = []
+    for each in tasks:
+        words += each if isinstance(each, Iterable) and not isinstance(each, str) else [each]
+    if tasks and not words:
+        raise Error("the list of tasks is empty")
+    return words
 
 
 def _is_settled(status: dict[str, Any]) -> bool:

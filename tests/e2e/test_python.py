@@ -84,6 +84,23 @@ def test_trials_are_added_and_limits_changed(project, gates, drover):
     assert gates.notes() == ["a False", "1 True"]
 
 
+def test_single_tasks_are_steered(project, gates, drover, capsys):
+    run = drover.run(sweep(4, "hold", parallel=4))
+    gates.wait("1.1", "2.1", "3.1", "4.1")
+    assert [result["state"] for result in run.cancel(1, [2], now=True)] == ["cancelled"] * 2
+    assert [result["task"] for result in run.pause("3-4")] == [3, 4]
+    assert "will start over" in capsys.readouterr().err
+    with pytest.raises(drover.Failed, match="resume tasks 3, 4"):
+        run.wait()
+    with pytest.raises(drover.Error, match="has no task 9"):
+        run.cancel(9)
+    with pytest.raises(drover.Error, match="empty"):
+        run.retry([])
+    gates.open("all")
+    results = run.resume(range(3, 5)).retry(2).wait().results()
+    assert [result["state"] for result in results] == ["cancelled", *["succeeded"] * 3]
+
+
 def test_a_run_is_controlled_from_start_to_removal(project, gates, drover, capsys):
     script = "hold; echo loss=$DROVER_PARAM_N; echo $DROVER_TASK >$DROVER_OUTPUT_DIR/model"
     project.write("-odd.yaml", sweep(3, script, metric={"name": "loss"}, name="steered"))

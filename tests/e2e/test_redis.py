@@ -117,6 +117,47 @@ def test_only_the_bad_item_of_a_batch_is_dead_lettered(project, redis):
     assert redis.contents() == {"work:dead": ["c"]}
 
 
+def test_a_cancelled_item_is_dead_until_its_task_is_retried(project, gates, redis):
+    redis.push(*"abc")
+    script = f'{HOLD}; test "$DROVER_ITEM.$DROVER_ATTEMPT" != b.1'
+    run = project.start(queue(redis, script, retries=0))
+    gates.wait("a")
+    assert "Redis" in run.do("pause", 1, code=2).err
+    run.do("cancel", 1)
+    gates.open("all")
+    run.wait(code=1)
+    assert redis.contents() == {"work:dead": [*"ab"]}
+    run.do("retry")
+    assert redis.contents() == {"work:dead": ["a"]}
+    run.do("retry", 1)
+    assert redis.contents() == {}
+    assert gates.notes() == [*"bcba"]
+
+
+def test_an_item_that_is_cancelled_at_one_point_of_a_grid_outlasts_a_stop(project, gates, redis):
+    redis.push("a")
+    run = project.start(queue(redis, "hold; note ${n}", parameters={"n": {"values": [1, 2]}}))
+    gates.wait("1.1")
+    run.do("cancel", 1)
+    gates.wait("2.1")
+    run.do("stop")
+    assert redis.contents() == {"held": ["a"]}
+    gates.open("all")
+    run.do("retry")
+    assert redis.contents() == {"work:dead": ["a"]}
+    run.do("retry", 1)
+    assert (redis.contents(), gates.notes()) == ({}, ["2", "1"])
+
+
+def test_a_task_whose_item_went_back_to_the_list_is_not_retried(project, gates, redis):
+    redis.push("a")
+    run = project.start(queue(redis, HOLD))
+    gates.wait("a")
+    run.do("stop")
+    assert "other tasks may have its items" in run.do("retry", 1, code=2).err
+    assert redis.contents() == {"work": ["a"]}
+
+
 def test_retry_takes_an_item_off_the_dead_letter_list_when_it_succeeds(project, redis):
     redis("RPUSH", "work:dead", "b")
     redis.push(*"abc")

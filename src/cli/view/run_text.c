@@ -37,12 +37,14 @@ void run_text_add_task_counts(struct buf *out, const struct run_status *status)
 void run_text_add_item_counts(struct buf *out, const struct run_status *status)
 {
     struct run_progress items = run_status_progress(status);
-    terminal_add(out, items.ended > items.failed ? STYLE_GREEN : STYLE_PLAIN, "%" PRId64 " done",
-                 items.ended - items.failed);
+    int64_t done = status->items.done;
+    terminal_add(out, done > 0 ? STYLE_GREEN : STYLE_PLAIN, "%" PRId64 " done", done);
     if (items.failed > 0) {
         buf_adds(out, ", ");
         terminal_add(out, STYLE_RED, "%" PRId64 " failed", items.failed);
     }
+    if (status->items.cancelled > 0)
+        buf_addf(out, ", %" PRId64 " cancelled", status->items.cancelled);
     if (items.total > items.ended)
         buf_addf(out, ", %" PRId64 " left", items.total - items.ended);
 }
@@ -79,7 +81,8 @@ void run_text_add_next_steps(struct buf *out, const struct run_status *status)
                      status->kept_items, text_plural(status->kept_items), status->holding);
         buf_addc(out, '\n');
     }
-    if (metric_text_add_candidates(out, status))
+    if (metric_text_add_candidates(out, status) ||
+        (status->reason && text_after(status->reason, ONLY_PAUSED_TASKS)))
         return;
     if (!workload_of(status->kind)->runs_to_completion && (failed || stopped))
         terminal_add(out, STYLE_PLAIN, "%s`drover resume %s`%s.",
