@@ -150,6 +150,18 @@ static void on_time_limit(struct attempts *attempts, const struct message *messa
         runner_slot_send(slot, message);
 }
 
+static void on_exec_session(struct attempts *attempts, struct message message)
+{
+    struct exec_session *session = &message.exec_session;
+    struct runner_slot *slot = find_running(attempts, session->id);
+    if (slot) {
+        runner_slot_send(slot, &message);
+        return;
+    }
+    session->refusal = has_attempt(attempts, session->id) ? EXEC_ENDED : EXEC_NOT_STARTED;
+    connection_queue(&attempts->coordinator_link->connection, &message);
+}
+
 static struct attempt_result *take_ended(struct attempts *attempts, size_t index)
 {
     struct attempt_result *result = attempts->ended[index];
@@ -177,6 +189,8 @@ void attempts_take_message(struct attempts *attempts, const struct message *mess
         on_ack(attempts, &message->ack);
     else if (message->type == MESSAGE_CANCEL)
         on_cancel(attempts, message);
+    else if (message->type == MESSAGE_EXEC_SESSION)
+        on_exec_session(attempts, *message);
     else if (message->type == MESSAGE_TIME_LIMIT)
         on_time_limit(attempts, message);
 }

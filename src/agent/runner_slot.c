@@ -37,27 +37,14 @@ static bool open_runner_fds(struct runner_slot *slot, struct runner_fds *theirs)
     return true;
 }
 
-static bool is_among(int fd, const struct runner_fds *fds)
-{
-    for (int stream = 0; stream < STREAM_COUNT; stream++)
-        if (fd == fds->streams[stream])
-            return true;
-    return fd == fds->control || fd == fds->signals;
-}
-
 /* A runner must not keep the agent's sockets open, because their closing is how others learn
  * that the agent died. Descriptors that tasks are meant to inherit stay open. */
 static void close_agent_fds(const struct runner_fds *kept)
 {
-    AUTO(strlist_free) struct strlist names = { 0 };
-    struct error unreadable;
-    if (fs_list("/proc/self/fd", &names, &unreadable) < 0)
+    const int fds[] = { kept->control, kept->signals, kept->streams[STREAM_STDOUT],
+                        kept->streams[STREAM_STDERR], kept->streams[STREAM_METRIC_FILE] };
+    if (!fd_close_private(fds, ARRAY_LEN(fds)))
         _exit(1);
-    for (size_t i = 0; i < names.len; i++) {
-        int fd = (int)strtol(names.items[i], NULL, 10);
-        if (!is_among(fd, kept) && fcntl(fd, F_GETFD) == FD_CLOEXEC)
-            close(fd);
-    }
 }
 
 int runner_slot_open(const struct agent_config *config, int signal_fd, struct runner_slot *slot,

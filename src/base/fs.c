@@ -31,6 +31,23 @@ int fd_steal(int *fd)
     return stolen;
 }
 
+bool fd_close_private(const int *kept, size_t kept_len)
+{
+    AUTO(strlist_free) struct strlist names = { 0 };
+    struct error unreadable;
+    if (fs_list("/proc/self/fd", &names, &unreadable) < 0)
+        return false;
+    for (size_t i = 0; i < names.len; i++) {
+        int fd = (int)strtol(names.items[i], NULL, 10);
+        bool is_kept = false;
+        for (size_t j = 0; j < kept_len; j++)
+            is_kept = is_kept || fd == kept[j];
+        if (!is_kept && fcntl(fd, F_GETFD) == FD_CLOEXEC)
+            close(fd);
+    }
+    return true;
+}
+
 bool fd_write_all(int fd, const void *data, size_t len)
 {
     for (size_t done = 0; done < len;) {

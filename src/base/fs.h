@@ -18,6 +18,10 @@ void fd_close(int *fd);
 /* Returns `*fd` and sets it to -1, which moves ownership out of an AUTO_FD variable. */
 int fd_steal(int *fd);
 
+/* Closes every close-on-exec descriptor that is not in `kept`, as a fork that executes nothing
+ * needs to. Returns false if they cannot be listed. */
+MUST_CHECK bool fd_close_private(const int *kept, size_t kept_len);
+
 /* Blocks until everything is written. Returns false and sets errno on failure. */
 MUST_CHECK bool fd_write_all(int fd, const void *data, size_t len);
 

@@ -14,6 +14,7 @@
     X(curves) \
     X(logs) \
     X(top) \
+    X(exec) \
     X(pull) \
     X(config) \
     X(rerun) \

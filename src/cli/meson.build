@@ -15,6 +15,7 @@ cli_library = static_library(
   'cmd/convert.c',
   'cmd/curves.c',
   'cmd/doctor.c',
+  'cmd/exec.c',
   'cmd/forward.c',
   'cmd/image.c',
   'cmd/logs.c',

@@ -6,6 +6,7 @@ client_library = static_library(
   'client.c',
   'client_queries.c',
   'coordinator_liveness.c',
+  'exec_session.c',
   'forward_server.c',
   'run_history.c',
   'service_to_update.c',

@@ -70,6 +70,7 @@ static void apply_backend(struct lifecycle *lifecycle)
         backend->makes_replicas && workload_of(rules->spec->kind)->serves_traffic;
     rules->silence_ms = test_override_int("SILENCE_MS", SILENCE_MS);
     rules->gpu_idle_ms = test_override_int("GPU_IDLE_MS", GPU_IDLE_MS);
+    rules->stall_floor_ms = test_override_int("STALL_MS", STALL_FLOOR_MS);
     rules->measure_ms = test_override_int("MEASURE_MS", MEASURE_MS);
     rules->rollout_ms = test_override_int("ROLLOUT_MS", ROLLOUT_MS);
     rules->gang_start_timeout_ms = test_override_int("GATHER_MS", backend->gang_start_timeout_ms);

@@ -5,6 +5,7 @@
 #include "engine/log_capture.h"
 #include "engine/metrics/report_processing.h"
 #include "engine/packing/auto_packing.h"
+#include "engine/resources/stall_watch.h"
 #include "engine/workload_ops.h"
 #include "spec/sweep/standing.h"
 
@@ -73,6 +74,7 @@ void attempt_conclude(struct engine *engine, struct task *task, enum task_state 
     row->spent_ms += now_ms - row->started_ms;
     auto_packing_on_ending(engine, task, state, now_ms);
     engine_set_task_state(engine, task, state);
+    stall_watch_on_ending(engine, task);
     xstrset(&row->reason, reason);
     if (!task_is_auxiliary(row))
         engine->run.attempts_ms += now_ms - row->started_ms;

@@ -65,6 +65,8 @@ engine_library = static_library(
   'resources/gpu_packing.c',
   'resources/rightsizing.c',
   'resources/scaling_rule.c',
+  'resources/stall_rule.c',
+  'resources/stall_watch.c',
   'resources/worker_usage.c',
   'service/replica_tasks.c',
   'service/rollout.c',

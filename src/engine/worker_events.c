@@ -15,6 +15,7 @@
 #include "engine/metrics/stale_append_check.h"
 #include "engine/packing/auto_packing.h"
 #include "engine/pause/task_pause.h"
+#include "engine/resources/stall_watch.h"
 #include "engine/resources/worker_usage.h"
 #include "engine/service/replica_tasks.h"
 #include "engine/service/sleep.h"
@@ -126,12 +127,14 @@ static void on_output(struct engine *engine, const struct worker *worker,
                       const struct output *output)
 {
     struct task *task = worker_events_task(engine, worker, output->id);
-    if (task && worker->rank > 0)
+    if (!task)
+        return;
+    if (worker->rank > 0)
         rank_logs_output(engine, task, worker->rank, output);
-    else if (task)
+    else
         log_capture_output(engine, task, output);
-    if (task)
-        auto_packing_on_output(engine, task, worker->last_message_ms);
+    auto_packing_on_output(engine, task, worker->last_message_ms);
+    quiet_spells_end(&task->quiet);
 }
 
 static void on_commit(struct engine *engine, int64_t worker, const struct commit_notice *notice,
@@ -216,6 +219,10 @@ void worker_events_message(struct engine *engine, int64_t worker, const struct m
         worker_usage_on_sample(engine, sender, &message->sample, now_ms);
         auto_packing_on_sample(engine, sender, now_ms);
         sleep_on_sample(engine, &message->sample, now_ms);
+    } else if (message->type == MESSAGE_ACTIVITY) {
+        struct task *task = worker_events_task(engine, sender, message->activity.id);
+        if (task)
+            stall_watch_on_activity(engine, task, sender, &message->activity, now_ms);
     } else if (message->type == MESSAGE_READINESS) {
         if (engine_current_task(engine, worker, message->readiness.id))
             replica_tasks_on_readiness(engine, sender, &message->readiness, now_ms);

@@ -5,6 +5,7 @@ term_library = static_library(
   'csv_writer.c',
   'line_chart.c',
   'progress_bar.c',
+  'raw_mode.c',
   'redraw.c',
   'run_tool.c',
   'terminal.c',

@@ -4,6 +4,8 @@
  * process on the way can always read its connection, and yet holds a bounded amount. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "wire/connection.h"
 
 #define EXEC_WINDOW_BYTES MIB

@@ -3,6 +3,7 @@ wire_sources = files(
   'binary_codec.c',
   'connection.c',
   'dir_sync.c',
+  'exec_link.c',
   'folder_transfer.c',
   'kept_connection.c',
   'message.c',

@@ -16,9 +16,6 @@
 #define RECORD_FILE "record"
 #define MISMATCH_FILE "mismatch"
 
-/* It makes modules/sitecustomize.py start the recorder, from the folder that it names. */
-#define RECORD_VARIABLE "_DROVER_RECORD"
-
 #define NOT_USED "is not used, so tasks start cold: "
 
 #define LOAD_TIMEOUT_MS (180 * SECOND_MS)

@@ -4,6 +4,9 @@
 
 #include "agent/runner/runner_state.h"
 
+/* It makes modules/sitecustomize.py start the recorder, from the folder that it names. */
+#define RECORD_VARIABLE "_DROVER_RECORD"
+
 /* Call this in place of task_command_start(), with the same arguments, for an assignment that has
  * PRELOAD_VARIABLE. It sets `runner->group`, which stays 0 if the attempt is stopped first. */
 MUST_CHECK int preloaded_start(struct runner *runner, const struct assignment *assignment,

@@ -199,8 +199,12 @@ static int run_command(struct runner *runner, const char *folder, struct error *
     if (result == 0 && runner->group) {
         int64_t began_ms = clock_steady_ms();
         announce_serving(runner, true);
+        runner->exec_sessions = (struct exec_sessions){ .assignment = &filled,
+                                                        .folder = folder,
+                                                        .variables = &variables };
         supervise(runner);
         announce_serving(runner, false);
+        exec_sessions_end(runner);
         end_process_tree(runner);
         if (clock_steady_ms() - began_ms >= MIN_PIP_INSTALL_MS || assignment_is_prepare(assignment))
             editable_install_redirect(&runner->files);

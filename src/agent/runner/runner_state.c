@@ -84,6 +84,8 @@ void runner_reap(struct runner *runner)
                 runner->ending.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
             if (!runner->stopping)
                 runner->ending.outcome = WIFEXITED(status) ? OUTCOME_EXITED : OUTCOME_SIGNALLED;
+        } else {
+            exec_sessions_reaped(runner, pid);
         }
     }
     pid_t preloader = runner->context->preloader.group;
@@ -110,6 +112,8 @@ static void handle_message(struct runner *runner)
     if (connection_receive(&runner->context->agent, &gone) < 0) {
         runner->abandoned = true;
         runner_stop(runner, OUTCOME_LOST, 0);
+    } else if (message->type == MESSAGE_EXEC_SESSION) {
+        exec_sessions_open(runner, message->exec_session);
     } else if (message->type == MESSAGE_CANCEL) {
         take_cancellation(runner, &message->cancel);
     } else if (message->type == MESSAGE_TIME_LIMIT) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/checkpoint/partial_save.h"
+#include "agent/exec/exec_sessions.h"
 #include "agent/isolation/pod_workdir_snapshot.h"
 #include "agent/preload/preloader.h"
 #include "agent/python_path.h"
@@ -39,6 +40,7 @@ struct runner {
     struct attempt_files files;
     struct pod_snapshot pod_snapshot;
     struct subprocess subprocess;
+    struct exec_sessions exec_sessions;
     struct ending ending;
     struct error failure; /* holds the ending's text */
 

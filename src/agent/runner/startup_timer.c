@@ -8,9 +8,6 @@
 #include "base/text.h"
 #include "modules/embedded_python_modules.h"
 
-/* It makes modules/sitecustomize.py start the timing, and names the file. */
-#define STARTUP_VARIABLE "_DROVER_STARTUP"
-
 #define BRIEF_MS 100
 #define MAX_FILE_BYTES 16
 

@@ -5,6 +5,9 @@
 
 #include "wire/message.h"
 
+/* It makes modules/sitecustomize.py start the timing, and names the file. */
+#define STARTUP_VARIABLE "_DROVER_STARTUP"
+
 /* A zeroed one is ready. It lasts from one attempt of a runner to the next. */
 struct startup_timer {
     bool is_timing;   /* the current attempt */

@@ -10,9 +10,6 @@
 #define STALE_MS (10 * SECOND_MS)
 #define MAX_WARNINGS 5
 
-/* A display or a monitor can keep a GPU a little above 0. */
-#define IDLE_PERCENT 2
-
 /* No worker has this many, and a sum of such samples cannot overflow. */
 #define MAX_MILLICPUS INT64_C(100000000)
 
@@ -70,7 +67,7 @@ static void add_error_warning(const struct worker *worker, struct buf *out)
 static void warn(struct engine *engine, struct worker *worker, int64_t now_ms)
 {
     int64_t percent = worker->usage.gpu_percent;
-    if (percent == USAGE_UNKNOWN || percent > IDLE_PERCENT) {
+    if (percent == USAGE_UNKNOWN || percent > GPU_IDLE_PERCENT) {
         worker->gpu_idle_ms = 0;
         worker->warned_of_idle = false;
     } else if (!worker->gpu_idle_ms) {

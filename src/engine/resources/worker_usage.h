@@ -3,6 +3,9 @@
 
 #include "engine/state.h"
 
+/* A display or a monitor can keep a GPU a little above 0. */
+#define GPU_IDLE_PERCENT 2
+
 /* Adds the time since the last call to the run's elapsed time and to its GPU time. */
 void worker_usage_account_time(struct engine *engine, int64_t now_ms);
 

@@ -41,6 +41,7 @@ foreach name : [
   'rollout',
   'scaling_rule',
   'schedule',
+  'stalls',
   'task_pause',
   'trial_extent',
   'trials',
