@@ -123,6 +123,10 @@ class Terminal(Client):
     def type(self, keys):
         os.write(self.master, keys.encode())
 
+    def resize(self, columns, rows):
+        self.screen.resize(rows, columns)
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+
     def hang_up(self):
         if self.master is not None:
             os.close(self.master)

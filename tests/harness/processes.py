@@ -31,6 +31,12 @@ class Process:
     def wait(self):
         until(self.is_gone, f"the end of {self.argv}")
 
+    def is_stopped(self):
+        return "State:\tT" in Path(f"/proc/{self.pid}/status").read_text()
+
+    def written_bytes(self):
+        return int(re.search(r"wchar: (\d+)", Path(f"/proc/{self.pid}/io").read_text())[1])
+
     def peak_bytes(self):
         status = Path(f"/proc/{self.pid}/status").read_text()
         return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])

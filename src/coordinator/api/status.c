@@ -22,6 +22,7 @@
 #include "engine/metrics/report_processing.h"
 #include "engine/metrics/rescore.h"
 #include "engine/metrics/run_line_choice.h"
+#include "engine/resources/stall_watch.h"
 #include "engine/steering/steering_log.h"
 #include "engine/wait_reason.h"
 #include "spec/launch/launch.h"
@@ -84,11 +85,13 @@ static void describe_running(const struct engine *engine, int64_t now_ms, struct
         count += engine->tasks[i]->row.state == TASK_RUNNING;
     LIST_RESERVE(memory, status->running, count);
     size_t params_bytes = 0;
+    int64_t peers_ms = stall_watch_survey(engine);
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
         const struct task_record *row = &task->row;
         if (row->state != TASK_RUNNING || task_is_finish(row))
             continue;
+        int64_t stalled_ms = stall_watch_stalled_ms(engine, task, peers_ms, now_ms);
         struct running_task *running = &status->running.items[status->running.len++];
         *running = (struct running_task){
             .task = row->id,
@@ -99,7 +102,7 @@ static void describe_running(const struct engine *engine, int64_t now_ms, struct
             .step = report_processing_step(engine, task),
             .elapsed_seconds = seconds(now_ms - row->started_ms),
             .checkpoint_age_seconds = row->latest.id ? seconds(now_ms - row->latest.at_ms) : NAN,
-            .stalled_seconds = NAN,
+            .stalled_seconds = stalled_ms ? seconds(stalled_ms) : NAN,
         };
         params_bytes += strlen(row->params);
         if (params_bytes < MAX_PARAMS_BYTES)

@@ -198,3 +198,21 @@ TEST(a_busy_gpu_is_work_only_for_a_task_that_has_it_alone)
     pass_time(shared, 3 * MINUTE_MS, 2, 90);
     assert_true(shows_stall(shared, 1));
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_stall_is_far_longer_than_the_spells_of_peers_and_has_a_floor),
+        cmocka_unit_test(output_or_work_clears_a_stall_and_the_next_must_be_far_longer),
+        cmocka_unit_test(a_thread_that_polls_or_monitors_is_not_work),
+        cmocka_unit_test(light_but_steady_work_is_work),
+        cmocka_unit_test(time_without_readings_is_not_a_stall),
+        cmocka_unit_test(one_long_spell_is_forgotten_in_time),
+        cmocka_unit_test(a_task_stalls_beside_a_busy_peer_until_it_prints),
+        cmocka_unit_test(tasks_that_are_all_quiet_have_no_peers),
+        cmocka_unit_test(a_new_coordinator_knows_how_long_finished_peers_were_quiet),
+        cmocka_unit_test(a_task_that_hung_and_failed_is_no_measure_for_the_next),
+        cmocka_unit_test(a_busy_gpu_is_work_only_for_a_task_that_has_it_alone),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
