@@ -20,6 +20,8 @@
     X(rerun) \
     X(attach) \
     X(stop) \
+    X(cancel) \
+    X(pause) \
     X(resume) \
     X(retry) \
     X(add) \
