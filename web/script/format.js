@@ -23,10 +23,11 @@ function formatValue(value) {
 // column or an axis. A number gets more than `digits` digits if it has been typed that way, if it
 // would look like another of the values, or if it would look like 1.
 function formatAmong(values, digits = 4) {
-  const sorted = Float64Array.from(values.filter(Number.isFinite)).sort();
+  let sorted;
   return (value) => {
     if (!Number.isFinite(value)) return formatValue(value);
     if (Number(value.toPrecision(TYPED_DIGITS)) === value) return formatNumber(value, TYPED_DIGITS);
+    sorted ??= new Float64Array(values.filter(Number.isFinite)).sort();
     const below = sorted[countWhile(sorted, (each) => each < value) - 1];
     const above = sorted[countWhile(sorted, (each) => each <= value)];
     const others = [below, above, Math.sign(value)].filter((other) => other !== undefined);

@@ -16,7 +16,7 @@ const ORDERINGS = {
 
 // What people call a failure, and how programs and drover word it.
 const FAILURE_WORDS = new Map([
-  ["oom", /\boom|out ?of ?memory|memory ran out|MemoryError|bad_alloc|Resource_?Exhausted|allocate/i],
+  ["oom", /\boom|out ?of ?memory|memory ran out|MemoryError|allocate memory|bad_alloc|ALLOC_FAILED/i],
   ["timeout", /timed? ?out/i],
   ["segfault", /SIGSEGV|segmentation fault|segfault/i],
 ]);
@@ -56,9 +56,8 @@ class Search {
     if (!isEmpty || this.terms.length === 0) return undefined;
     const count = tasks.filter((task) => this.matches(task)).length;
     if (count > 0) return `The search finds ${countOf(count, noun)}, which the other filters hide.`;
-    const counts =
-      this.terms.map(({ text, test }) => `\`${text}\` ${formatCount(tasks.filter(test).length)}`);
-    return `No ${noun} matches all of these at once. Each alone finds: ${counts.join(", ")}.`;
+    const alone = ({ text, test }) => `\`${text}\` finds ${formatCount(tasks.filter(test).length)}`;
+    return `No ${noun} matches all terms at once. Alone, ${this.terms.map(alone).join(", ")}.`;
   }
 
   // Returns, by name, how to `read` each thing that can be compared. A parameter hides anything
@@ -78,8 +77,9 @@ class Search {
     add("state", (task) => [task.shownState, ...task.tags], { isList: true });
     if (run.status.kind === "queue") add("item", (task) => task.items, { isList: true });
     add("task", (task) => task.id);
-    add("trial", (task) => task.trial ?? task.id);
+    if (run.status.kind === "sweep") add("trial", (task) => task.trial ?? task.id);
     add("attempts", (task) => task.attempts);
+    add("seconds", (task) => run.secondsOf(task.id));
     for (const name of run.metricNames)
       add(`last.${name}`, (task) => task.metrics.get(name) ?? undefined, { isUnlisted: true });
     return (this.known = fields);
@@ -119,7 +119,8 @@ class Search {
   // or a number of the task's.
   word(word) {
     const [lower, number] = [word.toLowerCase(), numberIn(word)];
-    const literal = new RegExp(word.replace(/[^\w\s]/g, "\\$&"), "i");
+    const edge = FAILURE_WORDS.has(lower) ? "\\b" : ""; // The model "bloom" is no failure.
+    const literal = new RegExp(edge + word.replace(/[^\w\s]/g, "\\$&"), "i");
     const inReason = FAILURE_WORDS.get(lower) ?? (Number.isNaN(number) ? literal
       : new RegExp(`(?<![\\w.])${literal.source}(?!\\w|\\.\\d)`, "i"));
     const inParam = (value) =>

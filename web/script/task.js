@@ -40,7 +40,7 @@ class Task {
     this.lastStep = entry.last_step ?? undefined;
     this.lastValue = entry.last_value ?? undefined;
     this.items = entry.items ?? (entry.item === null ? [] : [entry.item]);
-    this.itemCount = entry.item_count ?? this.items.length;
+    this.itemCount = this.items.length;
   }
 
   // With `repeats`, a task is ranked by the mean of its trial, once there is one.
@@ -56,7 +56,7 @@ class Task {
   get tags() {
     const tags = [];
     if (this.stalledSeconds !== undefined) tags.push("stalled");
-    if (this.state === "paused" && this.reason?.startsWith("paused by ")) tags.push("by-hand");
+    if (this.state === "paused" && this.reason === "paused by hand") tags.push("by-hand");
     if (this.isAdded) tags.push("added");
     if (this.isOnFront) tags.push("front");
     return tags;

@@ -27,7 +27,7 @@ class FiltersView {
     this.clear = el("button.link", { onclick: () => selection.clear() }, "Clear filters");
     this.advice = el("p.hint", { id: "advice", role: "status" });
     this.element = el("section", { id: "filters" },
-      this.search, this.chips, this.count, this.clear, this.compare, this.advice);
+      el("div.terms", {}, this.search, this.chips, this.count, this.clear), this.compare, this.advice);
   }
 
   render({ data, filter, chosen }) {
@@ -35,7 +35,8 @@ class FiltersView {
     const { run, selection } = this.page;
     this.element.hidden = run.tasks.length < 2 && !selection.isFiltered;
     if (data) {
-      this.search.placeholder = `Search, as in ${this.examples().join("  ")}`;
+      this.search.placeholder = `Search, as in ${this.example()}, #2 or OOM`;
+      this.compare.hidden = !isComparable(run);
       this.counts = this.countKinds();
     }
     if (this.search.value !== selection.text) this.search.value = selection.text;
@@ -48,13 +49,13 @@ class FiltersView {
     this.advice.hidden = !advice;
   }
 
-  examples() {
+  example() {
     const { run } = this.page;
     const [task] = run.tasks;
     const [name, value] = [...task?.params ?? []][0] ?? [];
     const example = name ? `${name}=${run.formatParam(name, value)}`
       : run.status.kind === "queue" ? task?.items[0]?.split("/").at(-1) : "state=failed";
-    return [clip(example ?? "", 22), "#2", "OOM"];
+    return clip(example ?? "a word", 16);
   }
 
   countKinds() {
@@ -106,3 +107,6 @@ class FiltersView {
     return `This run has no ${noun} ${clip(formatNumbers(absent), 60)}.`;
   }
 }
+
+// Tasks that have only items have nothing to compare.
+const isComparable = (run) => run.paramNames.size > 0 || run.metricNames.size > 0;

@@ -36,13 +36,24 @@ class SummaryView {
     this.steering.render();
   }
 
-  // `prepare` is not among the tasks, so its details open from here.
+  // `prepare` and `finish` are not among the tasks.
   showStages() {
     const { run } = this.page;
     const prepare = run.byId.get(0);
     refill(this.stages, prepare && el("p.hint", {}, taskLink(this.page, 0), " ",
-      stateLabel(prepare.state), prepare.reason && `: ${clip(prepare.reason, 300)}`));
+      stateLabel(prepare.state), prepare.reason && `: ${clip(prepare.reason, 300)}`),
+      run.status.finish && this.finish(run.status));
     this.stages.hidden = !this.stages.hasChildNodes();
+  }
+
+  finish({ name, finish: { state, task, outdated, attempts, reason, metrics } }) {
+    const values = Object.entries(metrics ?? {}).slice(0, 8)
+      .map(([metric, value]) => `${metric}=${formatAmong([])(value)}`);
+    const winner = task > 0 && state !== "skipped" && taskLink(this.page, task);
+    return el("p.hint", {}, "Finish ", stateLabel(state), winner && [" for ", winner],
+      outdated && ", which is no longer the best", reason && `: ${clip(reason, 300)}`,
+      values.length > 0 && [" · ", el("b", {}, values.join(" "))],
+      attempts > 0 && withCode(` · \`drover logs ${name} finish\` shows its log`));
   }
 
   showSource({ name, source }) {

@@ -1,7 +1,8 @@
 // Which columns the table of tasks has. A column has a `key`, which names it in the address, a
 // `name`, and `read`, which gives undefined for an empty cell. It may have `show`, which gets the
-// value and the task and makes the cell's content, `rank` to sort by, and `step`, which gives the
-// step that the value is from.
+// value and the task and makes the cell's content, `rank` to sort by, `note`, which gives the
+// rest of a cell's tooltip, and `blank`, which gives the content of an empty cell. Without a `width`
+// it is as wide as its texts.
 
 // The limit on columns of parameters, and on those of metrics. A task's details show them all.
 const MAX_COLUMNS = 30;
@@ -20,7 +21,7 @@ function tableColumns(page) {
   return [
     { key: "task", name: "#", read: (task) => task.id, show: String, width: 92 },
     { key: "state", name: "state", read: (t) => t.shownState, show: showState,
-      width: isTagged ? 176 : 116 },
+      note: (task) => task.remark && `: ${task.remark}`, width: isTagged ? 176 : 116 },
     front && { key: "front", name: "front", read: (task) => task.isOnFront || undefined,
       show: () => tagLabel("front", "yes"), width: 84 },
     ...(repeats ? trialColumns(run) : metric ? [scoreColumn(run)] : []),
@@ -33,7 +34,7 @@ function tableColumns(page) {
       ({ key: `param.${name}`, name, read: (task) => task.params.get(name) })),
     ...metricColumns(run, hasSteps),
     ...(kind === "service" && isActive(run.status) ? replicaColumns(run) : []),
-    !run.unknown.has("events") && { key: "time", name: "time", width: 84,
+    !run.unknown.has("events") && { key: "time", name: "time",
       read: (task) => run.secondsOf(task.id), show: formatDuration },
     any((task) => task.attempts > 1) &&
       { key: "attempts", name: "attempts", read: (task) => task.attempts },
@@ -43,8 +44,15 @@ function tableColumns(page) {
   ].filter(Boolean);
 }
 
-function scoreColumn({ status }) {
-  return { key: "value", name: status.metric.name, read: (t) => t.knownValue, step: (t) => t.bestStep };
+const atStep = (run, field) => (task) =>
+  task[field] !== undefined && ` at ${run.stepLabel} ${task[field]}`;
+
+// A task that failed or diverged has no score, but its other cells are of its best step.
+function scoreColumn(run) {
+  const blank = ({ reached }) => reached !== undefined &&
+    el("span.reached", { title: "Its best, which does not count" }, `(${run.formatScore(reached)})`);
+  const { name } = run.status.metric;
+  return { key: "value", name, read: (t) => t.knownValue, note: atStep(run, "bestStep"), blank };
 }
 
 // Sorting by the mean ranks the trials that have none too, by their tasks' own values.
@@ -78,10 +86,10 @@ function metricColumns(run, hasSteps) {
   const lastScore = (t) => (t.lastStep === undefined ? undefined : (t.lastValue ?? NOT_FINITE));
   return [
     ...atBest.map((name) => ({ key: `best.${name}`, name: `${name} at best`,
-      read: valueIn("atBest", name), step: (task) => task.bestStep })),
+      read: valueIn("atBest", name), note: atStep(run, "bestStep") })),
     hasSteps && { key: "last-step", name: `last ${run.stepLabel}`, read: (task) => task.lastStep },
     hasSteps &&
-      { key: "last-value", name: `last ${metric.name}`, read: lastScore, step: (t) => t.lastStep },
+      { key: "last-value", name: `last ${metric.name}`, read: lastScore, note: atStep(run, "lastStep") },
     ...last.map((name) => ({ key: `last.${name}`, read: valueIn("metrics", name),
       name: metric && hasChanged(name) ? `last ${name}` : name })),
   ];

@@ -10,6 +10,7 @@ class TableView {
   sorted = [];
   matches = []; // those of `sorted` that match the filters
   rows = new Map(); // by the task's id
+  letters = new Map(); // by a column's key, the length of the longest text that it has shown
   current = { index: 0 }; // the `id` and `index` of the row that last had the focus
 
   constructor(page) {
@@ -22,8 +23,6 @@ class TableView {
     this.scroller.onpointerleave = () => page.selection.hover(null);
     this.none = el("p.note", {}, "Nothing matches the filters.");
     this.card = new Card("tasks", "", this.scroller, this.none);
-    this.card.hint.append("Tick to compare, or click for details.",
-      el("span.keys", {}, " ↑ ↓ move, Space ticks and Enter opens."));
     this.element = this.card.element;
   }
 
@@ -33,7 +32,7 @@ class TableView {
     refill(this.card.title, `${capitalised(run.noun)}s`);
     this.scroller.ariaLabel = this.card.title.textContent;
     this.card.showNote(run.tasks.length === 0 && `No ${run.noun} has been made.`);
-    if (data) this.layOut();
+    if (data) this.update();
     const isReordered = data || selection.order !== this.sortedFor;
     if (isReordered) this.sort();
     if (isReordered || filter) this.filter();
@@ -41,12 +40,26 @@ class TableView {
     this.showRows(data || (filter && run.status.kind === "queue"));
   }
 
-  layOut() {
+  update() {
+    const hasTicks = isComparable(this.page.run);
     this.columns = tableColumns(this.page);
-    const widthOf = ({ name, width }) => width ?? clamp(name.length * 7 + 40, 96, 220);
+    this.scroller.classList.toggle("incomparable", !hasTicks);
+    refill(this.card.hint,
+      el("span.pointer", {}, hasTicks && "Tick rows to compare them. ", "Click a row for its details."),
+      el("span.keys", {}, "↑ ↓ move", hasTicks && ", Space ticks,", " and Enter opens the details."));
+  }
+
+  // Measuring every task would be slow, so a column grows when a longer text comes into view.
+  layOut() {
+    const widthOf = ({ key, name, width }) => {
+      const text = (this.letters.get(key) ?? 0) * 8.5 + (key === "value" ? 46 : 26);
+      return width ?? Math.min(Math.max(name.length * 7 + 40, text), 240);
+    };
     const widths = this.columns.map(widthOf);
     const tracks = widths.map((w, i) => (i < 2 ? `${w}px` : `minmax(${w}px, ${w}fr)`));
-    this.scroller.style.setProperty("--columns", tracks.join(" "));
+    if (tracks.join(" ") === this.tracks) return;
+    this.tracks = tracks.join(" ");
+    this.scroller.style.setProperty("--columns", this.tracks);
     this.scroller.style.setProperty("--width", `${widths.reduce((sum, each) => sum + each)}px`);
   }
 
@@ -148,6 +161,7 @@ class TableView {
     const tabStop = ids.includes(this.current.id) ? this.current.id
       : ids[places[0] > 0 ? OVERSCAN_ROWS : 0];
     const rows = places.map((index, i) => this.updateRow(index, areStale, ids[i] === tabStop));
+    this.layOut();
 
     // Moving a row would cost it the focus, so the others move around it.
     rows.forEach((row, i) => {
@@ -206,13 +220,13 @@ class TableView {
     this.page.selection.hover(id);
   }
 
-  makeCell({ key, read, step, show }, task) {
+  makeCell({ key, read, show, note, blank }, task) {
     const { run, selection } = this.page;
     const value = read(task);
-    if (value === undefined) return el("div", { role: "gridcell" });
+    if (value === undefined) return el("div", { role: "gridcell" }, blank?.(task));
     const shown = show ? show(value, task) : run.formatOf(`column ${key}`, read)(value);
-    const at = step?.(task) === undefined ? "" : ` at ${run.stepLabel} ${step(task)}`;
-    const title = clip(formatExactly(value), 500) + at;
+    if (shown.length > (this.letters.get(key) ?? 0)) this.letters.set(key, shown.length);
+    const title = clip(formatExactly(value) + (note?.(task) || ""), 500);
     const box = { tabIndex: -1, onclick: () => selection.toggleChosen(task.id) };
     return el("div", { role: "gridcell", title, "data-kind": key },
       key === "task" && checkbox(`Compare ${run.noun} ${task.id}`, box),
