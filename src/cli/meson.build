@@ -49,6 +49,7 @@ cli_library = static_library(
   'view/plan_printer.c',
   'view/plan_settings_text.c',
   'view/pruned_trials.c',
+  'view/real_column.c',
   'view/repeats_text.c',
   'view/resource_usage_text.c',
   'view/results_csv.c',

@@ -282,16 +282,22 @@ def test_tab_reaches_every_control_and_none_drops_the_focus(browser, report):
     browser.evaluate("localStorage.clear()")
 
 
-def test_the_timeline_zooms_by_keyboard(browser, report):
-    load(browser, report)
-    lanes = browser.find("#timeline .plot:not(.usage) canvas")
-    start = "Chart.getChart(arguments[0]).scales.x.min"
-    focus(browser, "#timeline .plot:not(.usage) canvas")
+@pytest.mark.slow
+def test_the_timeline_zooms_by_keyboard(project, browser):
+    project.finish(sweep(2, "sleep 1"))
+    load(browser, serve(project, "trial"))
+    lanes = "#timeline .plot:not(.usage) canvas"
+
+    def shown():
+        ends = "['min', 'max'].map((end) => Chart.getChart(arguments[0]).scales.x[end])"
+        return browser.evaluate(ends, browser.find(lanes))
+
+    _, end = shown()
+    focus(browser, lanes)
     browser.press("+", Keys.RIGHT)
-    if browser.evaluate("Chart.getChart(arguments[0]).scales.x.max", lanes) > 0.21:
-        assert browser.evaluate(start, lanes) > 0
-        browser.press("-", "-")
-    assert browser.evaluate(start, lanes) == 0
+    assert shown() == pytest.approx([end * 3 / 8, end * 7 / 8])
+    browser.press("-", "-")
+    assert shown() == [0, end]
 
 
 @pytest.mark.slow
@@ -328,6 +334,9 @@ def test_close_values_are_told_apart(project, browser):
         "parameters": {"wd": {"values": [*map(float, decays)]}},
     }
     run = project.finish(spec)
+    assert all(f"wd={decay})" in run.client.err for decay in decays)
+    printed = [line.split()[-2:] for line in run.do("results").out.splitlines()[1:]]
+    assert printed == [[*pair] for pair in zip(losses, decays)]
     run.do("report")
     load(browser, (project.folder / "trial.html").as_uri())
     assert (browser.column("wd"), browser.column("loss")) == (decays, losses)

@@ -20,8 +20,8 @@ function formatValue(value) {
 }
 
 // Returns a function like formatValue() for values that are shown together, such as those of a
-// column or an axis. A number gets more than `digits` digits if it has been typed that way, if it
-// would look like another of the values, or if it would look like 1.
+// column or an axis. A number gets more than `digits` digits if it has been typed that way, or if
+// rounding would hide how it differs from another of the values, or from 1.
 function formatAmong(values, digits = 4) {
   let sorted;
   return (value) => {
@@ -31,7 +31,9 @@ function formatAmong(values, digits = 4) {
     const below = sorted[countWhile(sorted, (each) => each < value) - 1];
     const above = sorted[countWhile(sorted, (each) => each <= value)];
     const others = [below, above, Math.sign(value)].filter((other) => other !== undefined);
-    const isAlike = (n) => others.some((other) => other.toPrecision(n) === value.toPrecision(n));
+    const magnitude = Math.floor(Math.log10(Math.abs(value)));
+    const isAlike = (n) => others.some((other) => other.toPrecision(n) === value.toPrecision(n) ||
+      Math.abs(other - value) < 10 ** (magnitude + 1 - n) / 2);
     let enough = digits;
     while (enough < 17 && isAlike(enough)) enough++;
     return formatNumber(value, enough);

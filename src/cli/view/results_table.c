@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/view/metric_source_text.h"
 #include "cli/view/objectives_text.h"
+#include "cli/view/real_column.h"
 #include "cli/view/repeats_text.h"
 #include "cli/view/state_style.h"
 #include "cli/view/task_text.h"
@@ -300,23 +301,45 @@ static void add_revision_column(struct table *table)
         add_column(table, COLUMN_REVISION, xstrdup("revision"));
 }
 
+/* Returns the reals of each printed column, in the first `row_count` rows. */
+static struct real_column *gather_reals(struct table *table, size_t row_count)
+{
+    struct real_column *reals = xcalloc(table->column_count, sizeof(*reals));
+    for (size_t row = 0; row < row_count; row++) {
+        result_columns_select(&table->results, table->order[row].row);
+        for (size_t i = 0; i < table->column_count; i++)
+            real_column_add(&reals[i], result_columns_real(&table->results, table->columns[i].source));
+    }
+    for (size_t i = 0; i < table->column_count; i++)
+        real_column_sort(&reals[i]);
+    return reals;
+}
+
 static void format_rows(struct table *table, size_t max_rows, struct text_table *text)
 {
+    size_t row_count = MIN(table->row_count, max_rows);
+    AUTO_FREE struct real_column *reals = gather_reals(table, row_count);
     text_table_start_row(text);
     for (size_t i = 0; i < table->column_count; i++)
         text_table_add(text, table->columns[i].style, "%s", table->columns[i].heading);
     text_table_add(text, STYLE_PLAIN, "%s", "");
-    for (size_t row = 0; row < MIN(table->row_count, max_rows); row++) {
+    for (size_t row = 0; row < row_count; row++) {
         struct buf cell = { 0 };
         result_columns_select(&table->results, table->order[row].row);
         text_table_start_row(text);
         for (size_t i = 0; i < table->column_count; i++) {
-            result_columns_format(&table->results, table->columns[i].source, &cell);
+            double real = result_columns_real(&table->results, table->columns[i].source);
+            if (isnan(real))
+                result_columns_format(&table->results, table->columns[i].source, &cell);
+            else
+                real_column_format(&reals[i], real, &cell);
             text_table_take(text, &cell);
         }
         result_columns_format(&table->results, COLUMN_REASON, &cell);
         text_table_take(text, &cell);
     }
+    for (size_t i = 0; i < table->column_count; i++)
+        real_column_free(&reals[i]);
 }
 
 /* The reasons at the ends of the rows do not count. */
