@@ -5,6 +5,7 @@ import contextlib
 import pytest
 from harness import sweep, until
 from harness.browser import Browser, fetch, listed, serve
+from harness.page import check_a_run_on_a_gpu
 
 
 @pytest.mark.slow
@@ -51,3 +52,8 @@ def test_a_cluster_that_is_out_of_reach_holds_up_no_local_run(project, relay):
     assert listed(url)["near"]["state"] == "succeeded"
     relay.restore()
     until(lambda: listed(url)["far"].get("state") == "running", "the far run again")
+
+
+@pytest.mark.slow
+def test_the_page_shows_a_run_on_a_gpu_node(project, gates, gpu_nodes, browser):
+    check_a_run_on_a_gpu(project, gates, browser)

@@ -4,7 +4,7 @@ import pytest
 from harness import pausing, sweep, until
 from harness.browser import serve
 
-pytestmark = [pytest.mark.local_only, pytest.mark.slow]
+pytestmark = [pytest.mark.local_only, pytest.mark.no_sanitizer, pytest.mark.slow]
 
 LOSS = {"name": "loss"}
 

@@ -5,9 +5,10 @@ import urllib.parse
 import pytest
 from harness import Project, sweep, until
 from harness.browser import serve
+from harness.page import check_a_run_on_a_gpu
 from selenium.webdriver.common.keys import Keys
 
-pytestmark = pytest.mark.local_only
+pytestmark = [pytest.mark.local_only, pytest.mark.no_sanitizer]
 
 # Task N has its best loss, N, in the second of three epochs. Tasks 5 and 11 fail.
 TRIALS = {
@@ -375,3 +376,9 @@ def test_a_queue_finds_every_item_and_shows_its_splits(project, browser):
     until(lambda: browser.column("item") == ["day=44/part.csv and 44 more"], "the item")
     search(browser, "item=day=47/part.csv")
     expect_rows(browser, [2, 4])
+
+
+@pytest.mark.slow
+def test_the_page_shows_a_run_on_a_gpu(project, gates, browser):
+    project.add_gpus(1)
+    check_a_run_on_a_gpu(project, gates, browser)

@@ -1,11 +1,10 @@
-"""The page of a run on either backend, with the readings of a simulated GPU."""
+"""A check of the page that is the same on either backend."""
 
-import pytest
-from harness import sweep, until
-from harness.browser import serve
 from selenium.webdriver.common.keys import Keys
 
-pytestmark = [pytest.mark.both, pytest.mark.slow]
+from harness.browser import serve
+from harness.project import sweep
+from harness.waiting import until
 
 # The simulated GPU is as busy as the task's processes are.
 BUSY = """
@@ -17,15 +16,8 @@ BUSY = """
 USAGE = "#timeline .usage canvas"
 
 
-@pytest.fixture
-def gpu(request, project, backend):
-    if backend == "local":
-        project.add_gpus(1)
-    else:
-        request.getfixturevalue("gpu_nodes")
-
-
-def test_a_run_on_a_gpu_is_watched_searched_and_linked_to(gpu, project, gates, browser):
+def check_a_run_on_a_gpu(project, gates, browser):
+    """Watches its readings, searches it, and follows a link to it."""
     project.override(sample_ms=300)
     spec = sweep(3, BUSY, metric={"name": "loss"}, resources={"gpu": 1}, parallel=1, retries=0)
     project.start(spec)
