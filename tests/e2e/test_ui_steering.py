@@ -11,9 +11,9 @@ LOSS = {"name": "loss"}
 
 def states(browser):
     """By task, the state and the tags."""
-    rows = "[...document.querySelectorAll('#tasks .rows .row')].map((row) => [row.firstChild.innerText,"
-    rows += " [...row.children[1].children].map((part) => part.innerText).join(', ')])"
-    return {int(number): state for number, state in browser.evaluate(rows)}
+    parts = "[row.firstChild, ...row.children[1].children].map((part) => part.innerText)"
+    rows = browser.evaluate(f"[...document.querySelectorAll('.rows .row')].map((row) => {parts})")
+    return {int(number): ", ".join(labels) for number, *labels in rows}
 
 
 def expect_states(browser, expected):
@@ -42,8 +42,7 @@ def test_the_page_follows_changes_by_hand(project, gates, browser):
     browser.click("#steering summary", "cancelled task 2")
     changes = browser.texts("#steering li")
     actions = ["cancelled task 2", "cancelled task 4", "n=9", "paused task 1"]
-    assert len(changes) == 4
-    assert all(action in change for action, change in zip(actions, changes)), changes
+    assert all(action in change for action, change in zip(actions, changes, strict=True)), changes
     browser.click("#steering li:last-child button")
     expect_states(browser, {1: "paused, by hand"})
     run.do("resume", "1")
@@ -73,7 +72,9 @@ def test_a_stalled_trial_says_how_to_look_inside(project, browser):
 
 def test_finish_is_shown_but_is_no_trial(project, gates, browser):
     spec = sweep(2, 'echo "loss=$DROVER_TASK"', metric=LOSS, finish="sh finish.sh")
-    project.write("finish.sh", 'until [ -e "$E2E_GATES/end.open" ]; do sleep 0.1; done; echo acc=0.5')
+    project.write(
+        "finish.sh", 'until [ -e "$E2E_GATES/end.open" ]; do sleep 0.1; done; echo acc=0.5'
+    )
     project.start(spec)
     browser.open(serve(project, "trial"))
     browser.expect("#stages", "Finish running for Trial 1")

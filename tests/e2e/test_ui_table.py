@@ -136,10 +136,10 @@ def test_the_search_explains_why_it_finds_nothing(browser, report):
 
 def test_a_row_says_which_step_each_value_is_from(browser, report):
     load(browser, f"{report}#trial?q=%238")
-    cells = dict(zip(browser.texts("#tasks .head > *"), browser.texts("#tasks .rows .row > *")))
+    cells = zip(browser.texts("#tasks .head > *"), browser.texts(".rows .row > *"), strict=True)
     at_best = {"loss": "8", "best epoch": "2", "train at best": "8.25"}
     at_last = {"last epoch": "3", "last loss": "8.5", "last train": "0.8"}
-    shown = [cell for cell in cells.items() if cell[0].endswith(("loss", "epoch", "train", "best"))]
+    shown = [cell for cell in cells if cell[0].endswith(("loss", "epoch", "train", "best"))]
     assert shown == [*at_best.items(), *at_last.items()]
     assert browser.find(".rows [data-kind=value]").get_attribute("title") == "8 at epoch 2"
 
@@ -256,7 +256,9 @@ def test_tab_reaches_every_control_and_none_drops_the_focus(browser, report):
     url = f"{report}#trial?chosen=1,2&q=lr%3E0&brush.param.opt=:adam&open=3"
     controls = "[...document.querySelectorAll('button, select, summary, input, [tabindex]')]"
     controls += ".filter((e) => e.checkVisibility() && !e.disabled && !e.closest('.rows'))"
-    settle = "requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(arguments[0], 50)))"
+    settle = (
+        "requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(arguments[0], 50)))"
+    )
     load(browser, url)
     browser.expect("#detail .log", "epoch=3")
     everything = browser.evaluate(controls)
@@ -337,14 +339,15 @@ def test_close_values_are_told_apart(project, browser):
     run = project.finish(spec)
     assert all(f"wd={decay})" in run.client.err for decay in decays)
     printed = [line.split()[-2:] for line in run.do("results").out.splitlines()[1:]]
-    assert printed == [[*pair] for pair in zip(losses, decays)]
+    assert printed == [[*pair] for pair in zip(losses, decays, strict=True)]
     run.do("report")
     load(browser, (project.folder / "trial.html").as_uri())
     assert (browser.column("wd"), browser.column("loss")) == (decays, losses)
     browser.expect("#summary", f"Best loss\n{losses[0]}")
-    is_cut = "[...document.querySelectorAll('.rows .row > *')].some((e) => e.scrollWidth > e.clientWidth)"
-    assert not browser.evaluate(is_cut)
-    ticks = "app.page.views.find((view) => view.axes).axes.map((a) => a.scale.ticks.map((t) => t[1]))"
+    cells = "[...document.querySelectorAll('.rows .row > *')]"
+    assert not browser.evaluate(f"{cells}.some((cell) => cell.scrollWidth > cell.clientWidth)")
+    axes = "app.page.views.find((view) => view instanceof ParallelView).axes"
+    ticks = f"{axes}.map((axis) => axis.scale.ticks.map(([, label]) => label))"
     of_decays, of_losses = browser.evaluate(ticks)
     assert sorted(of_decays) == sorted(decays)
     assert len(set(of_losses)) == len(of_losses) > 2

@@ -90,6 +90,7 @@ class Run {
   }
 
   label(id) {
+    if (id < 0) return "Finish";
     if (id === 0) return this.status.has_prepare ? "Prepare" : "Listing";
     return `${capitalised(this.noun)} ${id}`;
   }
@@ -193,7 +194,8 @@ class Run {
     const entries = new Map();
     const touched = [...events, ...status.running].map((each) => each.task);
     const open = [...this.byId.values()].filter((t) => t.state === "running").map((t) => t.id);
-    const stale = [...touched, ...open].filter((id) => id <= this.lastTask).sort((a, b) => a - b);
+    const stale = [...touched, ...open].filter((id) => id >= 0 && id <= this.lastTask)
+      .sort((a, b) => a - b);
     await this.fetchAgain(stale, entries);
     await this.fetchTasks(this.lastTask, Infinity, entries);
 

@@ -308,7 +308,8 @@ static struct real_column *gather_reals(struct table *table, size_t row_count)
     for (size_t row = 0; row < row_count; row++) {
         result_columns_select(&table->results, table->order[row].row);
         for (size_t i = 0; i < table->column_count; i++)
-            real_column_add(&reals[i], result_columns_real(&table->results, table->columns[i].source));
+            real_column_add(&reals[i],
+                            result_columns_real(&table->results, table->columns[i].source));
     }
     for (size_t i = 0; i < table->column_count; i++)
         real_column_sort(&reals[i]);

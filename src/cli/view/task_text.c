@@ -31,10 +31,13 @@ void task_text_add_name(struct buf *out, const struct run_status *status, int64_
         buf_addf(out, "%s %" PRId64, workload_of(status->kind)->task_noun, task);
 }
 
+/* True if rounding `a` to that many digits would hide how it differs from `b`. */
 static bool look_alike(double a, double b, int digits)
 {
     if (a == b || !(fabs(a - b) <= fabs(a) / 100))
         return false;
+    if (fabs(a - b) < pow(10, floor(log10(fabs(a))) + 1 - digits) / 2)
+        return true;
     char texts[2][32];
     snprintf(texts[0], sizeof(texts[0]), "%.*g", digits, a);
     snprintf(texts[1], sizeof(texts[1]), "%.*g", digits, b);

@@ -2,6 +2,7 @@
 
 const LOG_BYTES = 128 * 1024;
 const MAX_ATTEMPT_ROWS = 20;
+const MAX_LISTED_ITEMS = 1000;
 
 class DetailView {
   constructor(page) {
@@ -25,7 +26,8 @@ class DetailView {
   render({ data, settings, chosen }) {
     const { run, selection } = this.page;
     const isInline = run.status.kind === "job";
-    const task = run.byId.get(selection.opened) ?? (isInline ? run.tasks.at(-1) : undefined);
+    const latest = isInline ? run.byId.get(run.lastTask) : undefined;
+    const task = run.byId.get(selection.opened) ?? latest;
     this.element.hidden = !task;
     this.element.classList.toggle("drawer", !isInline);
     this.card.tools.hidden = isInline;
@@ -51,21 +53,23 @@ class DetailView {
     const at = (step) => `${run.stepLabel} ${formatExactly(step)}`;
     const atBest = new Map([[metric?.name, task.hasValue ? task.ownValue : task.reached],
       ...task.atBest]);
-    const unlisted = task.itemCount - task.items.length;
-    refill(this.card.title, run.label(task.id), stateLabel(task.state),
-      task.isOnFront && el("em", {}, "Pareto front"), isBest && !front && el("em", {}, "best"));
+    const unlisted = task.itemCount - MAX_LISTED_ITEMS;
+    const remark = remarkOn(this.page, task);
+    refill(this.card.title, run.label(task.id), stateLabel(task.shownState),
+      task.tags.map((tag) => tagLabel(tag)), isBest && !front && el("em", {}, "best"));
     refill(this.facts,
-      task.remark && alertBox(task.state === "failed" ? "error" : "info", task.remark),
+      remark && el(`p.alert.${task.state === "failed" ? "error" : "info"}`, {}, remark),
       task.hasValue && part(metric.name, el("strong", {}, formatExactly(task.ownValue))),
       task.measures.size > 1 && part("Judged by", factList(exactly(task.measures, "not finite"))),
       task.mean !== undefined && part(`Mean and standard deviation of trial ${task.trial}`,
-        el("p", {}, formatMean(task.mean, task.std))),
+        el("p", {}, formatMean(task.mean, task.std, (mean) => run.formatScore(mean)))),
       task.reached !== undefined &&
         part(`Best ${metric.name} before it ${task.state}`,
           el("p", {}, formatExactly(task.reached))),
       task.params.size > 0 && part("Parameters", factList(exactly(task.params))),
       task.itemCount > 0 && part(task.itemCount > 1 ? "Items" : "Item", el("pre", {},
-        task.items.join("\n"), unlisted > 0 && `\nand ${formatCount(unlisted)} more`)));
+        task.items.slice(0, MAX_LISTED_ITEMS).join("\n"),
+        unlisted > 0 && `\nand ${formatCount(unlisted)} more`)));
     refill(this.history,
       task.bestStep !== undefined &&
         part(`At the best, ${at(task.bestStep)}`, factList(exactly(atBest, "not finite"))),
