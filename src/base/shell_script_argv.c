@@ -38,15 +38,6 @@ void shell_add_words(struct strlist *argv, const char *script)
         add_all(argv, (const char *[]){ "sh", "-e", "-c", script, NULL });
 }
 
-void shell_add_typed_words(struct strlist *argv, const char *script)
-{
-    if (may_have_pipeline(script))
-        add_all(argv,
-                (const char *[]){ "bash", "-O", "xpg_echo", "-e", "-o", "pipefail", "-c", NULL });
-    else
-        add_all(argv, (const char *[]){ "sh", "-e", "-c", NULL });
-}
-
 void shell_explain_status(struct buf *out, const char *script, int status)
 {
     if (status == SIGPIPE_STATUS && script && may_have_pipeline(script))

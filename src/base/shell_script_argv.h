@@ -10,9 +10,5 @@
  * otherwise under bash. If neither is possible, it runs without `pipefail`. */
 void shell_add_words(struct strlist *argv, const char *script);
 
-/* Like shell_add_words(), but shorter and without the script, for a command that a person will
- * type. */
-void shell_add_typed_words(struct strlist *argv, const char *script);
-
 /* Appends an explanation and a remedy if `pipefail` may have caused this exit status. */
 void shell_explain_status(struct buf *out, const char *script, int status);

@@ -129,12 +129,3 @@ char *thread_share_warn_of_scale(const struct loaded_run *run)
                      workload_of(run->revision->spec->kind)->task_noun, kept, fits,
                      engine->run.name, engine->run.name, engine->run.scale);
 }
-
-void thread_share_list_relevant(const struct revision *revision, struct strlist *out)
-{
-    for (size_t i = 0; i < revision->threads.len; i++) {
-        const struct library_variable *variable = library_variable_of(revision->threads.items[i]);
-        if (variable && variable->changes_results)
-            strlist_add(out, revision->threads.items[i]);
-    }
-}

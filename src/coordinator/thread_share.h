@@ -20,6 +20,3 @@ void thread_share_hide_shell(const struct revision *revision, struct strlist *en
 /* Returns a new warning if the run now has more tasks at once than its threads allow for, or NULL.
  */
 char *thread_share_warn_of_scale(const struct loaded_run *run);
-
-/* Appends those of the revision's variables that can change a result. */
-void thread_share_list_relevant(const struct revision *revision, struct strlist *out);

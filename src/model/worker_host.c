@@ -15,16 +15,16 @@ void worker_host_copy(struct worker_host *host, const struct worker_host *from)
  * would defeat a script that sets only that one, and joblib would no longer divide their threads
  * among its workers. Numba gets none because numba.set_num_threads() fails above its variable. */
 const struct library_variable library_variables[] = {
-    { .name = "OMP_NUM_THREADS", .gets_share = true, .changes_results = true },
-    { .name = "TF_NUM_INTRAOP_THREADS", .gets_share = true, .changes_results = true },
+    { .name = "OMP_NUM_THREADS", .gets_share = true },
+    { .name = "TF_NUM_INTRAOP_THREADS", .gets_share = true },
     { .name = "RAYON_NUM_THREADS", .gets_share = true },
     { .name = "POLARS_MAX_THREADS", .gets_share = true },
     { .name = "LOKY_MAX_CPU_COUNT", .gets_share = true },
-    { .name = "MKL_NUM_THREADS", .changes_results = true },
-    { .name = "OPENBLAS_NUM_THREADS", .changes_results = true },
-    { .name = "GOTO_NUM_THREADS", .changes_results = true },
-    { .name = "BLIS_NUM_THREADS", .changes_results = true },
-    { .name = "NUMBA_NUM_THREADS", .changes_results = true },
+    { .name = "MKL_NUM_THREADS" },
+    { .name = "OPENBLAS_NUM_THREADS" },
+    { .name = "GOTO_NUM_THREADS" },
+    { .name = "BLIS_NUM_THREADS" },
+    { .name = "NUMBA_NUM_THREADS" },
     { .name = "NUMEXPR_NUM_THREADS" },
     { .name = "NUMEXPR_MAX_THREADS" },
     { .name = "RAYON_RS_NUM_CPUS" },

@@ -29,8 +29,7 @@ enum library_setting {
 struct library_variable {
     const char *name;
     enum library_setting setting;
-    bool gets_share;      /* drover sets it to a task's share of threads */
-    bool changes_results; /* its value can change a result that is otherwise repeatable */
+    bool gets_share; /* drover sets it to a task's share of threads */
 };
 
 /* The table ends with a NULL name. */

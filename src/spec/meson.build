@@ -62,7 +62,6 @@ spec_library = static_library(
   'launch/original_spelling.c',
   'launch/program_detect.c',
   'launch/python_repr.c',
-  'launch/reproduction.c',
   'launch/shell_words.c',
   'launch/template.c',
   'launch/template_fill.c',

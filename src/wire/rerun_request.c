@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 void rerun_request_code(struct codec *codec, struct rerun_request *request)
 {
@@ -17,4 +18,14 @@ void rerun_request_code(struct codec *codec, struct rerun_request *request)
 char *rerun_download_name(struct folder_id folder)
 {
     return xasprintf("download-%d-%" PRId64, (int)folder.kind, folder.task);
+}
+
+char *rerun_line_new(const char *program, const char *run, int64_t task)
+{
+    struct buf line = { 0 };
+    text_add_shell_word(&line, program);
+    buf_adds(&line, " rerun ");
+    text_add_shell_word(&line, run);
+    buf_addf(&line, " %s", task_word(task).text);
+    return buf_steal(&line);
 }

@@ -39,3 +39,7 @@ void rerun_request_code(struct codec *codec, struct rerun_request *request);
 /* Returns where the CLI puts a folder that it has downloaded, within the work folder. The caller
  * frees it. */
 NEVER_NULL char *rerun_download_name(struct folder_id folder);
+
+/* Returns the line of shell that runs a task again, where `program` starts drover. It holds none of
+ * the task's values, and so no secret. The caller frees it. */
+NEVER_NULL char *rerun_line_new(const char *program, const char *run, int64_t task);

@@ -16,7 +16,7 @@ def test_a_limit_that_only_the_namespace_knows_gives_the_threads(project):
     project.namespace.kubectl.create(manifest("v1", "LimitRange", "defaults", spec=limits))
     run = project.finish(sweep(1, SHOW, metric={"name": "loss"}))
     assert run.log() == "loss=1 unset\n"
-    assert run.status()["best"]["command"].startswith("OMP_NUM_THREADS=1 ")
+    assert run.do("rerun", 1).out == run.log()
 
 
 @pytest.mark.slow

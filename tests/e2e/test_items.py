@@ -163,7 +163,6 @@ def test_every_command_that_shows_a_task_names_its_item(project):
     assert re.search(r"queue +failed +3/3 +1 ", project.drover("ls").out)
     rows = csv.DictReader(io.StringIO(run.do("results", "--csv").out))
     assert [row["item"] for row in rows] == ["a.csv", "bad.csv", "'=c,d"]
-    assert "DROVER_ITEM=a.csv " in run.status()["best"]["command"]
 
 
 def test_the_live_view_counts_items_and_keeps_them_harmless(project, gates):

@@ -4,7 +4,6 @@ import shutil
 import subprocess
 
 import pytest
-from harness import sweep
 
 CRASH = "{ echo loss=0.3; exit 7; } | cat"
 SHELL_PROBE = r"""echo {a,b} "$0" | cat; echo -n 'c\td'; x=$(false; echo went on); echo $x"""
@@ -70,16 +69,6 @@ def test_a_closed_pipe_names_a_remedy_that_works(project):
     mended = remedy.replace("WRITER", "yes").replace("READER", "head -1")
     run.do("retry", "--set", f"script={mended}")
     assert run.outcomes() == [("succeeded", 2)]
-
-
-@pytest.mark.local_only
-def test_the_line_that_repeats_a_trial_fails_as_the_trial_would(project):
-    script = "echo loss=1\nls wanted | cat"
-    wanted = project.write("wanted", "")
-    line = project.finish(sweep(1, script, metric={"name": "loss"})).status()["best"]["command"]
-    assert project.shell(line).out == "loss=1\nwanted\n"
-    wanted.unlink()
-    assert project.shell(f"{line} || echo failed").out == "loss=1\nfailed\n"
 
 
 @pytest.mark.both

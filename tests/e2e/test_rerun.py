@@ -16,7 +16,7 @@ from harness.run import read_tree
 pytestmark = pytest.mark.local_only
 
 LOSS = {"name": "loss"}
-AWKWARD = ["-it's $(a) `b` \"c\" 100%\\n!", "two\nlines\t\x1b1\n\n", "é *"]
+AWKWARD = ['-it\'s $(a) `b` "c" 100%\\n!', "two\nlines\t\x1b1\n\n", "é *"]
 
 
 def kept(client, what="output"):
@@ -39,7 +39,9 @@ def variables(text):
 
 def test_a_rerun_has_the_launch_of_the_real_attempt(project):
     project.write("conf/base.yaml", "lr: 1\ndepth: 2\n")
-    project.write("train.sh", 'env; echo "args=$*"; cat "$1" "$2" made "$3/data"; echo loss=1')
+    project.write(
+        "train.sh", 'env; echo "args=$*"; cat "$1" made "$3/data" "$2"; echo; echo loss=1'
+    )
     spec = {
         "run_from": "..",
         "command": "sh train.sh ${config_file} ${args_json_file} ${prepared_dir} ${envvar:WHO}",
@@ -100,9 +102,11 @@ def test_pdb_and_ctrl_c_work_on_the_terminal(project):
     terminal.expect("(Pdb)")
     terminal.type("p lr + 41\n")
     terminal.expect("42")
-    terminal.type("import signal; signal.signal(2, signal.default_int_handler); sys.settrace(None)\n")
+    terminal.type(
+        "import signal; signal.signal(2, signal.default_int_handler); sys.settrace(None)\n"
+    )
     terminal.type("continue\n")
-    terminal.expect("training\n")
+    terminal.expect("\ntraining")
     terminal.type("\x03")
     assert kept(terminal.wait(130)) == {"saved": ""}
     assert leftovers(project) == []
@@ -182,6 +186,7 @@ def test_a_chain_reruns_the_item_that_it_stopped_at(project):
     assert kept(run.do("rerun", 3, code=1), "checkpoint") == {"m": "a\nb\nc\n"}
 
 
+@pytest.mark.slow
 def test_a_job_that_worked_in_place_keeps_even_its_large_results(project):
     for number in range(5001):
         os.utime(project.write(f"many/{number}", ""), (0, 0))
@@ -225,10 +230,12 @@ def test_a_task_of_several_nodes_is_rerun_as_one(project):
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])
 def test_the_line_that_is_offered_works_when_pasted(project, shell):
-    project.write("t.sh", 'words "$@" >"${DROVER_OUTPUT_DIR?}/w"; echo $WHO >m; echo loss=${DROVER_TASK?}')
+    project.write(
+        "t.sh", 'words "$@" >"${DROVER_OUTPUT_DIR?}/w"; echo $WHO >m; echo loss=${DROVER_TASK?}'
+    )
     spec = {
         "command": "sh t.sh ${a} ${b} ${c} ${envvar:TOKEN}",
-        "parameters": {name: {"value": value} for name, value in zip("abc", AWKWARD)},
+        "parameters": {name: {"value": value} for name, value in zip("abc", AWKWARD, strict=True)},
         "secrets": ["TOKEN"],
         "metric": LOSS,
     }

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import subprocess
 
 import pytest
 from harness.project import sweep
@@ -12,18 +11,6 @@ LOSS = {"name": "loss"}
 
 def csv_rows(run):
     return list(csv.DictReader(io.StringIO(run.do("results", "--csv").out)))
-
-
-@pytest.mark.parametrize("value", ["a\nb", "-it's 100%\t\\n!\x1b1\n\n", "\n"])
-def test_every_shell_reads_the_line_that_repeats_a_trial(project, value):
-    command = ["printf", "[%s] loss=0.5", "${v}"]
-    run = project.finish(
-        {"command": command, "parameters": {"v": {"values": [value]}}, "metric": LOSS}
-    )
-    line = run.status()["best"]["command"]
-    assert line.isprintable()
-    for shell in ("sh", "bash"):
-        assert subprocess.check_output([shell, "-c", line], text=True) == f"[{value}] loss=0.5"
 
 
 def test_a_row_has_the_revision_of_its_last_attempt(project):

@@ -36,7 +36,6 @@ def test_printed_values_are_masked_everywhere(project):
     first, second = run.results()
     assert first["metrics"] == {"****_acc": 1, "loss": 0.5}
     assert second["reason"].endswith("denied for ****")
-    assert '"$KEY"' in run.status()["best"]["command"]
     assert_nowhere(run, "xyzzy")
 
 

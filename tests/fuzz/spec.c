@@ -37,7 +37,6 @@ static void launch(const struct spec *spec, const json_t *params, bool prepare)
         .folder = "/folder",
     };
     AUTO(launch_free) struct launch built = { 0 };
-    AUTO(buf_free) struct buf line = { 0 };
     struct error err;
     if (launch_build(spec, &context, &built, &err) == 0)
         assert(built.argv.len > 0);
@@ -45,26 +44,6 @@ static void launch(const struct spec *spec, const json_t *params, bool prepare)
     if (!prepare && spec_needs_listing(spec) &&
         launch_add_items_path(spec, &context, &path, &err) < 0)
         assert(err.kind == ERR_INVALID);
-    if (!prepare && launch_add_reproduction(spec, "run", 1, params, context.items, NULL, NULL,
-                                            &line, &err) == 0)
-        assert(!strchr(buf_str(&line), '\n'));
-}
-
-/* The words are taken as the arguments of `drover add`. */
-static void add_trial(const struct spec *spec, struct task_source *source,
-                      const struct strlist *words)
-{
-    AUTO(given_values_free) struct given_values given = { 0 };
-    AUTO_JSON json_t *params = NULL;
-    struct error err;
-    if (given_values_read(spec, words, &given, &err) < 0 ||
-        partial_config_complete(source, (struct partial_config){ .given = given.params }, &params,
-                                &err) < 0)
-        return;
-    assert(!given_values_find_mismatch(&spec->searched, given.params, params));
-    task_source_tell(source, &(struct trial){ .id = 1, .params = params, .is_added = true });
-    repeats_put(spec, 0, params);
-    launch(spec, params, false);
 }
 
 static void exercise_adding(const char *text, size_t text_len, const struct strlist *words)

@@ -140,8 +140,13 @@ int run_summary_add_first_failure(struct client *client, const struct run_status
     buf_addc(out, '\n');
     if (failure->task == PREPARE_TASK && !status->has_prepare)
         return 0;
-    return add_log_excerpt(client, (struct attempt_id){ failure->task, failure->attempts }, out,
-                           err);
+    if (add_log_excerpt(client, (struct attempt_id){ failure->task, failure->attempts }, out, err) <
+        0)
+        return -1;
+    if (workload_of(status->kind)->runs_to_completion)
+        buf_addf(out, "`drover rerun %s %s` runs it again on this terminal.\n", client->name,
+                 task_word(failure->task).text);
+    return 0;
 }
 
 int run_summary_add_finish_failure(struct client *client, const struct run_status *status,
@@ -172,16 +177,9 @@ static void add_best(struct buf *out, const struct run_status *status)
     buf_addc(out, '\n');
     repeats_text_add_verdict_line(out, status);
     if (status->best.command) {
-        AUTO_FREE char *here = realpath(".", NULL);
-        const char *folder = status->folder; /* empty for a run from `drover render` */
         buf_adds(out, json_array_size(status->best.tasks) > 1
                           ? "Reproduce its first repeat with:\n    "
                           : "Reproduce it with:\n    ");
-        if (folder && *folder && !text_equal(here, folder)) {
-            buf_adds(out, "cd ");
-            text_add_shell_word(out, folder);
-            buf_adds(out, " && ");
-        }
         terminal_add(out, STYLE_PLAIN, "%s", status->best.command);
         buf_addc(out, '\n');
     }

@@ -50,6 +50,7 @@ static struct task_record describe_attempt(const struct rerun_plan *plan, const 
         .items = plan->launch.items ? relocate_items(plan, work_dir) : NULL,
         .restored = checkpoint.number,
     };
+    xstrset(&task.spellings, plan->launch.spellings);
     xstrset(&task.omitted_flags, plan->launch.omitted_flags);
     return task;
 }

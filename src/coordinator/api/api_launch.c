@@ -7,12 +7,11 @@
 static void describe_checkpoint(const struct engine *engine, const struct task_record *task,
                                 struct launch_reply *reply)
 {
+    reply->checkpoint_is_gone = chain_has_lost_start(engine, task);
     if (!chain_includes(engine, task)) {
         reply->checkpoint = task->latest.id;
         reply->checkpoint_task = task->id;
-    } else if (task->state == TASK_SUCCEEDED) {
-        reply->checkpoint_is_gone = task->restored != 0;
-    } else {
+    } else if (task->state != TASK_SUCCEEDED) {
         reply->checkpoint = engine->run.batch.chain_commit;
         reply->checkpoint_task = engine->run.batch.chain_task;
     }
@@ -40,6 +39,7 @@ int api_read_launch(struct loaded_run *run, struct api_call *call, struct error 
         .started_ms = task.started_ms,
         .ended_ms = task.state == TASK_RUNNING ? call->now_ms : task.started_ms + task.spent_ms,
         .params = task.params,
+        .spellings = task.spellings,
         .items = task.items,
         .omitted_flags = task.attempts ? task.omitted_flags : record->batch.omitted_flags,
         .threads = (earlier ? earlier : run->revision)->record.threads,

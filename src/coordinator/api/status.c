@@ -16,7 +16,7 @@
 #include "coordinator/api/shared_reply_fields.h"
 #include "coordinator/api/worker_status.h"
 #include "coordinator/artifacts/artifact_store.h"
-#include "coordinator/thread_share.h"
+#include "engine/batch/chain.h"
 #include "engine/batch/item_batching.h"
 #include "engine/batch/trials.h"
 #include "engine/metrics/report_processing.h"
@@ -25,13 +25,10 @@
 #include "engine/resources/stall_watch.h"
 #include "engine/steering/steering_log.h"
 #include "engine/wait_reason.h"
-#include "spec/launch/launch.h"
 #include "spec/workload_traits.h"
+#include "wire/rerun_request.h"
 
 #define MAX_FAILURES 5
-
-/* A larger batch would make a command too long to copy. */
-#define MAX_REPEATED_ITEMS 20
 
 /* Parameters can be large, so a status stops listing them at this size. */
 #define MAX_PARAMS_BYTES (2 * MIB)
@@ -141,32 +138,16 @@ static int describe_best(const struct loaded_run *run, struct run_status *status
     if (store_get(run->store, QUERY_TASK, best.task, &task, err) < 0)
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
 
-    /* The command comes from the revision that the successful attempt ran. */
-    AUTO(revision_free) struct revision *earlier = NULL;
-    if (task.attempt_revision && task.attempt_revision != record->revision &&
-        revision_load(run->store, task.attempt_revision, &earlier, err) < 0)
-        return -1;
-    const struct spec *spec = (earlier ? earlier : run->revision)->spec;
     json_t *params = api_records_parse_json(&status->memory, task.params);
-    AUTO(buf_free) struct buf command = { 0 };
-    AUTO(strlist_free) struct strlist items = { 0 };
-    if (task.items && task.item_count <= MAX_REPEATED_ITEMS)
-        json_read_texts(task.items, &items);
-    AUTO(strlist_free) struct strlist omitted_flags = { 0 };
-    if (task.omitted_flags)
-        json_read_texts(task.omitted_flags, &omitted_flags);
-    AUTO(strlist_free) struct strlist threads = { 0 };
-    thread_share_list_relevant(earlier ? earlier : run->revision, &threads);
-    struct error not_repeatable;
-    bool repeatable =
-        launch_add_reproduction(spec, record->name, task.id, params, items.len ? &items : NULL,
-                                &omitted_flags, &threads, &command, &not_repeatable) == 0;
+    AUTO_FREE char *command = chain_has_lost_start(&run->engine, &task)
+                                  ? NULL
+                                  : rerun_line_new("drover", record->name, task.id);
     status->best = (struct best_task){
         .present = true,
         .task = task.id,
         .value = best.value,
         .inputs = api_records_first_item(&status->memory, &task),
-        .command = field_storage_text(&status->memory, repeatable ? command.data : NULL),
+        .command = field_storage_text(&status->memory, command),
         .has_output = task.output != 0,
     };
     status->best.inputs.params = params;

@@ -15,6 +15,7 @@ struct launch_reply {
 
     /* These are JSON texts, as in the task's and the revision's records, or NULL. */
     const char *params;
+    const char *spellings;
     const char *items;
     const char *omitted_flags;
     const char *threads;

@@ -63,3 +63,8 @@ bool chain_has_passed(const struct engine *engine, const struct task_record *tas
         task->state == TASK_RUNNING && checkpoint_attempt(task->latest.id) == task->attempts;
     return chain_includes(engine, task) && task->id != engine->run.batch.chain_task && !may_be_next;
 }
+
+bool chain_has_lost_start(const struct engine *engine, const struct task_record *task)
+{
+    return chain_includes(engine, task) && task->state == TASK_SUCCEEDED && task->restored != 0;
+}

@@ -23,3 +23,6 @@ void chain_halt_if_broken(struct engine *engine);
 
 /* True if the chain has moved past the task, and so has discarded its checkpoint. */
 bool chain_has_passed(const struct engine *engine, const struct task_record *task);
+
+/* True if the task started from a checkpoint that the chain has since discarded. */
+bool chain_has_lost_start(const struct engine *engine, const struct task_record *task);

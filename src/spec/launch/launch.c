@@ -167,8 +167,7 @@ void launch_list_null_flags(const struct spec *spec, const json_t *params,
     struct launch_context context = launch_preview(spec, "", 0, params, NULL);
     context.omitted_flags = &omitted;
     context.prepared_dir = "";
-    /* Words for a shell need no variable's value. */
-    struct filler filler = { .from = { spec, &context }, .for_shell = true, .null_flags = out };
+    struct filler filler = { .from = { spec, &context }, .omits_envvars = true, .null_flags = out };
     struct error ignored;
     if (template_fill_words(&filler, spec->command, &words, &ignored) < 0)
         strlist_free(out);

@@ -83,15 +83,5 @@ struct launch_context launch_preview(const struct spec *spec, const char *run, i
 void launch_free(struct launch *launch);
 DEFINE_AUTO_STRUCT(struct launch, launch_free)
 
-/* Appends one line of shell that repeats a task by hand from the file's folder. It contains no
- * secret. `items` is NULL unless the run is a queue, and `omitted_flags` is as in struct
- * launch_context. `variables` are set as well; they need no quoting, and may be NULL. Fails with
- * ERR_INVALID if the task cannot be repeated by hand. */
-MUST_CHECK int launch_add_reproduction(const struct spec *spec, const char *run, int64_t task,
-                                       const json_t *params, const struct strlist *items,
-                                       const struct strlist *omitted_flags,
-                                       const struct strlist *variables, struct buf *out,
-                                       struct error *err);
-
 /* Adds a parameter's value as a command receives it: as Python's str() prints it. */
 void launch_add_value(struct buf *out, const json_t *value);

@@ -8,14 +8,6 @@
 #include "spec/launch/original_spelling.h"
 #include "spec/launch/python_repr.h"
 
-static void add_word(const struct filler *filler, struct buf *out, const char *text)
-{
-    if (filler->for_shell)
-        text_add_shell_word(out, text);
-    else
-        buf_adds(out, text);
-}
-
 static int check_size(size_t bytes, const struct template *template, struct error *err)
 {
     if (bytes <= LAUNCH_MAX_BYTES)
@@ -27,11 +19,13 @@ static int check_size(size_t bytes, const struct template *template, struct erro
                                                       : "pass large values in a file");
 }
 
-static int add_envvar(struct fill_source from, const struct template *template, const char *name,
-                      struct buf *out, struct error *err)
+static int add_envvar(const struct filler *filler, const struct template *template,
+                      const char *name, struct buf *out, struct error *err)
 {
+    struct fill_source from = filler->from;
     const char *value = placeholder_getenv(from.context, name);
-    if (from.context->for_display && strlist_has(&from.spec->secrets, name))
+    if (filler->omits_envvars ||
+        (from.context->for_display && strlist_has(&from.spec->secrets, name)))
         buf_addf(out, "${envvar:%s}", name);
     else if (value)
         buf_adds(out, value);
@@ -42,13 +36,12 @@ static int add_envvar(struct fill_source from, const struct template *template, 
     return 0;
 }
 
-/* A line for a shell is run on the user's machine, wherever the task ran. */
 static void add_volume(const struct filler *filler, const struct spec_volume *volume,
                        struct buf *out)
 {
     const char *folder = filler->from.context->folder;
     const char *local = volume->local;
-    if (!local || (filler->from.spec->capabilities.containers && !filler->for_shell))
+    if (!local || filler->from.spec->capabilities.containers)
         buf_adds(out, volume->mount);
     else if (*local == '/' || !folder)
         buf_adds(out, local);
@@ -81,7 +74,7 @@ static int add_part(const struct filler *filler, const struct template *template
         part->placeholder->add(out, from);
         break;
     case TEMPLATE_PART_ENVVAR:
-        return add_envvar(from, template, part->text, out, err);
+        return add_envvar(filler, template, part->text, out, err);
     case TEMPLATE_PART_VOLUME:
         add_volume(filler, part->volume, out);
         break;
@@ -105,21 +98,10 @@ int template_fill_text(struct filler *filler, const struct template *template, s
                        struct error *err)
 {
     size_t start = out->len;
-    AUTO(buf_free) struct buf text = { 0 };
-    for (const struct template_part *part = template->parts; part; part = part->next) {
-        if (filler->for_shell && part->kind == TEMPLATE_PART_ENVVAR) {
-            if (text.len > 0)
-                add_word(filler, out, buf_str(&text));
-            buf_free(&text);
-            buf_addf(out, "\"$%s\"", part->text);
-        } else if (add_escaped_part(filler, template, part, &text, err) < 0) {
+    for (const struct template_part *part = template->parts; part; part = part->next)
+        if (add_escaped_part(filler, template, part, out, err) < 0 ||
+            check_size(filler->bytes + out->len - start, template, err) < 0)
             return -1;
-        }
-        if (check_size(filler->bytes + out->len - start + text.len, template, err) < 0)
-            return -1;
-    }
-    if (text.len > 0 || out->len == start)
-        add_word(filler, out, buf_str(&text));
     filler->bytes += out->len - start;
     return 0;
 }
@@ -133,12 +115,9 @@ static int fill_args(struct filler *filler, const struct template *template, str
         strlist_add_all(&args, context->items);
     else
         placeholder_add_args(&args, template->parts->placeholder->style, filler->from);
-    for (size_t i = 0; i < args.len; i++) {
-        struct buf word = { 0 };
-        add_word(filler, &word, args.items[i]);
-        filler->bytes += word.len;
-        strlist_push(out, buf_steal(&word));
-    }
+    for (size_t i = 0; i < args.len; i++)
+        filler->bytes += strlen(args.items[i]);
+    strlist_add_all(out, &args);
     return check_size(filler->bytes, template, err);
 }
 
@@ -254,15 +233,6 @@ int template_fill_env(struct filler *filler, struct strlist *out, struct error *
     return 0;
 }
 
-static void add_entry(const struct filler *filler, const char *name, const char *value,
-                      struct strlist *out)
-{
-    struct buf entry = { 0 };
-    buf_addf(&entry, "%s=", name);
-    add_word(filler, &entry, value);
-    strlist_push(out, buf_steal(&entry));
-}
-
 void template_fill_variable(const struct filler *filler, const struct placeholder *variable,
                             struct strlist *out)
 {
@@ -274,7 +244,7 @@ void template_fill_variable(const struct filler *filler, const struct placeholde
         return;
     AUTO(buf_free) struct buf value = { 0 };
     variable->add(&value, filler->from);
-    add_entry(filler, variable->name, buf_str(&value), out);
+    strlist_addf(out, "%s=%s", variable->name, buf_str(&value));
 }
 
 /* Adds every member of `object`, at any depth, under its variable's name. */
@@ -319,6 +289,6 @@ void template_fill_param_variables(const struct filler *filler, struct strlist *
     json_object_foreach (variables, name, value) {
         AUTO(buf_free) struct buf text = { 0 };
         python_repr_add_str(&text, value);
-        add_entry(filler, name, buf_str(&text), out);
+        strlist_addf(out, "%s=%s", name, buf_str(&text));
     }
 }

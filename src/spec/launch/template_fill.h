@@ -1,4 +1,4 @@
-/* Fills in the placeholders of templates, for exec() or for a shell. A function fails with
+/* Fills in the placeholders of templates. A function fails with
  * ERR_INVALID if a parameter or variable has no value, or if the results exceed LAUNCH_MAX_BYTES in
  * all. */
 #pragma once
@@ -7,7 +7,7 @@
 
 struct filler {
     struct fill_source from;
-    bool for_shell;             /* results are quoted, and ${envvar:X} is left to the shell */
+    bool omits_envvars;         /* ${envvar:X} stays as it is, and needs no value */
     bool for_glob;              /* values are escaped, so that they match only themselves */
     size_t bytes;               /* made so far */
     struct strlist *null_flags; /* if not NULL, collects each flag whose value is None */

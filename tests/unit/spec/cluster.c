@@ -226,16 +226,6 @@ TEST(a_volume_is_its_mount_on_a_cluster_and_its_local_path_here)
     }
 }
 
-TEST(a_task_from_a_cluster_is_repeated_by_hand_on_the_local_data)
-{
-    AUTO(spec_free)
-    struct spec *spec = parse_on(KUBE(NULL), DATA "command: a ${volume.data}", NULL);
-    AUTO_JSON json_t *params = json_object();
-    AUTO(buf_free) struct buf line = { 0 };
-    assert_ok(launch_add_reproduction(spec, "r", 1, params, NULL, NULL, NULL, &line, &err));
-    assert_string_equal(buf_str(&line), "a ./data");
-}
-
 TEST(every_variable_that_a_placeholder_names_is_listed_once)
 {
     AUTO(spec_free)
@@ -289,7 +279,6 @@ int main(void)
         cmocka_unit_test(a_volume_has_a_claim_or_an_export),
         cmocka_unit_test(a_bad_volume_is_refused),
         cmocka_unit_test(a_volume_is_its_mount_on_a_cluster_and_its_local_path_here),
-        cmocka_unit_test(a_task_from_a_cluster_is_repeated_by_hand_on_the_local_data),
         cmocka_unit_test(every_variable_that_a_placeholder_names_is_listed_once),
         cmocka_unit_test(on_a_cluster_a_secret_is_in_no_command_and_no_launch),
         cmocka_unit_test(code_that_is_in_the_image_needs_no_snapshot),

@@ -269,33 +269,6 @@ TEST(filling_in_is_bounded)
     assert_contains(err.message, "limit of 2 MiB");
 }
 
-TEST(a_reproduction_has_what_the_task_needs_and_no_more)
-{
-    const struct example examples[] = {
-        { "command: a ${x} ''\nenv: {A: b c}\nparameters: {x: {value: it's}}",
-          "A='b c' a 'it'\\''s' ''" },
-        { "command: a ${m}\nparameters: {m: {parameters: {n: {value: 1}}}}",
-          "a '{'\\''n'\\'': 1}'" },
-        { "command: a\nparameters: {x: {value: 1}}",
-          "DROVER_PARAMS='{\"x\": 1}' DROVER_PARAM_X=1 a" },
-        { "script: a $DROVER_OUTPUT_DIR",
-          "mkdir -p r-7/output && DROVER_OUTPUT_DIR=r-7/output sh -e -c 'a $DROVER_OUTPUT_DIR'" },
-        { "command: a ${checkpoint_dir} ${output_dir}\nresume_args: -r",
-          "mkdir -p r-7/checkpoint r-7/output && a r-7/checkpoint r-7/output" },
-        { "command: a ${prepared_dir}\nprepare: b", "drover pull r r-7 --task 0 && a r-7/0" },
-        { "command: a 'b ${envvar:TOKEN}/c'\nsecrets: [TOKEN]", "a 'b '\"$TOKEN\"/c" },
-        { "command: a ${args_json_file}\nparameters: {x: {value: 1}}",
-          "mkdir -p r-7 && printf %s '{\"x\": 1}' > r-7/params.json && a r-7/params.json" },
-    };
-    for (size_t i = 0; i < ARRAY_LEN(examples); i++) {
-        AUTO(spec_free) struct spec *spec = parse(examples[i].input);
-        AUTO_JSON json_t *params = first_params(spec);
-        AUTO(buf_free) struct buf line = { 0 };
-        assert_ok(launch_add_reproduction(spec, "r", 7, params, NULL, NULL, NULL, &line, &err));
-        assert_string_equal(buf_str(&line), examples[i].output);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -313,7 +286,6 @@ int main(void)
         cmocka_unit_test(a_launch_for_display_holds_no_secret),
         cmocka_unit_test(a_launch_that_lacks_a_value_fails_with_the_cause),
         cmocka_unit_test(filling_in_is_bounded),
-        cmocka_unit_test(a_reproduction_has_what_the_task_needs_and_no_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

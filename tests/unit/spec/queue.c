@@ -115,28 +115,6 @@ TEST(tasks_do_not_get_the_password)
     assert_int_equal(spec->secrets.len + spec->variables.len, 0);
 }
 
-TEST(a_task_is_reproduced_with_its_items)
-{
-    static const struct example examples[] = {
-        { "command: a ${item}\nitems: {glob: a}", "a 'x y'" },
-        { "script: a\nitems: {glob: a}", "DROVER_ITEM='x y' sh -e -c a" },
-        { "command: a ${items}\nitems: {glob: a, batch: 2}", "a 'x y' z" },
-        { "command: a ${items_file}\nitems: {glob: a, batch: 2}",
-          "mkdir -p r-1 && printf '%s\\n' 'x y' z > r-1/items.txt && a r-1/items.txt" },
-    };
-    AUTO_JSON json_t *params = json_object();
-    for (size_t i = 0; i < ARRAY_LEN(examples); i++) {
-        AUTO(spec_free) struct spec *spec = parse(examples[i].input);
-        AUTO(strlist_free) struct strlist items = { 0 };
-        AUTO(buf_free) struct buf line = { 0 };
-        strlist_add(&items, "x y");
-        if (spec->items.batch > 1)
-            strlist_add(&items, "z");
-        assert_ok(launch_add_reproduction(spec, "r", 1, params, &items, NULL, NULL, &line, &err));
-        assert_string_equal(line.data, examples[i].output);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -147,7 +125,6 @@ int main(void)
         cmocka_unit_test(a_chain_ignores_its_profiles_parallel),
         cmocka_unit_test(a_command_that_passes_no_items_gets_a_warning),
         cmocka_unit_test(tasks_do_not_get_the_password),
-        cmocka_unit_test(a_task_is_reproduced_with_its_items),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
