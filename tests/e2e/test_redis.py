@@ -136,7 +136,9 @@ def test_a_cancelled_item_is_dead_until_its_task_is_retried(project, gates, redi
 
 def test_an_item_that_is_cancelled_at_one_point_of_a_grid_outlasts_a_stop(project, gates, redis):
     redis.push("a")
-    run = project.start(queue(redis, "hold; note ${n}", parameters={"n": {"values": [1, 2]}}))
+    run = project.start(
+        queue(redis, "hold; note $DROVER_PARAM_N", parameters={"n": {"values": [1, 2]}})
+    )
     gates.wait("1.1")
     run.do("cancel", 1)
     gates.wait("2.1")

@@ -13,7 +13,7 @@ TRAIN = """
     while [ "$epoch" -lt 3 ]; do
         case "$epoch HELD " in 1*" $DROVER_TASK "*) hold ;; esac
         epoch=$((epoch + 1))
-        echo "epoch=$epoch loss=$((${n} * 10 - epoch))"
+        echo "epoch=$epoch loss=$((DROVER_PARAM_N * 10 - epoch))"
         echo "$epoch" >"$DROVER_CHECKPOINT_DIR/epoch"
     done
 """
@@ -99,7 +99,7 @@ def test_a_task_that_ignores_sigterm_still_ends(project, gates, flags):
 
 
 def test_a_wrong_number_or_state_changes_nothing(project, gates):
-    run = project.start(sweep(4, "test ${n} = 1 || hold", parallel=2))
+    run = project.start(sweep(4, "test $DROVER_PARAM_N = 1 || hold", parallel=2))
     gates.wait("2.1", "3.1")
     for args, message in [
         (["cancel", "1-3"], f"use `drover cancel {run.name} 2,3`"),
@@ -123,7 +123,7 @@ def test_a_wrong_number_or_state_changes_nothing(project, gates):
 
 
 def test_a_task_that_waits_for_a_retry_is_cancelled_and_is_no_failure(project):
-    run = project.start(sweep(2, "test ${n} = 2", retries=100, parallel=2))
+    run = project.start(sweep(2, "test $DROVER_PARAM_N = 2", retries=100, parallel=2))
     until(lambda: run.column("state") == ["pending", "succeeded"], "a failure")
     run.do("stop")
     run.do("cancel", 1)
@@ -132,7 +132,7 @@ def test_a_task_that_waits_for_a_retry_is_cancelled_and_is_no_failure(project):
 
 
 def test_retry_takes_only_the_named_failures_and_a_new_file(project):
-    run = project.finish(sweep(3, "test ${n} = 3", retries=0), code=1)
+    run = project.finish(sweep(3, "test $DROVER_PARAM_N = 3", retries=0), code=1)
     project.write("trial.yaml", sweep(3, "true"))
     run.do("retry", 2, "--update", code=1)
     assert run.outcomes() == [("failed", 1), ("succeeded", 2), ("succeeded", 1)]
