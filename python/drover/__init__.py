@@ -7,21 +7,23 @@ Inside a task, `params`, `report` and the folders work with nothing installed.
 """
 
 from ._cli import Error
-from ._results import Best, Curves, Point, Result, Results
+from ._results import Best, Curves, Finish, Point, Result, Results
 from ._run import Failed, Run, get, ls
 from ._start import run, sweep
 from ._task import _call as _call
-from ._task import checkpoint_dir, output_dir, params, prepared_dir, report
+from ._task import best_output_dir, checkpoint_dir, output_dir, params, prepared_dir, report
 
 __all__ = [
     "Best",
     "Curves",
     "Error",
     "Failed",
+    "Finish",
     "Point",
     "Result",
     "Results",
     "Run",
+    "best_output_dir",
     "checkpoint_dir",
     "get",
     "ls",

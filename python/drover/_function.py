@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ._cli import Error, call
 
-KEYS = ("command", "prepare")
+KEYS = ("command", "prepare", "finish")
 INSTALLED = {"site-packages", "dist-packages"}
 
 
@@ -25,10 +25,15 @@ def turn_into_commands(
     spec: dict[str, Any], metrics: list[str], is_service: bool, on: str | None
 ) -> Path | None:
     """Replaces the functions in `spec`, and returns the folder that its tasks must run in."""
-    targets = {key: locate(spec[key]) for key in KEYS if callable(spec.get(key))}
+    finish = spec.get("finish")
+    finish_keys = dict(finish) if isinstance(finish, Mapping) else {"command": finish}
+    given = {key: spec.get(key) for key in KEYS} | {"finish": finish_keys.get("command")}
+    functions = {key: value for key, value in given.items() if callable(value)}
+    targets = {key: locate(function) for key, function in functions.items()}
     folders = {target.folder for target in targets.values() if target.folder}
     if len(folders) > 1:
-        raise Error("`command` and `prepare` are functions of different folders; put them in one")
+        keys = " and ".join(f"`{key}`" for key in targets)
+        raise Error(f"{keys} are functions of different folders; put them in one")
     if not targets:
         return None
 
@@ -36,6 +41,10 @@ def turn_into_commands(
     python = "python3" if on_cluster else sys.executable
     for key, target in targets.items():
         spec[key] = [_literal(python), "-c", "import drover; drover._call()", _literal(target.name)]
+    if "finish" in targets:
+        takes_params = inspect.signature(functions["finish"]).parameters
+        words = spec["finish"] + (["${args_json}"] if takes_params else [])
+        spec["finish"] = finish_keys | {"command": words}
     if "command" in targets and is_service:
         spec["command"].append('{"port": ${port}}')
     elif "command" in targets:

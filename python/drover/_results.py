@@ -77,6 +77,18 @@ class Best(TypedDict):
     measures: dict[str, float | None] | None
 
 
+class Finish(TypedDict):
+    state: str
+    task: int | None
+    value: float | None
+    outdated: bool
+    stalled_seconds: float | None
+    attempts: int
+    reason: str | None
+    metrics: dict[str, float | None]
+    has_output: bool
+
+
 def rank(results: Iterable[Result], descending: bool) -> list[Result]:
     """Puts the best first, then those that cannot be the best, and then those with no value."""
     sign = -1 if descending else 1

@@ -26,8 +26,9 @@ def run(
 ) -> Run:
     """Starts a run, and returns while it goes on.
 
-    `spec` is the path of a run's file, or a dict of the same keys, in which `command` and `prepare`
-    may be functions. `on` is a profile, `name` is as `--name`, and `keys` are as `--set`.
+    `spec` is the path of a run's file, or a dict of the same keys, in which `command`, `prepare`
+    and `finish` may be functions. `on` is a profile, `name` is as `--name`, and `keys` are as
+    `--set`.
     With `any_owner`, `name` may be that of another user's service, which is then updated.
     """
     if IMPORTING_VARIABLE in os.environ:

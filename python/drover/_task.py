@@ -50,6 +50,13 @@ def prepared_dir() -> Path:
     return _folder("DROVER_PREPARED_DIR", "output")
 
 
+def best_output_dir() -> Path:
+    """Returns, in `finish`, a copy of the winner's output folder; by hand, `./output`."""
+    if "DROVER_TASK" in os.environ and "DROVER_BEST_OUTPUT_DIR" not in os.environ:
+        raise LookupError("only `finish` has the winner's files")
+    return _folder("DROVER_BEST_OUTPUT_DIR", "output")
+
+
 def _folder(variable: str, by_hand: str) -> Path:
     folder = Path(os.environ.get(variable, by_hand)).absolute()
     folder.mkdir(exist_ok=True)

@@ -191,7 +191,7 @@ int owned_assignment_build(const struct loaded_run *run, const struct task *task
         .params_text = launch->params_text,
         .config_path = owned->config_path,
         .config_text = launch->config_text,
-        .timeout_ms = run->revision->spec->timeout_ms,
+        .timeout_ms = (spec->is_finish ? spec : run->revision->spec)->timeout_ms,
         .items_text = launch->items_text,
         .list_path = owned->list_path.data,
         .list_is_glob = spec->items.from == ITEMS_GLOB,

@@ -9,9 +9,26 @@ import os
 import sys
 from typing import Any
 
-from _drover_task import UNGUARDED, _call, checkpoint_dir, output_dir, params, prepared_dir, report
+from _drover_task import (
+    UNGUARDED,
+    _call,
+    best_output_dir,
+    checkpoint_dir,
+    output_dir,
+    params,
+    prepared_dir,
+    report,
+)
 
-__all__ = ["_call", "checkpoint_dir", "output_dir", "params", "prepared_dir", "report"]
+__all__ = [
+    "_call",
+    "best_output_dir",
+    "checkpoint_dir",
+    "output_dir",
+    "params",
+    "prepared_dir",
+    "report",
+]
 
 
 class _Absent(Exception):

@@ -252,7 +252,8 @@ static int print_finish_output(struct session *session, struct buf *lines, struc
         buf_addc(lines, '\n');
         session->finish_announced = status->finish.attempts;
     }
-    print_lines(session, lines, false);
+    if (lines->len > 0)
+        print_lines(session, lines, false);
     buf_set_len(lines, 0);
     return log_printer_drain(&session->printer, session->client, &session->finish_log, err);
 }

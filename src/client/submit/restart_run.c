@@ -124,6 +124,14 @@ int restart_run_check(struct restart_run *update, struct error *err)
     struct client *client = update->client;
     if (renew_image(update, err) < 0 || client_get_status(client, &update->status, err) < 0)
         return -1;
+    if (update->run_request->spec->finish.command &&
+        !json_object_get(update->status.json, "finish"))
+        return error_set(err, ERR_INVALID,
+                         "%s keeps the earlier drover that started it, which has no `finish`; %s",
+                         client->name,
+                         update->run_request->spec->capabilities.remote_filesystem
+                             ? "remove that key, or start a new run"
+                             : "`drover stop` it first");
     if (update->options->trials == 0 || update->cause == UPDATE_RETRY)
         return 0;
     return extra_trials_check(client, &update->status, update->run_request->spec, err);

@@ -82,29 +82,37 @@ static int check_script_placeholders(struct spec *spec, const struct node *scrip
     return 0;
 }
 
+static void warn_if_unknown(struct spec *spec, const struct node *script, const char *name)
+{
+    const char *rest = text_after(name, BEST_VARIABLE_PREFIX);
+    AUTO_FREE char *as_parameter = xasprintf(SPACE_VARIABLE_PREFIX "_%s", rest ? rest : "");
+    struct suggestion suggestion = { .typed = name };
+    const char *meant = NULL;
+    if (placeholder_find(placeholder_variables, name))
+        return;
+    for (const struct placeholder *row = placeholder_variables; row->name; row++)
+        suggestion_offer(&suggestion, row->name);
+    for (size_t i = 0; i < spec->space.len; i++) {
+        const char *variable = spec->space.parameters[i]->variable;
+        if (text_after(name, variable)) /* It may be a member of a value that is a map. */
+            return;
+        suggestion_offer(&suggestion, variable);
+        meant = text_equal(variable, as_parameter) ? variable : meant;
+    }
+    meant = meant ? meant : suggestion.best;
+    node_warn(&spec->warnings, script, "drover sets no %.200s%s%s%s", name,
+              meant ? "; did you mean " : "", meant ? meant : "", meant ? "?" : "");
+}
+
 static void warn_of_unknown_variables(struct spec *spec, const struct node *script)
 {
-    for (const char *at = script->text; (at = strstr(at, "DROVER_")); at++) {
-        AUTO_FREE char *name = xstrndup(at, shell_words_name_len(at));
-        const char *rest = text_after(name, BEST_VARIABLE_PREFIX);
-        AUTO_FREE char *as_parameter = xasprintf(SPACE_VARIABLE_PREFIX "_%s", rest ? rest : "");
-        struct suggestion suggestion = { .typed = name };
-        bool is_known = placeholder_find(placeholder_variables, name);
-        const char *meant = NULL;
-        for (const struct placeholder *row = placeholder_variables; row->name; row++)
-            suggestion_offer(&suggestion, row->name);
-        for (size_t i = 0; i < spec->space.len; i++) {
-            const char *variable = spec->space.parameters[i]->variable;
-            suggestion_offer(&suggestion, variable);
-            is_known = is_known || text_after(name, variable);
-            meant = text_equal(variable, as_parameter) ? variable : meant;
+    static const char *const prefixes[] = { "DROVER_BEST", "DROVER_RESULT", SPACE_VARIABLE_PREFIX };
+    for (size_t i = 0; i < ARRAY_LEN(prefixes); i++) {
+        for (const char *at = script->text; (at = strstr(at, prefixes[i])); at++) {
+            AUTO_FREE char *name = xstrndup(at, shell_words_name_len(at));
+            if (!text_equal(name, SPACE_VARIABLE_PREFIX "_"))
+                warn_if_unknown(spec, script, name);
         }
-        meant = meant ? meant : suggestion.best;
-        if (!is_known && meant)
-            node_warn(&spec->warnings, script, "drover sets no %.200s; did you mean %s?", name,
-                      meant);
-        else if (!is_known && rest)
-            node_warn(&spec->warnings, script, "drover sets no %.200s", name);
     }
 }
 

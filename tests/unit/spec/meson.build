@@ -3,6 +3,7 @@ foreach name : [
   'condition',
   'document',
   'expr',
+  'finish',
   'goal_guess',
   'gpu_request',
   'inline_spec',
