@@ -20,6 +20,8 @@ static bool add_event(void *context, void *record)
 {
     struct event_page *page = context;
     const struct event_record *event = record;
+    if (event->task == FINISH_TASK)
+        return true;
     json_t *entry = json_pack("{sI sI so}", "id", (json_int_t)event->id, "at_ms",
                               (json_int_t)event->at_ms, "text", json_text(event->text));
     if (event->task != NO_TASK)
