@@ -48,12 +48,20 @@ char *live_keys_explain_refusal(const struct spec *from, const struct spec *to)
                      : NULL;
 }
 
+static bool differs(const struct spec *from, const struct spec *to, const char *key)
+{
+    return !node_equal(node_find(from->document, key), node_find(to->document, key));
+}
+
 bool live_keys_change_space(const struct spec *from, const struct spec *to)
 {
-    return !node_equal(node_find(from->document, "parameters"),
-                       node_find(to->document, "parameters")) ||
-           !node_equal(node_find(from->document, "constraint"),
-                       node_find(to->document, "constraint"));
+    return differs(from, to, "parameters") || differs(from, to, "constraint");
+}
+
+bool live_keys_move_end(const struct spec *from, const struct spec *to)
+{
+    return live_keys_change_space(from, to) || differs(from, to, "run_cap") ||
+           differs(from, to, "budget") || differs(from, to, "metric.target");
 }
 
 void live_keys_describe_changes(struct buf *out, const struct spec *from, const struct spec *to)

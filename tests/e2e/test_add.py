@@ -2,6 +2,8 @@
 
 import csv
 import io
+import random
+import signal
 
 import pytest
 from harness.project import sweep
@@ -74,6 +76,41 @@ def test_a_finished_sweep_runs_a_trial_outside_its_ranges_as_typed(project, gate
     run.do("resume", "--trials", 11)
     assert run.column("state") == ["succeeded"] * 12
     assert run.results()[-1]["params"]["lr"] <= 1e-2
+
+
+@pytest.mark.slow
+@pytest.mark.local_only
+def test_a_command_whose_coordinator_dies_under_it_takes_effect_once(project, gates):
+    run = project.start(sweep(1, HELD, parallel=1))
+    gates.wait("1.1")
+    rng = random.Random(1)
+    for n in range(2, 30):
+        words = ("add", run.name, f"n={n}")
+        if n % 2:
+            words = ("resume", run.name, "--detach", "--set", f"timeout={n}h")
+        client = project.spawn(*words)
+        for _ in range(rng.randrange(3)):
+            run.status()
+        run.signal_at_random("coordinator", signal.SIGKILL, rng)
+        client.wait()
+    gates.open("all")
+    assert run.wait().status()["revision"] == 15
+    assert gates.notes() == ["1", *map(str, range(2, 30, 2))]
+
+
+@pytest.mark.slow
+def test_an_added_trial_can_be_cancelled_retried_rerun_and_win(project, gates):
+    keys = {"metric": LOSS, "run_cap": 2, "parallel": 1, "finish": "note best ${best.n}"}
+    run = project.start(sweep(3, HELD, **keys))
+    gates.wait("1.1")
+    add(run, "n=5e-1")
+    run.do("cancel", 2)
+    assert "drover retry trial 2" in run.do("add", "n=0.5", code=2).err
+    gates.open("all")
+    run.wait()
+    run.do("retry", 2)
+    run.do("rerun", 2)
+    assert gates.notes() == ["1", "2", "best 1", "5e-1", "best 5e-1", "5e-1"]
 
 
 def test_what_cannot_be_added_changes_nothing(project):

@@ -276,6 +276,7 @@ def test_a_bad_update_changes_nothing(project, edit):
 
 def test_an_update_needs_the_run_stopped(project, gates):
     run = project.start(sweep(1, "hold"))
+    project.write("trial.yaml", sweep(1, "hold; true"))
     assert "drover stop trial" in run.do("resume", "--update", code=2).err
     gates.open("all")
     assert run.wait().outcomes() == [("succeeded", 1)]

@@ -12,7 +12,7 @@ from harness import BINARY, REPOSITORY
 
 COMMANDS = ["run", "plan", "ls", "status", "results", "logs", "attach", "stop", "resume", "retry"]
 COMMANDS += ["scale", "pull", "rm", "profile", "doctor", "setup", "volume", "top", "forward"]
-COMMANDS += ["convert", "image", "render", "ui", "report", "curves", "config"]
+COMMANDS += ["convert", "image", "render", "ui", "report", "curves", "config", "add"]
 EXAMPLE = REPOSITORY / "examples/digits"
 
 

@@ -18,7 +18,7 @@ struct trial_scan {
 static void note_trial(void *context, const struct task_row *row)
 {
     struct trial_scan *scan = context;
-    scan->added += row->added == OPTIONAL_TRUE && row->state != TASK_CANCELLED;
+    scan->added += row->added == OPTIONAL_TRUE;
     bool cancelled = row->state == TASK_CANCELLED && isnan(row->value);
     task_source_tell(scan->source,
                      &(struct trial){ .id = row->task,

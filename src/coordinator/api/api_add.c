@@ -37,7 +37,7 @@ static bool note_if_taken(void *context, void *record)
     const struct taken_scan *scan = context;
     const struct task_record *task = record;
     AUTO_JSON json_t *params = json_loads(task->params, 0, NULL);
-    if (task->state == TASK_CANCELLED ||
+    if ((task->state == TASK_CANCELLED && !task_is_cancelled_by_hand(task)) ||
         given_values_find_mismatch(&scan->spec->searched, scan->given, params))
         return true;
     repeats_remove(scan->spec, params);

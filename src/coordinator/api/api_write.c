@@ -123,9 +123,10 @@ static int apply_live_update(struct loaded_run *run, struct api_call *call,
         persist_save(&run->engine, run->store, NULL, err) < 0)
         return -1;
     record_change(run, call, start->revision->spec);
+    bool moves_end = live_keys_move_end(run->revision->spec, start->revision->spec);
     if (live_update_apply(run, STEAL(start->revision), err) < 0)
         return -1;
-    AUTO_FREE char *warning = live_update_warn_of_end(&run->engine);
+    AUTO_FREE char *warning = moves_end ? live_update_warn_of_end(&run->engine) : NULL;
     json_object_set_new(call->answer, "live", json_boolean(run->backend));
     json_object_set_new(call->answer, "warning", json_text(warning));
     return 0;

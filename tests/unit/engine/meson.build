@@ -2,6 +2,7 @@ fixture_library = static_library('engine_fixture', 'fake_workers.c', 'fixture.c'
 fixture = declare_dependency(link_with: fixture_library, dependencies: engine)
 
 simulation = files(
+  'sim/adding.c',
   'sim/agent.c',
   'sim/command.c',
   'sim/coordinator.c',

@@ -5,6 +5,7 @@
 #include "agent.h"
 #include "coordinator.h"
 #include "steering.h"
+#include "adding.h"
 
 static void fall_silent(struct world *world, struct agent *agent)
 {
@@ -88,6 +89,8 @@ void faults_tick(struct world *world)
     if (world->steers && !world->down && world_has_faults(world) &&
         world_one_in(world, world->fault_odds))
         steering_give_command(world);
+    if (world->trials_to_add > 0 && world_one_in(world, 4 * world->fault_odds))
+        adding_give_command(world);
     if (!world_has_faults(world) || !world_one_in(world, world->fault_odds))
         return;
     int64_t which = world_pick(world, 10);

@@ -5,6 +5,7 @@
 #include "faults.h"
 #include "invariants.h"
 #include "steering.h"
+#include "adding.h"
 
 #define MAX_RECOVERY_MS HOUR_MS
 
@@ -24,12 +25,15 @@ static bool has_work_left(const struct engine *engine)
 
 bool lifetime_is_over(const struct world *world)
 {
-    return is_at_rest(world) && !has_work_left(&world->fixture->engine);
+    return is_at_rest(world) && !has_work_left(&world->fixture->engine) &&
+ world->trials_to_add == 0;
 }
 
 void lifetime_tick(struct world *world)
 {
     struct fixture *fixture = world->fixture;
+    if (is_at_rest(world))
+        adding_give_command(world);
     if (is_at_rest(world)) {
         steering_release_paused(world);
         world_log(world, "resume");
@@ -57,5 +61,6 @@ static void check_no_worker_is_left(const struct world *world)
 void lifetime_check_end(struct world *world)
 {
     check_outcome(world);
+    adding_check_outcome(world);
     check_no_worker_is_left(world);
 }

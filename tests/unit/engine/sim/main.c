@@ -97,6 +97,19 @@ static void what_a_user_asks_of_a_task_holds_whatever_happens(void **state)
     assert_true(scenario->commands_obeyed >= scenario->count - 1);
 }
 
+static void no_added_trial_is_lost_or_doubled_whatever_happens(void **state)
+{
+    struct scenario *scenario = *state;
+    int64_t count = (scenario->count + 1) / 2;
+    for (int64_t seed = scenario->first_seed; seed < scenario->first_seed + count; seed++)
+        free(simulate(scenario, seed,
+                      (struct world_kind){ .in_gangs = seed % 7 == 0,
+                                           .pauses = seed % 5 == 0,
+                                           .repeats = seed % 3 == 0,
+                                           .steers = seed % 2 == 0,
+                                           .adds = true }));
+}
+
 static int explain_sharing_failure(void **state)
 {
     struct scenario *scenario = *state;
@@ -171,6 +184,8 @@ int main(int argc, char **argv)
         cmocka_unit_test_prestate_setup_teardown(no_repeat_is_lost_or_doubled_whatever_happens,
                                                  NULL, explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(what_a_user_asks_of_a_task_holds_whatever_happens,
+                                                 NULL, explain_failure, &scenario),
+        cmocka_unit_test_prestate_setup_teardown(no_added_trial_is_lost_or_doubled_whatever_happens,
                                                  NULL, explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(
             runs_share_a_quota_and_pass_no_worker_back_and_forth, NULL, explain_sharing_failure,

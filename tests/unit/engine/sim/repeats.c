@@ -71,7 +71,7 @@ void repeats_check_outcome(struct world *world)
             best_unrepeated = fmax(best_unrepeated, trial->values[0]);
         else if (spec->repeats.confirm)
             assert_true(trial->made == SEEDS || !is_wanted);
-        else if (spec->stopping.kind != STOPPING_NONE && isnan(trial->values[0]))
+        else if (spec->stopping.kind != STOPPING_NONE && isnan(trial->values[0]) && trial->x >= 0)
             assert_int_equal(trial->made, 1);
         else
             assert_true(trial->made == SEEDS || engine_reached_target(engine));
@@ -81,7 +81,7 @@ void repeats_check_outcome(struct world *world)
     assert_true(best.task ? fabs(best.value - expected) < 1e-9 : isnan(expected));
     assert_int_equal(engine_reached_target(engine), spec->metric.has_target && !isnan(best_mean) &&
                                                         best.value >= spec->metric.target);
-    assert_true(tally.len == spec->run_cap || engine_reached_target(engine) ||
+    assert_true(tally.len == spec->run_cap + world->trials_added || engine_reached_target(engine) ||
                 engine_exhausted_budget(engine));
     const int64_t *counts = engine->run.counts;
     bool has_failed = counts[TASK_FAILED] > 0 || (counts[TASK_DIVERGED] > 0 && !best.task);

@@ -68,6 +68,8 @@ static struct fixture *draw_fixture(struct world *world, struct world_kind kind)
     else if (world_one_in(world, 3))
         buf_adds(&keys, "resources: {gpu: 0.25}\n");
     int64_t trials = kind.repeats ? repeats_draw(world, &keys) : world->tasks;
+    world->trials_to_add = kind.adds ? world_pick(world, trials) : 0;
+    trials -= world->trials_to_add;
     int64_t slots = 1 + world_pick(world, 3);
     buf_addf(&world->history, "%" PRId64 " trials, %" PRId64 " slots\n%s", trials, slots,
              buf_str(&keys));

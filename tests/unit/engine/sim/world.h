@@ -150,6 +150,8 @@ struct world {
     bool steers;
     struct wish wishes[MAX_TASKS + 1];
     int64_t commands_obeyed;
+    int64_t trials_to_add;
+    int64_t trials_added;
 
     struct agent **agents; /* including dead ones */
     size_t agent_count;
@@ -177,6 +179,7 @@ struct world_kind {
     bool pauses; /* it has `early_terminate: auto` */
     bool repeats;
     bool steers; /* its user cancels, pauses, resumes and retries single tasks */
+    bool adds;   /* its user adds some of its trials */
 };
 
 struct world *world_new(int64_t seed, struct world_kind kind);
