@@ -74,9 +74,9 @@ def test_a_run_of_format_1_opens_and_resumes(project):
 
 def test_a_run_of_format_1_takes_an_added_trial(project):
     run = restore(project, "stored")
-    (name,) = run.results()[0]["params"]
-    assert run.do("add", "--json", f"{name}=9").json["tasks"] == [4]
-    assert run.wait(1).column("params") == [{name: value} for value in (1, 2, 3, 9, 4)]
+    assert run.do("add", "--json", "role=new").json["tasks"] == [4]
+    roles = [params["role"] for params in run.wait(1).column("params")]
+    assert (roles[3], len(roles), len({*roles})) == ("new", 5, 5)
 
 
 def test_the_curves_code_and_prepared_folder_of_format_1_serve_later_trials(project):

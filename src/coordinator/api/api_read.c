@@ -151,7 +151,6 @@ static json_t *describe_task(const struct engine *engine, const struct task_reco
         .inputs.item = task->item_count == 1 ? json_string_value(json_array_get(items, 0)) : NULL,
         .inputs.items = is_batch ? items : NULL,
         .added = task->is_added ? OPTIONAL_TRUE : OPTIONAL_NULL,
-        .spellings = api_records_parse_json(&memory, task->spellings),
         .value = value,
         .metrics = api_records_parse_json(&memory, task->metrics),
         .reason = task->reason,

@@ -30,7 +30,6 @@ FIELD_TABLE(task_row,
     FIELD_JSON_AS("params", inputs.params),
     FIELD_TEXT_AS("item", inputs.item),
     FIELD_ROW("added", FIELD_TYPE_OPTIONAL_BOOL, enum optional_bool, added, .omit_null = true),
-    FIELD_JSON_AS("spellings", spellings, .omit_null = true),
     FIELD_REAL(value),
     FIELD_JSON(metrics),
     FIELD_TEXT(reason),
@@ -93,7 +92,6 @@ const json_t *task_row_make_public(const struct task_row *row)
     json_object_del(row->json, "output");
     json_object_del(row->json, "checkpoint");
     json_object_del(row->json, "commit");
-    json_object_del(row->json, "spellings");
     json_object_set_new(row->json, "best_step", json_whole_or_finite(row->best_step));
     json_object_set_new(row->json, "last_step", json_whole_or_finite(row->last_step));
     if (!json_object_get(row->json, "last_value"))

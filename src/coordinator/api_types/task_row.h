@@ -33,7 +33,6 @@ struct task_row {
     int64_t attempts;
     struct task_inputs inputs;
     enum optional_bool added; /* true if `drover add` made it, and otherwise null */
-    json_t *spellings; /* of an added task's values, as struct launch_context takes them; or NULL */
     double value;
     json_t *metrics; /* an object with the last value of each metric */
     const char *reason;

@@ -66,6 +66,7 @@ void finish_step_begin(struct engine *engine, struct task *task, const struct ta
     if (engine->run.batch.finish.state != FINISH_POSTPONED || finish_step_is_outdated(engine))
         drop_earlier_work(engine, task);
     xstrset(&row->params, winner ? winner->params : "{}");
+    xstrset(&row->spellings, winner ? winner->spellings : NULL);
     row->failures = row->interruptions = row->not_before_ms = 0;
     engine_set_task_state(engine, task, TASK_PENDING);
     record_results(engine, winner);

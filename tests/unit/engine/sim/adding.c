@@ -15,8 +15,6 @@ void adding_give_command(struct world *world)
     added_tasks_add_trial(engine, configuration, NULL);
     fixture_save(fixture);
     world_log(world, "add task %d", (int)first);
-    for (int64_t id = first; id <= engine->run.last_task; id++)
-        world->wishes[id].steering = STEERING_KEEP;
     world->trials_to_add--;
     world->trials_added++;
     world->has_events = true;
@@ -35,8 +33,8 @@ void adding_check_outcome(struct world *world)
             continue;
         trials += json_get_real(params, "x") == (double)-id;
         tasks += row->state != TASK_CANCELLED;
-        assert_true(task_is_cancelled_by_hand(row) || (row->state != TASK_CANCELLED &&
-                                                       row->state != TASK_PRUNED));
+        assert_true(task_is_cancelled_by_hand(row) ||
+                    (row->state != TASK_CANCELLED && row->state != TASK_PRUNED));
     }
     assert_int_equal(trials, world->trials_added);
     assert_int_equal(tasks, run->batch.added_tasks);

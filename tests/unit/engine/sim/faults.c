@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
+#include "adding.h"
 #include "agent.h"
 #include "coordinator.h"
 #include "steering.h"
-#include "adding.h"
 
 static void fall_silent(struct world *world, struct agent *agent)
 {

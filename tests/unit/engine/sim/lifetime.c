@@ -1,11 +1,11 @@
 #include "lifetime.h"
 
+#include "adding.h"
 #include "agent.h"
 #include "coordinator.h"
 #include "faults.h"
 #include "invariants.h"
 #include "steering.h"
-#include "adding.h"
 
 #define MAX_RECOVERY_MS HOUR_MS
 
@@ -26,7 +26,7 @@ static bool has_work_left(const struct engine *engine)
 bool lifetime_is_over(const struct world *world)
 {
     return is_at_rest(world) && !has_work_left(&world->fixture->engine) &&
- world->trials_to_add == 0;
+           world->trials_to_add == 0;
 }
 
 void lifetime_tick(struct world *world)

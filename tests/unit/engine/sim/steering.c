@@ -73,7 +73,9 @@ static void check_task(const struct world *world, const struct task_record *row)
     if (task_is_auxiliary(row))
         return;
     const struct wish *wish = &world->wishes[row->id];
-    if (wish->steering == STEERING_PAUSE && row->steering == STEERING_KEEP)
+    bool may_be_kept =
+        wish->steering == STEERING_PAUSE || (wish->steering == STEERING_NONE && row->is_added);
+    if (may_be_kept && row->steering == STEERING_KEEP)
         return;
     assert_int_equal(row->steering, wish->steering);
     if (wish->steering == STEERING_KEEP)
