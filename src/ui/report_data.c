@@ -151,7 +151,7 @@ static int gather_other_metric(struct client *client, struct ranked_tasks ranked
         const json_t *curves = json_object_get(answer, "curves");
         if (json_array_size(curves) == 0)
             break;
-        for (size_t i = 0; i < json_array_size(curves); i++) {
+        for (size_t i = 0; i < json_array_size(curves) && points < max_points; i++) {
             json_array_append(all, json_array_get(curves, i));
             points += json_array_size(json_object_get(json_array_get(curves, i), "steps"));
         }
