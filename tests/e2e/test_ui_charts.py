@@ -1,4 +1,4 @@
-"""The charts of the page: comparing curves, the differences, the scatter plot and the best so far."""
+"""The charts of the page: curves, differences, the scatter plot and the best so far."""
 
 import itertools
 import json
@@ -30,23 +30,24 @@ TRAINING = {
     },
 }
 
-CHART = "Chart.getChart(document.querySelectorAll(arguments[0] + ' canvas:not(.overlay)')[arguments[1]])"
+CANVAS = "document.querySelectorAll(arguments[0] + ' canvas:not(.overlay)')[arguments[1]]"
 COLOUR_NEAR = """(() => {
     const [canvas, left, top] = arguments;
     const copy = new OffscreenCanvas(7, 7).getContext("2d");
     copy.drawImage(canvas, 3 - left, 3 - top);
     const { data } = copy.getImageData(0, 0, 7, 7);
-    return data.some((_, i) => i % 4 === 0 && data[i + 3] > 20 && Math.abs(data[i] - data[i + 2]) > 40);
+    const isColour = (i) => data[i + 3] > 20 && Math.abs(data[i] - data[i + 2]) > 40;
+    return data.some((_, i) => i % 4 === 0 && isColour(i));
 })()"""
 
 
 def of_chart(browser, card, expression, index=0):
-    return browser.evaluate(f"[{CHART}].map((chart) => chart && {expression})[0]", card, index)
+    return browser.evaluate(f"[Chart.getChart({CANVAS})].map((chart) => chart && {expression})[0]", card, index)
 
 
 def lines(browser, card="#curves", index=0):
     """The points of each line that is not in the background, as they were given to Chart.js."""
-    drawn = "chart.data.datasets.filter((d) => !d.order).map((d) => d.data.map((p) => [p.x, p.y]))"
+    drawn = "chart.data.datasets.map((d) => d.data.map((p) => [p.x, p.y]))"
     return of_chart(browser, card, drawn, index) or []
 
 

@@ -34,7 +34,8 @@ class Menu {
 
   // Options have a `key`, a `name` and perhaps a `group`. Returns the one that is selected.
   show(options, fallback = options[0]) {
-    const selected = options.find(({ key }) => key === this.selection.setting(this.name)) ?? fallback;
+    const setting = this.selection.setting(this.name);
+    const selected = options.find(({ key }) => key === setting) ?? fallback;
     const inGroup = (label) => options.filter(({ group }) => group === label)
       .map(({ key, name }) => el("option", { value: key }, clip(name, 60)));
     refill(this.element, [...new Set(options.map(({ group }) => group))]
@@ -50,8 +51,8 @@ const signatureOfSettings = ({ settings }, view) =>
 
 const CHART_KEYS = "Arrow keys move, Enter opens and Space chooses.";
 
-// Lets the keyboard do on a plot what makePickable() lets the pointer do. `move` is given how far to
-// go {across, up}, where `across` may be infinite. It returns what it has reached, as
+// Lets the keyboard do on a plot what makePickable() lets the pointer do. `move` is given how far
+// to go {across, up}, where `across` may be infinite. It returns what it has reached, as
 // makePickable()'s `pick` does, with its pixels as `left` and `top`.
 function makeKeyboardPickable({ canvas }, { run, selection }, move) {
   let found = null;

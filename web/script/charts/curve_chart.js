@@ -5,6 +5,7 @@
 // background, and a `dash` and a `metric` if the chart has several metrics.
 
 const MAX_TOOLTIP_LINES = 12;
+const MAX_TOOLTIP_PARAMS = 8;
 const MAX_REMARKS = 3;
 const GAP_LANES = 4;
 const GAP_LANE_HEIGHT = 16;
@@ -29,13 +30,15 @@ class CurveChart {
     const { canvas } = this.plot;
     makePickable(canvas, page, (event) => this.pick(event));
     makeKeyboardPickable(this.plot, page, (by) => this.move(by));
-    for (const type of ["pointerleave", "blur"]) canvas.addEventListener(type, () => this.point(null));
+    for (const type of ["pointerleave", "blur"])
+      canvas.addEventListener(type, () => this.point(null));
     canvas.addEventListener("pointerdown", (event) => this.startZoom(event));
-    canvas.addEventListener("keydown", keyListener({ "+": () => this.zoomIn(), "-": () => onRange() }));
+    canvas.addEventListener("keydown",
+      keyListener({ "+": () => this.zoomIn(), "-": () => onRange() }));
   }
 
-  // `along` has the horizontal axis's `title`, `isTime`, and the `range` to show, if not all. With no
-  // lines, the first of `remarks` takes the place of the chart.
+  // `along` has the horizontal axis's `title`, `isTime`, and the `range` to show, if not all. With
+  // no lines, the first of `remarks` takes the place of the chart.
   show(lines, { along, switches, goal, remarks }) {
     this.lines = lines;
     this.along = along;
@@ -50,46 +53,52 @@ class CurveChart {
     this.x = this.horizontalAxis();
     this.y = this.verticalAxis(switches, goal);
     this.findMarks();
-    refill(this.remarks, [...this.describeMarks(), ...remarks].map((t) => el("span", {}, withCode(t))));
-    this.plot.show(this.x, this.y, lines.map((line) => this.datasetOf(line)));
+    refill(this.remarks,
+      [...this.describeMarks(), ...remarks].map((text) => el("span", {}, withCode(text))));
+    const coloured = lines.filter(({ colour }) => colour);
+    this.plot.show(this.x, this.y, coloured.map((line) => this.datasetOf(line)));
   }
 
   horizontalAxis() {
     const { title, isTime, range } = this.along;
-    const { min, max } = range ?? extent(this.fitted.flatMap(({ points }) => [points[0].x, points.at(-1).x]));
+    const { min, max } =
+      range ?? extent(this.fitted.flatMap(({ points }) => [points[0].x, points.at(-1).x]));
     const isWhole = this.fitted.every(({ points }) => points.every(({ x }) => Number.isInteger(x)));
     const ends = min < max ? { min, max } : { min: isTime ? 0 : min - 1, max: max + 1 };
-    const marks = isTime ? { ticks: timeTicks, label: formatDuration } : isWhole && { ticks: wholeTicks };
+    const marks = isTime ? { ticks: timeTicks, label: formatDuration }
+      : isWhole && { ticks: wholeTicks };
     return { ...ends, ...marks, title, hidesGrid: true };
   }
 
   verticalAxis(switches, goal) {
     const inView = (points) =>
       points.filter(({ x, y }) => Number.isFinite(y) && !sideOf(this.x, x)).map(({ y }) => y);
-    const curves = this.fitted.flatMap((line) => line.sources.map(inView)).filter((c) => c.length > 0);
+    const curves = this.fitted.flatMap(({ sources }) => sources.map(inView))
+      .filter((values) => values.length > 0);
     const all = curves.flat();
-    const limit = explosionLimit(curves.map(usualSize), curves[0]?.at(-1), extent(all).min >= 0);
+    const sizes = curves.map(usualSize);
+    const isPositive = extent(all).min >= 0;
+    const mayGrow = goal !== "minimize" || !isPositive;
+    const limit = explosionLimit(sizes, mayGrow ? curves[0]?.at(-1) : 0, isPositive);
 
     // What an exploding curve passes on its way up must not stretch the axis either.
     const peaks = curves.map(extent).map(({ min, max }) => Math.max(-min, max));
     const calm = peaks.filter((peak) => peak <= limit);
-    const reach = Math.max(extent(calm).max, ...curves.map(usualSize).filter((size) => size <= limit));
+    const reach = Math.max(extent(calm).max, ...sizes.filter((size) => size <= limit));
     return switches.axisFor(all, { limit: calm.length > 0 ? reach : limit, goal });
   }
 
-  datasetOf({ points, colour, dash, isFitted }) {
+  datasetOf({ points, colour, dash }) {
     const data = points.map(({ x, y }) => ({ x, y: drawable(this.y, y) }));
     const isAlone = (i) => isNaN(data[i - 1]?.y) && isNaN(data[i + 1]?.y);
     const hasDots = data.some((_, i) => isAlone(i));
-    const shade = colour ?? theme.get(isFitted ? "dimmed" : "border");
     return {
       data,
-      borderColor: shade,
-      backgroundColor: shade,
-      borderWidth: colour ? 1.6 : 1,
+      borderColor: colour,
+      backgroundColor: colour,
+      borderWidth: 1.6,
       borderDash: dash ?? [],
-      pointRadius: hasDots ? data.map((_, i) => (isAlone(i) ? (colour ? 3 : 1.5) : 0)) : 0,
-      order: colour ? 0 : 1,
+      pointRadius: hasDots ? data.map((_, i) => (isAlone(i) ? 3 : 0)) : 0,
     };
   }
 
@@ -108,11 +117,21 @@ class CurveChart {
         for (const side of this.y.isZoomed ? [] : [1, -1]) {
           const isOff = ({ y }) => Number.isFinite(y) && sideOf(this.y, y) === side;
           const farther = (a, b) => (side * b.y > side * a.y ? b : a);
-          for (const stretch of stretchesOf(points, isOff))
-            this.peaks.push({ line, label, side, from: stretch[0].x, ...stretch.reduce(farther) });
+          for (const stretch of stretchesOf(points, isOff)) {
+            const from = this.exitOf(points[points.indexOf(stretch[0]) - 1], stretch[0]);
+            this.peaks.push({ line, label, side, from, y: stretch.reduce(farther).y });
+          }
         }
       });
     }
+  }
+
+  // Returns the x at which a line leaves the chart on its way to a point that is off the scale.
+  exitOf(from, to) {
+    const { min, max, isLog } = this.y;
+    const [start, edge, end] = [from?.y, clamp(to.y, min, max), to.y]
+      .map((y) => (isLog ? Math.log(drawable(this.y, y)) : drawable(this.y, y)));
+    return Number.isNaN(start) ? to.x : from.x + ((to.x - from.x) * (edge - start)) / (end - start);
   }
 
   describeMarks() {
@@ -127,9 +146,10 @@ class CurveChart {
       `${this.formatPlace(from)}${to > from ? `–${this.formatX(to)}` : ""}`;
     const farthest = (peaks) => peaks.reduce((a, b) => (Math.abs(b.y) > Math.abs(a.y) ? b : a));
     return [
-      ...list(this.peaks, "▲ Off the scale:", (peaks) => `reaches ${formatRoughly(farthest(peaks).y)}`),
+      ...list(this.peaks, "▲ Off the scale:", (peaks) =>
+        `reaches ${formatRoughly(farthest(peaks).y)}`),
       ...list(this.gaps, "×", ([first, ...rest]) =>
-        `is ${first.text} at ${when(first)}${rest.length ? ` and ${countOf(rest.length, "more time")}` : ""}`),
+        joinWords([`is ${first.text} at ${when(first)}`, rest.length > 0 && "and again later"])),
     ];
   }
 
@@ -162,15 +182,23 @@ class CurveChart {
 
   paintBehind(context, x, y) {
     clipTo(context, x, y);
+    context.lineWidth = 1;
+    for (const { points, isFitted } of this.lines.filter((line) => !line.colour)) {
+      context.fillStyle = context.strokeStyle = theme.get(isFitted ? "dimmed" : "border");
+      this.stroke(context, points);
+      if (points.length > 1 || !Number.isFinite(points[0].y)) continue;
+      circleAround(context, this.pixelsOf(points[0]), 2);
+      context.fill();
+    }
     for (const { points, raw, colour, sources } of this.lines.filter((line) => line.colour)) {
       context.fillStyle = context.strokeStyle = colour;
       context.globalAlpha = 0.16;
-      for (const stretch of sources.length > 1 ? stretchesOf(points, ({ count }) => count > 0) : []) {
+      const bands = sources.length > 1 ? stretchesOf(points, ({ count }) => count > 0) : [];
+      for (const stretch of bands) {
         const upper = this.pathOf(stretch, ({ high }) => high);
         context.fill(this.pathOf(stretch.reverse(), ({ low }) => low, upper));
       }
       context.globalAlpha = 0.25;
-      context.lineWidth = 1;
       for (const source of raw ? sources : []) this.stroke(context, source);
     }
   }
@@ -181,7 +209,8 @@ class CurveChart {
     context.save();
     clipTo(context, x, y);
     for (const line of this.lines) {
-      if (this.lines.length === 1 || !line.tasks.some(({ id }) => selection.isFocused(id))) continue;
+      const isFocused = line.tasks.some(({ id }) => selection.isFocused(id));
+      if (!isFocused || this.lines.length === 1) continue;
       context.strokeStyle = line.colour ?? theme.get("text");
       context.lineWidth = 2.8;
       context.setLineDash(line.dash ?? []);
@@ -196,8 +225,7 @@ class CurveChart {
     for (const { points, colour, tasks } of this.fitted) {
       const isPaused = tasks.some(({ state }) => state === "paused");
       if (!isPaused || sideOf(this.x, points.at(-1).x)) continue;
-      const { left, top } = this.pixelsOf(points.at(-1));
-      paintPaused(context, left, top, 4, colour ?? theme.get("faint"));
+      paintPaused(context, this.pixelsOf(points.at(-1)), 4, colour ?? theme.get("faint"));
     }
     this.paintCursor(context, y);
   }
@@ -228,10 +256,8 @@ class CurveChart {
     context.fillStyle = theme.get("faint");
     context.fillRect(Math.round(this.pixelsOf({ x: this.cursor.x }).left), y.top, 1, y.height);
     for (const { line, point } of readings.filter((each) => Number.isFinite(each.point.y))) {
-      const { left, top } = this.pixelsOf(point);
       context.fillStyle = line.colour ?? theme.get("text");
-      context.beginPath();
-      context.arc(left, top, 3.5, 0, 2 * Math.PI);
+      circleAround(context, this.pixelsOf(point), 3.5);
       context.fill();
     }
   }
@@ -264,14 +290,25 @@ class CurveChart {
     const spell = (value) => (Number.isFinite(value) ? format(value) : spellValue(value));
     const facts = readings.map(({ line: { colour, label, metric }, point, raw, isPointed }) => [
       el(isPointed ? "b.key" : "span.key", {},
-        el("i", { style: { background: colour ?? theme.get("text") } }), joinWords([label, metric])),
+        el("i", { style: { color: colour ?? theme.get("text") } }), joinWords([label, metric])),
       [spell(point.y), el("small", {}, joinWithDots([
         point.count > 1 && `${spell(point.low)} to ${spell(point.high)} in ${point.count}`,
         raw && `raw ${spell(raw.y)}`,
         Math.abs(this.pixelsOf(point).left - here.left) > 2 && `at ${this.formatX(point.x)}`,
       ]))],
     ]);
-    return { task: line.tasks[0], heading: capitalised(this.formatPlace(at.x)), facts, ...here };
+    const heading = capitalised(this.formatPlace(at.x));
+    return { task: line.tasks[0], heading, facts: [...facts, ...this.introduce(line)], ...here };
+  }
+
+  // Returns the tooltip's last fact, which says whose line is pointed at.
+  introduce({ label, tasks: [task] }) {
+    const { run } = this.page;
+    const params = [...task.params].slice(0, MAX_TOOLTIP_PARAMS)
+      .map(([name, value]) => `${name}=${clip(run.formatParam(name, value), 24)}`);
+    const item = task.itemLabel && clip(task.itemLabel, 60);
+    const about = joinWithDots([`${label} ${task.shownState}`, item, ...params]);
+    return this.lines.length > 1 ? [[el("span.whose", {}, about), ""]] : [];
   }
 
   pick({ offsetX, offsetY }) {
@@ -302,7 +339,7 @@ class CurveChart {
   move({ across, up }) {
     if (this.lines.length === 0) return null;
     const { lines, pointedLine } = this;
-    const line = pointedLine ? lines.at((lines.indexOf(pointedLine) - up) % lines.length) : lines[0];
+    const line = lines.at(pointedLine ? (lines.indexOf(pointedLine) - up) % lines.length : 0);
     const inView = line.points.filter(({ x }) => !sideOf(this.x, x));
     const points = inView.length > 0 ? inView : line.points;
     let i = this.cursor ? nearestIndex(points, this.cursor.x) : -1;
@@ -315,7 +352,8 @@ class CurveChart {
 
   zoomTo(min, max) {
     const digits = clamp(Math.ceil(Math.log10(Math.abs(max) / (max - min))) + 3, 3, 15);
-    if (min < max) this.onRange([this.along.title, ...[min, max].map((end) => Number(end.toPrecision(digits)))]);
+    const round = (end) => Number(end.toPrecision(digits));
+    if (min < max) this.onRange([this.along.title, round(min), round(max)]);
   }
 
   zoomIn() {
@@ -343,21 +381,3 @@ class CurveChart {
 
 const spellValue = (value) => (Number.isNaN(value) ? "NaN" : value > 0 ? "∞" : "-∞");
 const joinWords = (words) => words.filter(Boolean).join(" ");
-
-// durationTicks() has no steps below a tenth of a second.
-const timeTicks = (min, max, count) => (max - min < 1 ? linearTicks : durationTicks)(min, max, count);
-
-function clipTo(context, x, y) {
-  context.beginPath();
-  context.rect(x.left, y.top, x.width, y.height);
-  context.clip();
-}
-
-// A paused task is a hollow dot in every chart.
-function paintPaused(context, left, top, radius, colour) {
-  Object.assign(context, { fillStyle: theme.get("card"), strokeStyle: colour, lineWidth: 1.6 });
-  context.beginPath();
-  context.arc(left, top, radius, 0, 2 * Math.PI);
-  context.fill();
-  context.stroke();
-}

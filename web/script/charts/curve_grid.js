@@ -29,10 +29,7 @@ class CurveGrid {
     this.onDrawn = onDrawn;
     this.rangeName = `${prefix}range`;
     this.switches = new AxisSwitches(page, prefix);
-    const onclick = () => {
-      this.element.querySelector("canvas")?.focus({ preventScroll: true });
-      page.selection.set(this.rangeName, null);
-    };
+    const onclick = () => page.selection.set(this.rangeName, null);
     this.reset = el("button.chip", { hidden: true, onclick }, "Reset range");
     this.tools = [this.reset, ...this.switches.elements];
   }
@@ -47,6 +44,7 @@ class CurveGrid {
   // One plan is fetched at a time, and then the newest.
   async show(plan) {
     this.plan = plan;
+    this.reset.hidden = !this.range;
     if (this.element.ariaBusy === "true") return;
     this.element.ariaBusy = "true";
     try {
@@ -94,13 +92,13 @@ class CurveGrid {
     }
     this.charts = new Map([...shown].map(([title, { chart }]) => [title, chart]));
     [...this.charts.values()].forEach(({ element }, i) => {
-      if (this.element.children[i] !== element) this.element.insertBefore(element, this.element.children[i]);
+      const present = this.element.children[i];
+      if (present !== element) this.element.insertBefore(element, present);
     });
     this.onDrawn(plan, [...shown.values()].flatMap(({ lines }) => lines));
     for (const { chart, lines, ...options } of shown.values())
       chart.show(lines, { ...options, switches: this.switches });
     this.switches.show([...this.charts.values()].filter((c) => c.lines.length > 0).map((c) => c.y));
-    this.reset.hidden = !this.range;
   }
 
   repaintFocus() {
@@ -111,12 +109,13 @@ class CurveGrid {
   // along the steps of the `guide`, which is the one that is reported most often.
   horizontalAxis(names, groups) {
     const { run, selection, curves } = this.page;
-    const { key, title } = HORIZONTAL_AXES.find((each) => each.key === selection.setting("curves.over")) ??
-      HORIZONTAL_AXES[0];
+    const over = selection.setting("curves.over");
+    const { key, title } = HORIZONTAL_AXES.find((each) => each.key === over) ?? HORIZONTAL_AXES[0];
     const reports = (name) =>
       extent(groups.flatMap(({ tasks }) => tasks.map((t) => curves.get(name, t).reports ?? 0))).max;
     const guide = names.reduce((a, b) => (reports(b) > reports(a) ? b : a));
-    const along = { key, guide, isTime: key !== "step", title: title ?? curves.about(guide).step ?? run.stepName };
+    const step = curves.about(guide).step ?? run.stepName;
+    const along = { key, guide, isTime: key !== "step", title: title ?? step };
     return { ...along, range: this.range?.title === along.title ? this.range : undefined };
   }
 
@@ -126,11 +125,15 @@ class CurveGrid {
     const curve = curves.get(name, task);
     if (isTime) {
       if (!curve.times_ms?.every(Boolean)) return undefined;
-      const [times, attempts] = [curve.times_ms.map((ms) => run.since(ms)), run.attemptsOf(task.id)];
-      return key === "clock" ? times : times.map((time) => runningTime(attempts, time));
+      const attempts = run.attemptsOf(task.id);
+      const times = curve.times_ms.map((ms) => run.since(ms));
+      if (key === "clock") return spreadTimes(times, attempts[0]?.start ?? times[0]);
+      if (attempts.length === 0) return undefined;
+      return spreadTimes(times.map((time) => runningTime(attempts, time)), 0);
     }
     const { step } = curves.about(name);
-    if (name === guide || (step === curves.about(guide).step && step !== "report")) return curve.steps;
+    const countsAlike = step === curves.about(guide).step && step !== "report";
+    if (name === guide || countsAlike) return curve.steps;
     if (curves.about(guide).step === "step" && curve.script_steps) return curve.script_steps;
     const other = curves.get(guide, task);
     return curve.rows && other.rows?.length > 0 ? stepsAlong(curve, other) : undefined;
@@ -148,10 +151,11 @@ class CurveGrid {
   linesOf({ tasks, ...group }, names, along, widths) {
     return (group.colour ? names : names.slice(0, 1)).flatMap((name, i) => {
       const parts = tasks
-        .map((task) => ({ task, xs: this.placesOf(name, task, along), curve: this.page.curves.get(name, task) }))
+        .map((task) => ({ task, xs: this.placesOf(name, task, along) }))
         .filter(({ xs }) => xs?.length > 0);
       if (parts.length === 0) return [];
-      const pointsOf = (read) => parts.map(({ xs, curve }) => read(curve).map((y, j) => ({ x: xs[j], y })));
+      const pointsOf = (read) => parts.map(({ task, xs }) =>
+        read(this.page.curves.get(name, task)).map((y, j) => ({ x: xs[j], y })));
       const join = (curves) => (curves.length > 1 ? meanOf(curves) : curves[0]);
       const sources = pointsOf(({ values }) => values);
       return {
@@ -169,23 +173,31 @@ class CurveGrid {
   remarksOn(names, groups, along, lines) {
     const { run, selection, curves } = this.page;
     const fitted = groups.filter(({ isFitted }) => isFitted).flatMap(({ tasks }) => tasks);
-    const list = (tasks) => clip(formatNumbers(tasks.map(({ id }) => id).sort((a, b) => a - b)), 60);
-    const whose = (tasks) => `${run.noun}${tasks.length > 1 ? "s" : ""} ${list(tasks)}`;
+    const whose = (tasks) => {
+      const ids = tasks.map(({ id }) => id).sort((a, b) => a - b);
+      return `${run.noun}${ids.length > 1 ? "s" : ""} ${clip(formatNumbers(ids), 60)}`;
+    };
     const [troubles, silences] = [[], []];
     for (const name of names) {
-      const lacking = fitted.filter((task) => curves.get(name, task).isLacking);
-      const silent = fitted.filter((t) => !lacking.includes(t) && curves.get(name, t).steps.length === 0);
-      const unplaced = fitted.filter((t) => curves.get(name, t).steps.length > 0 && !this.placesOf(name, t, along));
+      const [lacking, silent, unplaced] = [[], [], []];
+      for (const task of fitted) {
+        const { isLacking, steps } = curves.get(name, task);
+        if (isLacking) lacking.push(task);
+        else if (steps.length === 0) silent.push(task);
+        else if (!this.placesOf(name, task, along)) unplaced.push(task);
+      }
       const { error } = curves.about(name);
-      if (error) troubles.push(error.includes("--line") ? `For \`drover curves\`, ${error}` : capitalised(error));
+      const command = `\`drover curves ${run.name}\``;
+      if (error) troubles.push(error.includes("--line") ? `For ${command}, ${error}` : error);
       if (lacking.length > 0)
-        troubles.push(`This report lacks ${name} of ${whose(lacking)}; \`drover curves ${run.name}\` has it.`);
+        troubles.push(`This report lacks ${name} of ${whose(lacking)}; ${command} has it.`);
       if (unplaced.length > 0)
         troubles.push(`${name} of ${whose(unplaced)} cannot be shown over ${along.title}.`);
       if (selection.chosen.size > 0 && silent.length > 0)
         silences.push(`There is no ${name} from ${whose(silent)}.`);
     }
-    const none = `No ${selection.isFiltered ? "matching " : ""}${run.noun} has reported ${names.join(" or ")}.`;
-    return { texts: [...troubles, ...silences, ...(lines.length ? [] : [none])], hasTrouble: troubles.length > 0 };
+    const which = `${selection.isFiltered ? "matching " : ""}${run.noun}`;
+    if (lines.length === 0) silences.push(`No ${which} has reported ${names.join(" or ")}.`);
+    return { texts: [...troubles, ...silences], hasTrouble: troubles.length > 0 };
   }
 }

@@ -31,6 +31,19 @@ function runningTime(attempts, time) {
   return attempts.reduce((sum, attempt, i) => sum + part(attempt, i), 0);
 }
 
+// Buffered reports arrive together, though they were made since the ones before. This spreads them
+// over that time, or since `start`.
+function spreadTimes(times, start) {
+  const spread = [];
+  for (let first = 0, end = 0; first < times.length; first = end) {
+    while (times[end] === times[first]) end++;
+    const from = Math.min(times[first - 1] ?? start, times[first]);
+    for (let left = end - first - 1; left >= 0; left--)
+      spread.push(times[first] - ((times[first] - from) * left) / (end - first));
+  }
+  return spread;
+}
+
 function nearestIndex(points, x) {
   const after = Math.min(countWhile(points, (point) => point.x < x), points.length - 1);
   return after > 0 && x - points[after - 1].x < points[after].x - x ? after - 1 : after;
@@ -47,7 +60,7 @@ function valueAt(points, x) {
 // Returns the mean of several curves. Each point also has the `low` and the `high` value, and the
 // `count` of the curves that have a finite value there.
 function meanOf(curves) {
-  const xs = [...new Set(curves.flatMap((points) => points.map(({ x }) => x)))].sort((a, b) => a - b);
+  const xs = [...new Set(curves.flat().map(({ x }) => x))].sort((a, b) => a - b);
   return xs.map((x) => {
     const values = curves.map((points) => valueAt(points, x)).filter(Number.isFinite);
     const { min, max } = extent(values);
@@ -68,8 +81,9 @@ function stretchesOf(points, test) {
   return stretches;
 }
 
-// Returns the size that a curve has when nothing has gone wrong. A loss is usually largest at first.
+// Returns the size that a curve has when nothing has gone wrong. A loss is largest at first, and
+// may spend most of its steps exploded.
 function usualSize(values) {
   const sizes = Float64Array.from(values).map(Math.abs).sort();
-  return Math.max(Math.abs(values[0]), sizes[(sizes.length - 1) >> 1]);
+  return Math.max(Math.abs(values[0]), sizes[(sizes.length - 1) >> 2]);
 }

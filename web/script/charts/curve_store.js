@@ -32,8 +32,8 @@ class CurveStore {
     return this.about(name).curves.get(task.id) ?? { steps: [], values: [] };
   }
 
-  // Fetches the curves that are missing, stale or thinned to fewer points. A Task object is replaced
-  // whenever it may have changed, which makes its curves stale.
+  // Fetches the curves that are missing, stale or thinned to fewer points. A Task object is
+  // replaced whenever it may have changed, which makes its curves stale.
   async fetch(name, tasks, points) {
     const about = this.about(name);
     const isFresh = (task) => {
@@ -41,12 +41,13 @@ class CurveStore {
       return curve?.of === task && (curve.points >= points || !curve.means);
     };
     const metric = name === this.run.status.metric?.name ? undefined : name;
+    about.error = undefined;
     try {
       for (let rest = tasks.filter((task) => !isFresh(task)); rest.length > 0; ) {
-        const request = { tasks: rest.map(({ id }) => id), metric, points, detail: true, align: true };
+        const request = { metric, points, detail: true, align: true, tasks: rest.map((t) => t.id) };
         const { curves = [], step } = await this.run.ask("curves", request);
         if (curves.length === 0) break;
-        Object.assign(about, { step, error: undefined });
+        about.step = step;
         curves.forEach((curve, i) => this.add(about.curves, rest[i], curve, points));
         rest = rest.slice(curves.length);
       }

@@ -1,12 +1,11 @@
 // A chart with a dot for each task, coloured by its rank. Tasks that do not match the filters are
 // grey, paused ones are hollow, and those beyond an axis are arrows at its end.
 //
-// A dot has `x`, `y`, a `task` and perhaps `facts`. The mean of repeats also has all its `tasks`,
+// dotOf() makes a dot. The mean of repeats also has all its `tasks`,
 // and `xSpread` and `ySpread`, each with a `min` and a `max`.
 
 // With more dots than this, they are small squares, which are much quicker to draw.
 const MAX_ROUND_DOTS = 1000;
-const MAX_DIMMED_DOTS = 2000;
 const MAX_LABELLED_DOTS = 12;
 const DOT_HIT_RADIUS = 20;
 
@@ -23,23 +22,32 @@ class DotChart {
     makeKeyboardPickable(this.plot, page, (by) => this.move(by));
   }
 
-  // The axes and the lines are as for Plot.
-  show(dots, x, y, lines) {
-    Object.assign(this, { dots, x, y, placedFor: null });
+  // The axes and the lines are as for Plot. `describeDot` gives the first facts of a dot's tooltip.
+  show(dots, x, y, lines, describeDot = () => []) {
+    const isZoomed = x.isZoomed || y.isZoomed;
+    Object.assign(this, { dots, x, y, isZoomed, describeDot, placedFor: null });
     this.plot.show(x, y, lines);
-    const matching = dots.filter(isMatchingDot);
-    const offScale = matching.filter((dot) => dot.isOff && !y.isZoomed && !x.isZoomed).length;
-    const has = (test) => matching.some(test);
+    let [hasFront, hasPaused, hasRepeats, offScale] = [false, false, false, 0];
+    for (const dot of dots.filter(isMatchingDot)) {
+      hasFront ||= dot.task.isOnFront;
+      hasPaused ||= dot.task.state === "paused";
+      hasRepeats ||= dot.tasks !== null;
+      offScale += dot.isOff;
+    }
     const key = (mark, text) => el("span.key", {}, mark, text);
     refill(this.legend,
-      has((dot) => dot.task.isOnFront) && key(el("i.ringed"), "Pareto front"),
-      has((dot) => dot.task.state === "paused") && key(el("i.hollow"), "paused"),
-      has((dot) => dot.tasks?.length > 1) && key("┼ ", "mean and range of repeats"),
-      offScale > 0 && key("▲ ", `${formatCount(offScale)} off the scale`));
+      hasFront && key(el("i.ringed"), "Pareto front"),
+      hasPaused && key(el("i.hollow"), "paused"),
+      hasRepeats && key("┼ ", "mean and range of repeats"),
+      offScale > 0 && !isZoomed && key("▲ ", `${formatCount(offScale)} off the scale`));
+  }
+
+  get isCrowded() {
+    return this.dots.length > MAX_ROUND_DOTS;
   }
 
   get radius() {
-    return this.dots.length > MAX_ROUND_DOTS ? 1.5 : this.dots.length > 150 ? 2.5 : 4;
+    return this.isCrowded ? 1.5 : this.dots.length > 150 ? 2.5 : 4;
   }
 
   // Gives each dot its pixels, which change only with the axes or the size of the chart.
@@ -48,9 +56,7 @@ class DotChart {
     if (area === this.placedFor) return;
     this.placedFor = area;
     for (const dot of this.dots) {
-      dot.across = sideOf(this.x, dot.x);
-      dot.up = sideOf(this.y, dot.y);
-      dot.isOff = dot.across !== 0 || dot.up !== 0;
+      dot.isOff = sideOf(this.x, dot.x) !== 0 || sideOf(this.y, dot.y) !== 0;
       dot.left = x.getPixelForValue(clamp(dot.x, x.min, x.max));
       dot.top = y.getPixelForValue(clamp(dot.y, y.min, y.max));
     }
@@ -59,35 +65,58 @@ class DotChart {
   paint(context, x, y) {
     this.place(x, y);
     const { radius } = this;
-    const isZoomed = this.x.isZoomed || this.y.isZoomed;
-    const [others, matching, special] = [new ShapesByColour(), new ShapesByColour(), []];
-    const dimmed = [];
+    const [matching, special, dimmed] = [new ShapesByColour(), [], []];
     for (const dot of this.dots) {
-      if (!isMatchingDot(dot)) dot.isOff || dimmed.push(dot);
-      else if (dot.isOff) isZoomed || special.push(dot);
-      else if (dot.task.isOnFront || dot.task.state === "paused") special.push(dot);
-      else matching.add(colourOf(dot.task), dot);
+      const { task, isOff } = dot;
+      const isMatch = isMatchingDot(dot);
+      if (isOff && (!isMatch || this.isZoomed)) continue;
+      if (!isMatch) dimmed.push(dot);
+      else if (isOff || task.isOnFront || task.state === "paused") special.push(dot);
+      else matching.add(colourOf(task), dot);
     }
-    for (const dot of sampleOf(dimmed, MAX_DIMMED_DOTS)) others.add(theme.get("dimmed"), dot);
-    if (this.dots.length <= MAX_ROUND_DOTS) this.paintSpreads(context, x, y);
+    const layers = [[theme.get("dimmed"), dimmed],
+      ...[...matching.groups].sort(([, [a]], [, [b]]) => rankOf(a) - rankOf(b))];
+    if (this.isCrowded) this.paintCrowd(context, layers);
+    else this.paintRound(context, layers, x, y);
+    for (const dot of special) this.paintSpecial(context, dot, Math.max(radius, 2.5));
+  }
 
-    // The best tasks come first, and are painted last.
-    matching.groups = new Map([...matching.groups].reverse());
-    for (const shapes of [others, matching]) {
-      shapes.paint(context, (dot) => {
-        if (radius < 2) return context.fillRect(Math.round(dot.left) - 1, Math.round(dot.top) - 1, 2, 2);
-        circleAround(context, dot, radius);
+  paintRound(context, layers, x, y) {
+    this.paintSpreads(context, x, y);
+    for (const [colour, dots] of layers) {
+      context.fillStyle = colour;
+      for (const dot of dots) {
+        circleAround(context, dot, this.radius);
         context.fill();
-      });
+      }
     }
-    for (const dot of special.reverse()) this.paintSpecial(context, dot, Math.max(radius, 2.5));
+  }
+
+  // Setting pixels takes a fraction of the time that thousands of shapes would.
+  paintCrowd(context, layers) {
+    const [width, height] = [this.plot.chart.width, this.plot.chart.height].map(Math.ceil);
+    if (!(width > 0 && height > 0)) return;
+    const image = new ImageData(width, height);
+    const pixels = new Uint32Array(image.data.buffer);
+    for (const [colour, dots] of layers) {
+      const { r, g, b } = Chart.helpers.color(colour).rgb;
+      const [pixel] = new Uint32Array(Uint8Array.of(r, g, b, 255).buffer);
+      for (const { left, top } of dots) {
+        const at = Math.round(top) * width + Math.round(left);
+        pixels[at] = pixels[at - 1] = pixels[at - width] = pixels[at - width - 1] = pixel;
+      }
+    }
+    const sheet = new OffscreenCanvas(width, height);
+    sheet.getContext("2d").putImageData(image, 0, 0);
+    context.imageSmoothingEnabled = false;
+    context.drawImage(sheet, 0, 0);
   }
 
   paintSpreads(context, x, y) {
     context.save();
     clipTo(context, x, y);
     context.globalAlpha = 0.55;
-    for (const dot of this.dots.filter((each) => each.tasks?.length > 1 && isMatchingDot(each))) {
+    for (const dot of this.dots.filter((each) => each.tasks && isMatchingDot(each))) {
       const ends = (scale, { min, max }) =>
         [min, max].map((end) => scale.getPixelForValue(clamp(end, scale.min, scale.max)));
       const [[left, right], [bottom, top]] = [ends(x, dot.xSpread), ends(y, dot.ySpread)];
@@ -101,8 +130,9 @@ class DotChart {
   paintSpecial(context, dot, radius) {
     const { task, left, top } = dot;
     context.fillStyle = colourOf(task);
-    if (dot.isOff) return paintArrow(context, left, top, dot.across, dot.up);
-    if (task.state === "paused") paintPaused(context, left, top, radius - 0.3, colourOf(task));
+    if (dot.isOff)
+      return paintArrow(context, left, top, sideOf(this.x, dot.x), sideOf(this.y, dot.y));
+    if (task.state === "paused") paintPaused(context, dot, radius - 0.3, colourOf(task));
     else {
       circleAround(context, dot, radius);
       context.fill();
@@ -115,10 +145,11 @@ class DotChart {
 
   paintFocus(context) {
     const { selection, colours } = this.page;
-    if (selection.chosen.size === 0 && selection.opened === null && selection.hovered === null) return;
+    if (selection.chosen.size === 0 && (selection.opened ?? selection.hovered) === null) return;
     colours.assign();
     const compared = new Set(colours.compared.map(({ id }) => id));
-    const idIn = (dot, test) => (dot.tasks ? dot.tasks.find(({ id }) => test(id))?.id : test(dot.id) && dot.id);
+    const idIn = ({ id, tasks }, test) =>
+      (tasks ? tasks.find((task) => test(task.id))?.id : test(id) && id);
     const [isCompared, isFocused] = [(id) => compared.has(id), (id) => selection.isFocused(id)];
     for (const dot of this.dots) {
       const [chosen, focused] = [idIn(dot, isCompared), idIn(dot, isFocused)];
@@ -127,22 +158,23 @@ class DotChart {
       context.lineWidth = 2;
       circleAround(context, dot, this.radius + 4);
       context.stroke();
-      const side = dot.left > this.plot.chart.width - 70 ? -1 : 1;
+      const { left, top } = dot;
+      const side = left > this.plot.chart.width - 70 ? -1 : 1;
       if (chosen && compared.size <= MAX_LABELLED_DOTS)
-        paintLabel(context, `#${chosen}`, dot.left + side * this.radius, Math.max(dot.top, 8), side);
+        paintLabel(context, `#${chosen}`, left + side * this.radius, Math.max(top, 8), side);
     }
   }
 
   describe(dot) {
     const { run } = this.page;
-    const own = dot.facts?.() ?? [];
+    const own = this.describeDot(dot);
     const isNew = ([name]) => !own.some(([other]) => other === name);
-    return { task: dot.task, left: dot.left, top: dot.top, facts: [...own, ...factsOf(run, dot.task).filter(isNew)] };
+    const { task, left, top } = dot;
+    return { task, left, top, facts: [...own, ...factsOf(run, task).filter(isNew)] };
   }
 
   get reachable() {
-    const isZoomed = this.x.isZoomed || this.y.isZoomed;
-    return this.dots.filter((dot) => isMatchingDot(dot) && !(dot.isOff && isZoomed));
+    return this.dots.filter((dot) => isMatchingDot(dot) && !(dot.isOff && this.isZoomed));
   }
 
   pick({ offsetX, offsetY }) {
@@ -160,7 +192,7 @@ class DotChart {
     const dots = this.reachable;
     if (dots.length === 0) return null;
     const current = dots.find(({ id }) => id === this.cursor);
-    let dot = dots[0];
+    let dot = dots.reduce((a, b) => (rankOf(b) > rankOf(a) ? b : a));
     if (current || !Number.isFinite(across)) {
       dots.sort((a, b) => (up ? b.top - a.top : a.left - b.left) || a.id - b.id);
       dot = dots[clamp(dots.indexOf(current) + (up || across), 0, dots.length - 1)];
@@ -170,13 +202,10 @@ class DotChart {
   }
 }
 
-// sampleOf() needs the `id`.
-const dotOf = (task, x, y) =>
-  ({ id: task.id, task, x, y, left: 0.5, top: 0.5, across: 0, up: 0, isOff: false });
+// Every member is there from the start, which keeps thousands of dots quick.
+const dotOf = (task, x, y, index = 0) =>
+  ({ id: task.id, task, tasks: null, index, x, y, left: NaN, top: NaN, isOff: false });
 
-const isMatchingDot = ({ task, tasks }) => (tasks ? tasks.some((each) => each.isMatch) : task.isMatch);
+const rankOf = ({ task }) => (task.hasValue ? task.percentile : -1);
 
-function circleAround(context, { left, top }, radius) {
-  context.beginPath();
-  context.arc(left, top, radius, 0, 2 * Math.PI);
-}
+const isMatchingDot = ({ task, tasks }) => tasks?.some((each) => each.isMatch) ?? task.isMatch;

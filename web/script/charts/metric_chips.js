@@ -2,6 +2,7 @@
 // finds the others by name.
 
 const MAX_METRIC_CHIPS = 10;
+const MAX_SHOWN_METRICS = 12;
 
 class MetricChips {
   constructor({ selection }, name) {
@@ -10,22 +11,25 @@ class MetricChips {
     this.chips = el("div.chips");
     const oninput = () => this.show(this.names, this.usual);
     this.search = el("input.chip", { type: "search", "aria-label": "Find a metric", oninput });
-    this.element = el("div.metrics", { role: "group", "aria-label": "Metrics" }, this.search, this.chips);
+    this.element =
+      el("div.metrics", { role: "group", "aria-label": "Metrics" }, this.search, this.chips);
   }
 
   // Returns the names to show, which are the `usual` ones until the user chooses.
   show(names, usual) {
-    const chosen = [...new Set(this.selection.settingList(this.name))].filter((n) => names.includes(n));
+    const chosen = [...new Set(this.selection.settingList(this.name))]
+      .filter((name) => names.includes(name)).slice(-MAX_SHOWN_METRICS);
     Object.assign(this, { names, usual, isChosen: chosen.length > 0 });
     this.shown = this.isChosen ? chosen : usual;
     const text = this.search.value.trim().toLowerCase();
-    const found = names.filter((name) => name.toLowerCase().includes(text)).slice(0, MAX_METRIC_CHIPS);
+    const found = names.filter((name) => name.toLowerCase().includes(text));
+    const offered = new Set([...found.slice(0, MAX_METRIC_CHIPS), ...this.shown]);
     const chip = (name) => el("button.chip", {
       "aria-pressed": this.shown.includes(name),
       "data-key": name,
       onclick: () => this.toggle(name),
     }, clip(name, 40));
-    refill(this.chips, names.filter((name) => found.includes(name) || this.shown.includes(name)).map(chip));
+    refill(this.chips, names.filter((name) => offered.has(name)).map(chip));
     this.search.hidden = names.length <= MAX_METRIC_CHIPS;
     this.search.placeholder = `Find among ${names.length} metrics`;
     this.element.hidden = names.length < 2;

@@ -13,7 +13,11 @@ function quantitiesOf(run) {
   const isOther = (name) => name !== run.stepName && !COUNTER_NAME.test(name);
   const isPlain = (name) => name !== metric?.name && !measureNames.includes(name);
   const result = (key, name, read, goal) => ({ key, name, read, goal, group: "Results" });
-  const from = (field, name) => (task) => (task[field].has(name) ? task[field].get(name) ?? NaN : undefined);
+  const from = (field, name) => (task) => {
+    const value = task[field].get(name);
+    return value === null ? NaN : value;
+  };
+  const last = (name) => (hasSteps ? `last ${name}` : name);
   const score = (task) => (Number.isNaN(task.ownValue) ? undefined : task.ownValue);
   const other = (key, name, read, format) => ({ key, name, read, format, group: "Other" });
   return [
@@ -25,10 +29,10 @@ function quantitiesOf(run) {
     ...(hasSteps ? [...run.atBestNames] : []).filter((name) => isOther(name) && isPlain(name))
       .map((name) => result(`best.${name}`, `${name} at best`, from("atBest", name))),
     ...[...run.metricNames].filter((name) => isOther(name) && (hasSteps || isPlain(name)))
-      .map((name) => result(`last.${name}`, hasSteps ? `last ${name}` : name, from("metrics", name))),
+      .map((name) => result(`last.${name}`, last(name), from("metrics", name))),
     hasSteps && other("best_step", `best ${stepLabel}`, (task) => task.bestStep),
     metric && other("last_step", `last ${stepLabel}`, (task) => task.lastStep),
-    !run.unknown.has("events") && other("time", "time", (task) => run.secondsOf(task.id), formatDuration),
+    !run.unknown.has("events") && other("time", "time", (t) => run.secondsOf(t.id), formatDuration),
     revision > 1 && other("revision", "revision", (task) => task.revision),
     other("state", "state", (task) => task.shownState),
     other("task", run.noun, (task) => task.id),

@@ -32,7 +32,8 @@ class TaskColours {
   assign(leading = this.leading) {
     this.leading = leading;
     const { compared } = this;
-    const tasks = [...(compared.length ? compared : leading), this.run.byId.get(this.selection.opened)];
+    const opened = this.run.byId.get(this.selection.opened);
+    const tasks = [...(compared.length > 0 ? compared : leading), opened];
     const groups = new Set(tasks.filter(Boolean).map((task) => this.groupOf(task)));
     for (const group of this.slots.keys()) if (!groups.has(group)) this.slots.delete(group);
     for (const group of [...groups].filter((each) => !this.slots.has(each))) {

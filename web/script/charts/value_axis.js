@@ -9,16 +9,19 @@ const MAX_SPARED_RATIO = 1e4;
 // spread over many powers of ten get more room. So does `spared`, the best task's value, because
 // one task may be far better than all the others.
 function explosionLimit(usual, spared = 0, isPositive = extent(usual).min >= 0) {
-  const sizes = Float64Array.from(usual).map(Math.abs).filter((size) => size > 0).sort();
+  const all = new Float64Array(usual).map(Math.abs).sort();
+  const sizes = all.subarray(countWhile(all, (size) => size === 0));
   if (sizes.length === 0) return Infinity;
   const [quartile, median] = [0.25, 0.5].map((at) => sizes[Math.floor(at * (sizes.length - 1))]);
-  const ratio = Math.max(EXPLODED_RATIO[isPositive ? "positive" : "signed"], (median / quartile) ** 3);
+  const spread = median / quartile;
+  const ratio = Math.max(EXPLODED_RATIO[isPositive ? "positive" : "signed"], spread ** 3);
   const size = Math.abs(spared);
   return Math.max(median * ratio, size <= median * MAX_SPARED_RATIO ? 2 * size : 0);
 }
 
 // Leaves out the numbers beyond the limit, unless too little would be left to make an axis of.
 function withoutExploded(numbers, limit) {
+  if (numbers.every((number) => Math.abs(number) <= limit)) return numbers;
   const kept = numbers.filter((number) => Math.abs(number) <= limit);
   const { min, max } = extent(kept);
   return min < max ? kept : numbers;
@@ -86,14 +89,11 @@ class AxisSwitches {
 }
 
 // Formats a value that is off the scale, of which only the size matters.
-const formatRoughly = (value, digits = 3) =>
-  (Math.abs(value) < 1e5 ? formatNumber(value, 3) : Number(value.toPrecision(digits)).toExponential());
-
-// Marks a value that is off the scale, with a triangle that points {across, up} to it.
-function paintArrow(context, left, top, across, up) {
-  context.save();
-  context.translate(left, top);
-  context.rotate(Math.atan2(across, up));
-  context.fill(new Path2D("M0 -4l4.5 8h-9z"));
-  context.restore();
+function formatRoughly(value, digits = 3) {
+  if (Math.abs(value) < 1e5) return formatNumber(value, 3);
+  return Number(value.toPrecision(digits)).toExponential();
 }
+
+// durationTicks() has no steps below a tenth of a second.
+const timeTicks = (min, max, count) =>
+  (max - min < 1 ? linearTicks : durationTicks)(min, max, count);

@@ -10,27 +10,32 @@ class BestView {
     this.element = this.card.element;
   }
 
-  render({ data, filter, settings }) {
-    const { run, selection } = this.page;
+  render({ data, filter, chosen, focus }) {
+    const { run, selection, colours } = this.page;
     const { kind, metric } = run.status;
     this.element.hidden = !metric || kind === "job" || kind === "service" || run.endedWithoutValues;
     if (this.element.hidden) return;
     this.card.showNote(run.ranked.length === 0 && `No ${run.noun} has reported ${metric.name}.`);
     if (run.ranked.length === 0) return;
-    const isChanged = data || (settings && this.settings !== signatureOfSettings(selection, "best"));
-    if (!isChanged && !filter) return this.chart.plot.repaintOverlay();
-    if (!isChanged && selection.isDragging) return this.chart.plot.showLines(this.lines(this.chart.y));
-    this.settings = signatureOfSettings(selection, "best");
+    const signature = signatureOfSettings(selection, "best") + colours.joinsRepeats;
+    const isChanged = data || signature !== this.signature;
+    if (!isChanged && !filter) return (chosen || focus) && this.chart.plot.repaintOverlay();
+    if (!isChanged && selection.isDragging)
+      return this.chart.plot.showLines(this.lines(this.chart.y));
+    this.signature = signature;
 
     const which = `${selection.isFiltered ? "matching " : ""}${run.noun}`;
     refill(this.card.hint, run.status.repeats ? `mean ${metric.name} of each ${which}'s trial`
       : `${metric.name} of each ${which}`);
-    const matching = run.ranked.filter((task) => task.isMatch);
-    const values = (matching.length > 0 ? matching : run.ranked).map((task) => task.value);
-    const x = { min: 0, max: run.lastTask + 1, title: run.noun, ticks: wholeTicks, hidesGrid: true };
-    const y = this.switches.axisFor(values, { limit: explosionLimit(values, values[0]), goal: metric.goal });
+    const dots = run.tasks.filter((task) => task.hasValue).map((t) => dotOf(t, t.id, t.value));
+    const matching = dots.filter(isMatchingDot);
+    const values = (matching.length > 0 ? matching : dots).map((dot) => dot.y);
+    const limit = explosionLimit(values, run.ranked.find((task) => task.isMatch)?.value);
+    const max = run.lastTask + 1;
+    const x = { min: 0, max, title: run.noun, ticks: wholeTicks, hidesGrid: true };
+    const y = this.switches.axisFor(values, { limit, goal: metric.goal });
     this.switches.show([y]);
-    this.chart.show(run.ranked.map((task) => dotOf(task, task.id, task.value)), x, y, this.lines(y));
+    this.chart.show(dots, x, y, this.lines(y));
   }
 
   lines(axis) {
@@ -38,7 +43,8 @@ class BestView {
     const data = [];
     let percentile = -1;
     for (const task of run.tasks) {
-      if (!task.isMatch || !(task.percentile > percentile) || task.isExcluded || !hasEnded(task.state)) continue;
+      const isRecord = task.isMatch && task.percentile > percentile;
+      if (!isRecord || task.isExcluded || !hasEnded(task.state)) continue;
       percentile = task.percentile;
       data.push({ x: task.id, y: drawable(axis, task.value) });
     }

@@ -5,7 +5,6 @@ const LEADING_CURVES = 8;
 const MAX_RUNNING_CURVES = 4;
 const MAX_BACKGROUND_CURVES = 40;
 const MAX_CURVE_TASKS = 300; // with all their repeats
-const MAX_SHOWN_METRICS = 12;
 const METRICS_OF_A_JOB = 6;
 
 class CurvesView {
@@ -16,7 +15,7 @@ class CurvesView {
     this.over = new Menu(page, "curves.over", "Horizontal axis");
     const make = (name, label, title) => new Switch(page, `curves.${name}`, label, title);
     this.together = make("together", "one chart", "Draw the metrics on one chart");
-    this.band = make("band", "band", "Draw the repeats of a trial as their mean, in a band from the least to the most");
+    this.band = make("band", "band", "Draw a trial's repeats as their mean and their range");
     this.alone = make("alone", "only chosen", "Hide the grey curves of the others");
     const oninput = () => page.selection.set("curves.smoothing",
       this.slider.valueAsNumber || null, { isGradual: true });
@@ -32,7 +31,7 @@ class CurvesView {
     this.element.hidden = true;
   }
 
-  render({ data, filter, chosen, settings }) {
+  render({ data, filter, chosen, focus }) {
     const { run, selection, curves } = this.page;
     const { kind, metric } = run.status;
     const { names } = curves;
@@ -41,13 +40,14 @@ class CurvesView {
       return;
     }
     if (metric && !run.endedWithoutValues) this.element.hidden = false;
-    const isChanged = data || filter || chosen || settings || selection.opened !== this.opened;
-    if (!isChanged) return this.grid.repaintFocus();
+    const signature = `${selection.opened} ${signatureOfSettings(selection, "curves")}`;
+    if (!data && !filter && !chosen && signature === this.signature)
+      return focus && this.grid.repaintFocus();
     if (selection.isDragging) return;
-    this.opened = selection.opened;
+    this.signature = signature;
 
     const usual = names.slice(0, kind === "job" ? METRICS_OF_A_JOB : 1);
-    const shown = this.metrics.show(names, usual).slice(0, MAX_SHOWN_METRICS);
+    const shown = this.metrics.show(names, usual);
     this.showControls(shown);
     const isTogether = shown.length > 1 && this.together.choice;
     this.grid.show({
@@ -79,7 +79,8 @@ class CurvesView {
       return [...firsts.values()];
     };
     const matching = run.tasks.filter((task) => task.isMatch && task.attempts > 0);
-    const running = matching.filter((task) => task.state === "running").slice(0, MAX_RUNNING_CURVES);
+    const running = matching.filter(({ state }) => state === "running")
+      .slice(0, MAX_RUNNING_CURVES);
     const best = run.ranked.filter((task) => task.isMatch);
     const leading = onePerGroup([best[0]].concat(running, best, matching), LEADING_CURVES);
     const { compared } = colours;
@@ -90,7 +91,8 @@ class CurvesView {
     colours.assign(leading);
 
     let count = 0;
-    const firsts = onePerGroup([...(isComparing ? compared : leading), opened?.id > 0 && opened, ...others]);
+    const coloured = [...(isComparing ? compared : leading), opened?.id > 0 && opened];
+    const firsts = onePerGroup([...coloured, ...others]);
     const repeats = colours.joinsRepeats && repeatsByTrial(run, firsts);
     const groups = firsts.map((task) => ({
       tasks: repeats ? repeats.get(task.trial) : [task],
@@ -98,7 +100,8 @@ class CurvesView {
       colour: colours.of(task),
       isFitted: !isComparing || colours.of(task) !== undefined,
     })).filter(({ tasks }, i) => (count += tasks.length) <= MAX_CURVE_TASKS || i === 0);
-    return { groups, isDetailed: isComparing || matching.length <= LEADING_CURVES, matching: matching.length };
+    const isDetailed = isComparing || matching.length <= LEADING_CURVES;
+    return { groups, isDetailed, matching: matching.length };
   }
 
   onDrawn({ groups, panels, matching }, lines) {
@@ -110,12 +113,13 @@ class CurvesView {
     const drawn = new Set(lines.map(({ label }) => label));
     const dashed = panels[0].length > 1 ? panels[0] : [];
     refill(this.legend,
-      groups.filter(({ colour, label }) => colour && drawn.has(label)).map((group) => this.key(group)),
+      groups.filter(({ colour, label }) => colour && drawn.has(label)).map(this.key, this),
       dashed.map((name, i) => el("span.key", {}, dashSample(DASHES[i % DASHES.length]), name)));
 
     const wanted = groups.reduce((sum, { tasks }) => sum + tasks.length, 0);
     const { size } = selection.chosen;
-    refill(this.card.hint, size > MAX_COMPARED ? `The first ${MAX_COMPARED} of ${formatCount(size)} chosen`
+    const cut = `The first ${MAX_COMPARED} of ${formatCount(size)} chosen`;
+    refill(this.card.hint, size > MAX_COMPARED ? cut
       : size === 0 && run.tasks.length > 1 && [
         wanted < matching && `${wanted} of ${countOf(matching, run.noun)}. `,
         `Shift-click ${run.noun}s to compare them. Drag across to zoom.`,
@@ -136,12 +140,12 @@ class CurvesView {
   }
 }
 
-// Returns the repeats that have started, for the trial of each of the tasks.
+// Returns for the trial of each task that task, and then its other repeats that have started.
 function repeatsByTrial(run, tasks) {
-  const repeats = new Map(tasks.map(({ trial }) => [trial, []]));
+  const repeats = new Map(tasks.map((task) => [task.trial, [task]]));
   for (const task of run.tasks) {
     const known = repeats.get(task.trial);
-    if (known && (task.attempts > 0 || known.length === 0)) known.push(task);
+    if (known && task.attempts > 0 && task.id !== known[0].id) known.push(task);
   }
   return repeats;
 }

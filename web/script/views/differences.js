@@ -16,14 +16,16 @@ class DifferencesView {
     const { run, colours } = this.page;
     const tasks = colours.compared;
     this.element.hidden = tasks.length === 0;
-    this.card.showNote(tasks.length === 1 && `Choose another ${run.noun} to compare with ${run.noun} ${tasks[0].id}.`);
+    this.card.showNote(tasks.length === 1 &&
+      `Choose another ${run.noun} to compare with ${run.noun} ${tasks[0].id}.`);
     if (tasks.length < 2) return;
     colours.assign();
     this.element.style.setProperty("--count", tasks.length);
 
     const rows = this.quantities().map((quantity) => {
       const values = tasks.map(quantity.read);
-      const isEqual = new Set(values.map((value) => JSON.stringify([typeof value, value]))).size === 1;
+      const spellings = new Set(values.map((value) => JSON.stringify([typeof value, value])));
+      const isEqual = spellings.size === 1;
       return { ...quantity, values, isEqual };
     }).filter(({ values }) => values.some((value) => value !== undefined));
     const equalCount = rows.filter(({ isEqual }) => isEqual).length;
@@ -31,9 +33,11 @@ class DifferencesView {
     this.equal.show(equalCount > 0);
     const shown = rows.filter(({ isEqual }) => !isEqual || this.equal.choice);
     const section = (group) => el("tbody", {},
-      el("tr.group", {}, el("th", { scope: "rowgroup", colSpan: tasks.length + 1 }, el("span", {}, group))),
+      el("tr.group", {},
+        el("th", { scope: "rowgroup", colSpan: tasks.length + 1 }, el("span", {}, group))),
       shown.filter((row) => row.group === group).map((row) => this.row(row)));
-    refill(this.table, el("thead", {}, el("tr", {}, el("td"), tasks.map((task) => this.heading(task)))),
+    const headings = tasks.map((task) => this.heading(task));
+    refill(this.table, el("thead", {}, el("tr", {}, el("td"), headings)),
       [...new Set(shown.map(({ group }) => group))].map(section));
   }
 
@@ -41,14 +45,14 @@ class DifferencesView {
   quantities() {
     const { run } = this.page;
     const all = quantitiesOf(run).filter(({ key }) => key !== "task" && key !== "revision");
-    const inGroup = (name) => all.filter(({ group }) => group === name);
+    const inGroup = (wanted) => all.filter(({ group }) => group === wanted);
+    const { name, goal } = run.status.metric ?? {};
     return [
       ...inGroup("Parameters"),
       { name: "item", group: "Parameters", read: (task) => task.itemLabel },
       { name: "revision", group: "Code and settings", read: (task) => task.revision },
       { name: "trial", group: "Results", read: (task) => task.trial },
-      { name: `mean ${run.status.metric?.name}`, group: "Results", read: (task) => task.mean ?? undefined,
-        goal: run.status.metric?.goal },
+      { name: `mean ${name}`, group: "Results", read: (task) => task.mean ?? undefined, goal },
       ...inGroup("Results"),
       ...inGroup("Other"),
     ];
@@ -57,12 +61,14 @@ class DifferencesView {
   heading(task) {
     const { run, selection, colours } = this.page;
     const { id } = task;
+    const open = () => selection.open(id);
     const remove = () => selection.toggleChosen(id);
     const title = `Do not compare ${run.noun} ${id}`;
     return el("th", { scope: "col" },
-      el("button.key", { "data-key": `open ${id}`, title: run.label(id), onclick: () => selection.open(id) },
+      el("button.key", { "data-key": `open ${id}`, title: run.label(id), onclick: open },
         el("i", { style: { color: colours.of(task) } }), `#${id}`),
-      el("button.remove", { "data-key": `remove ${id}`, title, "aria-label": title, onclick: remove }, "×"));
+      el("button.remove", { "data-key": "remove", title, "aria-label": title, onclick: remove },
+        "×"));
   }
 
   row({ key, name, values, isEqual, goal, format = formatAmong(values) }) {
@@ -72,8 +78,10 @@ class DifferencesView {
       if (value === undefined) return el("td.hint", {}, "–");
       if (Number.isNaN(value)) return el("td.hint", {}, "not finite");
       const shown = key === "state" ? stateLabel(value) : clip(format(value), 200);
-      return el(value === best ? "td.best" : "td", { title: clip(formatExactly(value), 500) }, shown);
+      const title = clip(formatExactly(value), 500);
+      return el(value === best ? "td.best" : "td", { title }, shown);
     };
-    return el(isEqual ? "tr.equal" : "tr", {}, el("th", { scope: "row", title: name }, name), values.map(cell));
+    return el(isEqual ? "tr.equal" : "tr", {},
+      el("th", { scope: "row", title: name }, name), values.map(cell));
   }
 }

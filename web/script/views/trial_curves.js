@@ -11,10 +11,7 @@ class TrialCurves {
       this.element.hidden = this.grid.charts.size === 0 && this.more.hidden;
       this.grid.element.classList.toggle("stale", plan.groups[0].tasks[0].id !== this.task.id);
     });
-    const onclick = () => {
-      [...this.grid.element.querySelectorAll("canvas[tabindex]")].at(-1)?.focus({ preventScroll: true });
-      page.selection.set("trial.curves", this.count + TRIAL_CURVES_AT_ONCE);
-    };
+    const onclick = () => page.selection.set("trial.curves", this.count + TRIAL_CURVES_AT_ONCE);
     this.more = el("button.link", { onclick });
     this.element = el("section", { id: "trial-curves", hidden: true },
       el("header", {}, el("h3", {}, "Curves"), el("div.tools", {}, this.grid.tools)),
@@ -27,7 +24,7 @@ class TrialCurves {
     if (run.status.kind === "job" || run.needsChoice) return;
     if (task.id !== this.task?.id) this.grid.element.classList.add("stale");
     this.task = task;
-    const names = curves.names.filter((name) => task.metrics.has(name) || name === run.status.metric?.name);
+    const names = curves.names.filter((name) => task.metrics.has(name));
     this.count = Math.max(Number(selection.setting("trial.curves")) || 0, TRIAL_CURVES_AT_ONCE);
     this.more.hidden = names.length <= this.count;
     refill(this.more, `Show more of the ${names.length} metrics`);
