@@ -42,7 +42,9 @@ COLOUR_NEAR = """(() => {
 
 
 def of_chart(browser, card, expression, index=0):
-    return browser.evaluate(f"[Chart.getChart({CANVAS})].map((chart) => chart && {expression})[0]", card, index)
+    return browser.evaluate(
+        f"[Chart.getChart({CANVAS})].map((chart) => chart && {expression})[0]", card, index
+    )
 
 
 def lines(browser, card="#curves", index=0):
@@ -139,7 +141,11 @@ def test_two_trials_are_compared_by_their_training_and_validation_curves(project
     assert legend(browser)["#2"] == colour != legend(browser)["#9"]
 
     rows = differences(browser)
-    assert (rows["kind"], rows["lr"], rows["val"]) == (["adam", "sgd"], ["0.001", "0.01"], ["2", "9"])
+    assert (rows["kind"], rows["lr"], rows["val"]) == (
+        ["adam", "sgd"],
+        ["0.001", "0.01"],
+        ["2", "9"],
+    )
     assert {"depth", "revision", "state"}.isdisjoint(rows)
     browser.click("#differences .tools button", "equal")
     until(lambda: differences(browser).get("depth") == ["4", "4"], "the equal rows")
@@ -231,7 +237,7 @@ def test_a_spike_survives_thinning_and_what_is_not_finite_is_marked(project, bro
     }} }}'"""
     run = project.finish(sweep(3, script, metric={"name": "loss", "step": "step"}))
     open_page(project, browser, run, kind=kind)
-    browser.expect("#curves .remarks", f"#2 is NaN at step 1003–{steps}", "#3 is ∞ at step 502")
+    browser.expect("#curves .remarks", f"#2 is NaN at step 1003 to {steps}", "#3 is ∞ at step 502")
     [spiked] = [line for line in lines(browser) if [700, 50] in line]
     assert len(spiked) < steps / 1.5
     assert has_colour(browser, "#curves", 700, 45)
@@ -254,7 +260,8 @@ def test_a_trial_that_explodes_leaves_the_others_readable(project, browser, sign
     for card in ("#curves", "#best", "#scatter"):
         browser.expect(card, "ff the scale")
         y = axis(browser, card, "y")
-        assert 0 < y["min"] < 0.1 and 0.6 < y["max"] < 1
+        assert 0 < y["min"] < 0.1
+        assert 0.6 < y["max"] < 1
     edge = axis(browser, "#best", "y")["max" if sign > 0 else "min"]
     point_at(browser, "#best", 4, edge)
     browser.expect(".tooltip", "Trial 4")
@@ -285,7 +292,9 @@ def test_the_scatter_plot_and_the_best_so_far_follow_the_filter(project, browser
     until(lambda: values(browser, "#best") == [[1, 1]], "the best of all")
     x, y = (axis(browser, "#scatter", name) for name in "xy")
     assert (x["type"], y["labels"][0]) == ("logarithmic", "none")
-    point_at(browser, "#scatter", 0.0001, of_chart(browser, "#scatter", "chart.scales.y.ticks[0].value"))
+    point_at(
+        browser, "#scatter", 0.0001, of_chart(browser, "#scatter", "chart.scales.y.ticks[0].value")
+    )
     browser.expect(".tooltip", "Trial 7", "val\nnone")
     point_at(browser, "#scatter", 0.1, 10, click=True, holding=Keys.SHIFT)
     until(lambda: "chosen=10" in fragment(browser), "a chosen trial")
@@ -334,7 +343,7 @@ def test_chosen_curves_follow_a_live_run_over_time_and_across_revisions(project,
     run.do("pause", "2")
     browser.expect("#curves .legend", "#2 paused")
     browser.expect("#scatter .legend", "paused")
-    run.do("resume", "2")
+    run.do("resume", "2", "--detach")
     gates.open("all")
     until(lambda: values(browser) == [[0.1, 0.2]] * 2, "the second epoch")
     run.wait()
@@ -353,7 +362,9 @@ def test_chosen_curves_follow_a_live_run_over_time_and_across_revisions(project,
 def test_a_report_says_which_curves_it_lacks(project, browser):
     script = "for e in 1 2; do echo epoch=$e loss=$DROVER_TASK acc=$e; done"
     run = project.finish(sweep(120, script, metric=LOSS, parallel=4))
-    url = open_page(project, browser, run, "chosen=1,120&curves.metric=loss&curves.metric=acc", "report")
+    url = open_page(
+        project, browser, run, "chosen=1,120&curves.metric=loss&curves.metric=acc", "report"
+    )
     browser.expect("#curves", "This report lacks acc of trial 120", f"drover curves {run.name}")
     assert (values(browser), values(browser, index=1)) == ([[1, 1], [120, 120]], [[1, 2]])
     browser.open(f"{url}?chosen=1,120&curves.over=time")
@@ -368,13 +379,14 @@ def test_a_report_of_many_long_curves_is_bounded(project):
     run = project.finish(sweep(16, script, metric={"name": "m0"}))
     data = json.loads(re.search(r'id="report">(.*)</script>', run.do("report", "-").out)[1])
     curves = [answer["curves"] for _, answer in data["other_curves"]]
-    assert len(curves) == 30 and all(curves)
+    assert [len(each) > 0 for each in curves] == [True] * 30
     assert sum(len(curve["steps"]) for curve in itertools.chain(*curves)) < 110_000
 
 
 @pytest.mark.slow
-def test_a_run_without_a_metric_has_curves_of_what_it_printed(project, browser):
+@pytest.mark.parametrize("kind", ["ui", "report"])
+def test_a_run_without_a_metric_has_curves_of_what_it_printed(project, browser, kind):
     script = "for e in 1 2; do echo epoch=$e loss=$e acc=0.$e; done; echo test=3"
-    open_page(project, browser, project.finish({"script": script}))
+    open_page(project, browser, project.finish({"script": script}), kind=kind)
     until(lambda: browser.texts("#curves figcaption") == ["loss", "acc"], "the curves")
     assert values(browser, index=1) == [[0.1, 0.2]]

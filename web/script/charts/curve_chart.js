@@ -143,7 +143,7 @@ class CurveChart {
       return marks.length > 0 ? [`${sign} ${parts.join(", ")}${more}`] : [];
     };
     const when = ({ from, to }) =>
-      `${this.formatPlace(from)}${to > from ? `–${this.formatX(to)}` : ""}`;
+      `${this.formatPlace(from)}${to > from ? ` to ${this.formatX(to)}` : ""}`;
     const farthest = (peaks) => peaks.reduce((a, b) => (Math.abs(b.y) > Math.abs(a.y) ? b : a));
     return [
       ...list(this.peaks, "▲ Off the scale:", (peaks) =>

@@ -38,7 +38,8 @@ class CurveStore {
     const about = this.about(name);
     const isFresh = (task) => {
       const curve = about.curves.get(task.id);
-      return curve?.of === task && (curve.points >= points || !curve.means);
+      if (curve?.of !== task) return false;
+      return curve.points >= points || curve.reports === curve.steps.length;
     };
     const metric = name === this.run.status.metric?.name ? undefined : name;
     about.error = undefined;
