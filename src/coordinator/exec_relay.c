@@ -20,6 +20,7 @@ struct exec_relay {
 
 /* The state of each peer. */
 struct end {
+    bool is_client;
     int64_t other; /* the id of the other end, or 0 until the session has been joined */
 
     /* For a client whose session has not failed; otherwise `worker` is 0. */
@@ -66,10 +67,10 @@ static void on_close(void *context, struct peer *peer)
         return;
     struct end *other_end = other->state;
     other_end->other = 0;
-    if (other->id > peer->id)
-        peer_close(other);
+    if (other_end->is_client)
+        fail_session(other, ERR_SYSTEM, "the connection to its worker was lost");
     else
-        fail_session(other, ERR_SYSTEM, "the connection to the task's worker was lost");
+        peer_close(other);
 }
 
 static const struct peer_handler handler = {
@@ -139,7 +140,7 @@ void exec_relay_open(struct exec_relay *relay, struct peer *client, struct exec_
         return;
     }
     struct peer *moved = peer_move(client, &relay->ends);
-    *(struct end *)moved->state = (struct end){ .worker = agent->worker, .attempt = session.id };
+    *(struct end *)moved->state = (struct end){ .is_client = true, .worker = agent->worker, .attempt = session.id };
     session.number = moved->id;
     peer_send(agent, &(struct message){ .type = MESSAGE_EXEC_SESSION, .exec_session = session });
 }

@@ -43,9 +43,8 @@ void quiet_spells_add(struct quiet_spells *spells, struct stall_reading reading,
 bool stall_rule_holds(const struct quiet_spells *spells, int64_t peers_ms, int64_t floor_ms,
                       int64_t now_ms)
 {
-    int64_t least_ms = peers_ms == STALL_NO_PEERS ? LONE_FLOORS * floor_ms : floor_ms;
-    return spells->current_ms > 0 && now_ms - spells->seen_ms <= MAX_GAP_MS &&
-           spells->current_ms >= MAX(least_ms, FACTOR * MAX(spells->longest_ms, peers_ms));
+    int64_t limit_ms = peers_ms == STALL_NO_PEERS ? MAX(LONE_FLOORS * floor_ms, FACTOR * spells->longest_ms) : MAX(floor_ms, FACTOR * peers_ms);
+    return spells->current_ms >= limit_ms && now_ms - spells->seen_ms <= MAX_GAP_MS;
 }
 
 int64_t stall_rule_learn(int64_t usual_ms, const struct quiet_spells *ended)

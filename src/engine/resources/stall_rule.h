@@ -36,8 +36,8 @@ void quiet_spells_end(struct quiet_spells *spells);
 void quiet_spells_add(struct quiet_spells *spells, struct stall_reading reading, int64_t floor_ms,
                       int64_t now_ms);
 
-/* True if the current spell is far longer than the attempt's earlier ones, and than `peers_ms`, the
- * longest of its peers. False if the readings have stopped. */
+/* True if the current spell is far longer than `peers_ms`, the longest of the attempt's peers, or
+ * without peers than its own earlier ones. False if the readings have stopped. */
 bool stall_rule_holds(const struct quiet_spells *spells, int64_t peers_ms, int64_t floor_ms,
                       int64_t now_ms);
 

@@ -52,7 +52,7 @@ TEST(a_stall_is_far_longer_than_the_spells_of_peers_and_has_a_floor)
     }
 }
 
-TEST(output_or_work_clears_a_stall_and_the_next_must_be_far_longer)
+TEST(output_or_work_clears_a_stall)
 {
     for (int sign = 0; sign < 3; sign++) {
         struct subject subject = begin_work();
@@ -63,11 +63,20 @@ TEST(output_or_work_clears_a_stall_and_the_next_must_be_far_longer)
         if (sign == 2)
             quiet_spells_end(&subject.spells);
         assert_false(is_stalled(&subject, 0));
-        spend(&subject, 11 * MINUTE_MS, 0);
-        assert_false(is_stalled(&subject, 0));
-        spend(&subject, MINUTE_MS, 0);
+        spend(&subject, 2 * MINUTE_MS, 0);
         assert_true(is_stalled(&subject, 0));
     }
+}
+
+TEST(without_peers_a_task_is_measured_against_itself)
+{
+    struct subject subject = begin_work();
+    spend(&subject, 8 * MINUTE_MS, 0);
+    quiet_spells_end(&subject.spells);
+    spend(&subject, 31 * MINUTE_MS, 0);
+    assert_false(is_stalled(&subject, STALL_NO_PEERS));
+    spend(&subject, MINUTE_MS, 0);
+    assert_true(is_stalled(&subject, STALL_NO_PEERS));
 }
 
 TEST(a_thread_that_polls_or_monitors_is_not_work)
@@ -203,7 +212,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stall_is_far_longer_than_the_spells_of_peers_and_has_a_floor),
-        cmocka_unit_test(output_or_work_clears_a_stall_and_the_next_must_be_far_longer),
+        cmocka_unit_test(output_or_work_clears_a_stall),
+        cmocka_unit_test(without_peers_a_task_is_measured_against_itself),
         cmocka_unit_test(a_thread_that_polls_or_monitors_is_not_work),
         cmocka_unit_test(light_but_steady_work_is_work),
         cmocka_unit_test(time_without_readings_is_not_a_stall),
