@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/fs.h"
@@ -148,6 +149,12 @@ struct proc_activity proc_read_activity(pid_t pid)
     activity.switches = strtoll(find_field(&status, "\nvoluntary_ctxt_switches:"), NULL, 10) +
                         strtoll(find_field(&status, "\nnonvoluntary_ctxt_switches:"), NULL, 10);
     return activity;
+}
+
+int proc_shell_status(int wait_status)
+{
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status)
+                                  : SHELL_SIGNAL_BASE + WTERMSIG(wait_status);
 }
 
 const char *proc_signal_name(int signal)

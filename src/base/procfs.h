@@ -64,5 +64,11 @@ struct proc_activity proc_read_activity(pid_t pid);
  * ignore the signal. */
 void proc_exit_on_sigterm(void);
 
+/* A shell gives this plus the signal's number for a command that was killed. */
+#define SHELL_SIGNAL_BASE 128
+
+/* Converts a status from waitpid() to the exit status that a shell would give. */
+int proc_shell_status(int wait_status);
+
 /* Returns a name such as "SIGKILL", or "a signal" for an uncommon one. */
 const char *proc_signal_name(int signal);

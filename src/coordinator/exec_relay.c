@@ -140,7 +140,8 @@ void exec_relay_open(struct exec_relay *relay, struct peer *client, struct exec_
         return;
     }
     struct peer *moved = peer_move(client, &relay->ends);
-    *(struct end *)moved->state = (struct end){ .is_client = true, .worker = agent->worker, .attempt = session.id };
+    *(struct end *)moved->state =
+        (struct end){ .is_client = true, .worker = agent->worker, .attempt = session.id };
     session.number = moved->id;
     peer_send(agent, &(struct message){ .type = MESSAGE_EXEC_SESSION, .exec_session = session });
 }

@@ -66,6 +66,11 @@ def test_its_workers_go_on_after_its_coordinator_is_killed(gates, run):
     assert run.pull() == {f"{n}/model": f"weights {n}\n" for n in (1, 2, 3)}
 
 
+def test_exec_says_that_its_version_lacks_that(run):
+    assert "earlier drover" in run.do("exec", 2, "--", "true", code=125).err
+    assert run.outcomes()[1] == ("running", 1)
+
+
 def test_it_is_removed_while_it_runs(project, run):
     run.do("rm", "--yes")
     project.wait_until_idle()

@@ -10,11 +10,10 @@
 #include "agent/runner/reaper.h"
 #include "base/clock.h"
 #include "base/fs.h"
+#include "base/procfs.h"
 #include "base/test_override.h"
 #include "wire/exec_link.h"
 #include "wire/tls_client.h"
-
-#define SHELL_SIGNAL_BASE 128
 
 /* A CLI that is silent for this long has lost its network, or its machine sleeps. */
 #define SILENCE_MS (5 * MINUTE_MS)
@@ -54,8 +53,7 @@ static void take_signals(struct host *host)
     pid_t pid;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
         if (pid == host->process.pid)
-            host->status =
-                WIFEXITED(status) ? WEXITSTATUS(status) : SHELL_SIGNAL_BASE + WTERMSIG(status);
+            host->status = proc_shell_status(status);
     host->is_childless = pid < 0;
 }
 

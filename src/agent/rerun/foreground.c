@@ -9,6 +9,7 @@
 #include "agent/runner/reaper.h"
 #include "base/clock.h"
 #include "base/macros.h"
+#include "base/procfs.h"
 
 #define LEFTOVER_GRACE_MS SECOND_MS
 
@@ -43,8 +44,7 @@ static void reap(struct foreground *foreground)
     pid_t pid;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
         if (pid == foreground->command)
-            foreground->status =
-                WIFEXITED(status) ? WEXITSTATUS(status) : FOREGROUND_SIGNAL_BASE + WTERMSIG(status);
+            foreground->status = proc_shell_status(status);
     foreground->childless = pid < 0;
 }
 

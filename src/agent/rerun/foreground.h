@@ -4,9 +4,6 @@
 
 #include <sys/types.h>
 
-/* A shell gives this plus the signal's number for a command that was killed. */
-#define FOREGROUND_SIGNAL_BASE 128
-
 /* Blocks SIGCHLD and the signals that would end this process, and makes it a subreaper. Returns a
  * descriptor from which to read them, or -1 with errno set. */
 int foreground_open_signals(void);

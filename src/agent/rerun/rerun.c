@@ -13,6 +13,7 @@
 #include "agent/runner/output_listing.h"
 #include "agent/runner/task_spawn.h"
 #include "base/fs.h"
+#include "base/procfs.h"
 #include "base/text.h"
 #include "wire/rerun_request.h"
 
@@ -101,7 +102,7 @@ static int execute(struct runner *runner, const struct rerun_request *request, s
     bool works_in_place = !runner->files.assignment->snapshot;
     int result = attempt_setup_files(runner, err);
     if (runner->stopping)
-        return FOREGROUND_SIGNAL_BASE + SIGINT;
+        return SHELL_SIGNAL_BASE + SIGINT;
     if (result < 0)
         return -1;
     /* Without a private folder, the command would run in the user's own. */

@@ -9,9 +9,8 @@
 #include "agent/runner/reaper.h"
 #include "base/clock.h"
 #include "base/number.h"
+#include "base/procfs.h"
 #include "wire/worker_grace.h"
-
-#define SHELL_SIGNAL_BASE 128
 
 /* The last sixth of the worker's own grace period is left for the commit. */
 static int64_t interrupt_grace_ms(void)

@@ -42,6 +42,10 @@ DEFINE_AUTO_STRUCT(struct target, target_free)
 
 static int choose_only_task(const struct run_status *status, int64_t *task, struct error *err)
 {
+    if (text_equal(status->finish.state, "running")) {
+        *task = FINISH_TASK;
+        return 0;
+    }
     if (status->kind == SPEC_JOB && status->running.len == 0) {
         *task = FIRST_TASK;
         return 0;

@@ -6,6 +6,7 @@
 
 #include "base/fs.h"
 #include "base/path.h"
+#include "base/procfs.h"
 #include "base/spawn.h"
 #include "base/test_override.h"
 #include "cli/command.h"
@@ -19,7 +20,6 @@
 #define UPDATE_COST_SHARE 10 /* updating may take at most 1/N of the time */
 #define FAILURES_TO_REPORT 3
 #define EXIT_GRACE_MS (5 * SECOND_MS)
-#define SHELL_SIGNAL_BASE 128
 
 struct tensorboard_options {
     const char *on;
@@ -95,7 +95,7 @@ static int follow(struct event_mirror *mirror, pid_t pid)
             return EXIT_INTERRUPTED;
         }
         if (has_exited(pid, &status))
-            return WIFEXITED(status) ? WEXITSTATUS(status) : SHELL_SIGNAL_BASE + WTERMSIG(status);
+            return proc_shell_status(status);
         if (clock_steady_ms() >= due_ms)
             due_ms = update(mirror, &failures);
     }

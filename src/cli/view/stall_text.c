@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "cli/view/task_text.h"
 #include "cli/view/time_text.h"
 
 /* Lists the stalled tasks that are not in `except`, and returns for how long all of them have been
@@ -18,7 +19,10 @@ static double list_stalled(const struct run_status *status, const struct task_li
         task_list_add(out, task->task);
         least_seconds = fmin(least_seconds, task->stalled_seconds);
     }
-    return least_seconds;
+    if (isnan(status->finish.stalled_seconds) || task_list_has(except, FINISH_TASK))
+        return least_seconds;
+    task_list_add(out, FINISH_TASK);
+    return status->finish.stalled_seconds;
 }
 
 static void add_notes_except(struct text_table *table, const char *label,
@@ -29,17 +33,20 @@ static void add_notes_except(struct text_table *table, const char *label,
     if (tasks.len == 0)
         return;
     struct buf cell = { 0 };
-    task_list_describe(&tasks, &cell);
+    int64_t first = tasks.ids[0];
+    if (first < FIRST_TASK) /* `prepare` and `finish` run alone. */
+        task_text_add_name(&cell, status, first);
+    else
+        task_list_describe(&tasks, &cell);
     buf_addf(&cell, " %s stalled: no output, CPU or GPU use for ", tasks.len == 1 ? "has" : "have");
     time_text_add_duration(&cell, floor(seconds));
     text_table_take_note(table, STYLE_YELLOW, label, &cell);
 
-    int64_t first = tasks.ids[0];
     terminal_add(&cell, STYLE_PLAIN,
-                 "`drover exec %s %" PRId64 "`, then `ps x` or `py-spy dump -p $DROVER_TASK_PID`",
-                 status->name, first);
+                 "`drover exec %s %s`, then `ps x` or `py-spy dump -p $DROVER_TASK_PID`",
+                 status->name, task_word(first).text);
     text_table_take_note(table, STYLE_DIM, "look", &cell);
-    if (first == PREPARE_TASK)
+    if (first < FIRST_TASK)
         terminal_add(&cell, STYLE_PLAIN, "`drover stop %s`", status->name);
     else
         terminal_add(&cell, STYLE_PLAIN, "`drover cancel %s %" PRId64 "`", status->name, first);

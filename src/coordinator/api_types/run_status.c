@@ -181,7 +181,8 @@ static FIELD_TABLE(finish_status,
     FIELD_INT(attempts),
     FIELD_TEXT(reason),
     FIELD_JSON(metrics),
-    FIELD_BOOL(has_output));
+    FIELD_BOOL(has_output),
+    FIELD_REAL(stalled_seconds));
 #undef FIELD_OWNER
 
 #define FIELD_OWNER struct steering_status

@@ -135,6 +135,7 @@ struct finish_status {
     const char *reason;
     json_t *metrics; /* an object with the last value of each metric that it printed */
     bool has_output;
+    double stalled_seconds;
 };
 
 /* The loss of a worker or a coordinator. */

@@ -43,7 +43,9 @@ void quiet_spells_add(struct quiet_spells *spells, struct stall_reading reading,
 bool stall_rule_holds(const struct quiet_spells *spells, int64_t peers_ms, int64_t floor_ms,
                       int64_t now_ms)
 {
-    int64_t limit_ms = peers_ms == STALL_NO_PEERS ? MAX(LONE_FLOORS * floor_ms, FACTOR * spells->longest_ms) : MAX(floor_ms, FACTOR * peers_ms);
+    int64_t limit_ms = peers_ms == STALL_NO_PEERS
+                           ? MAX(LONE_FLOORS * floor_ms, FACTOR * spells->longest_ms)
+                           : MAX(floor_ms, FACTOR * peers_ms);
     return spells->current_ms >= limit_ms && now_ms - spells->seen_ms <= MAX_GAP_MS;
 }
 
