@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 import math
 import os
+import subprocess
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Union
 
 from . import _notebook
 from ._cli import CommandResult, Error, call, encode, options, settings
+from ._exec import run_beside
 from ._results import Best, Curves, Results, front_first, rank
 
 REPEAT_SECONDS = 300
@@ -105,6 +107,25 @@ class Run:
     def logs(self, task: int | None = None) -> str:
         """Returns what one task printed, or what all did, with their numbers before each line."""
         return self._call("logs", [], *([] if task is None else [task])).check()
+
+    def exec(
+        self,
+        task: int,
+        command: str | Sequence[str | os.PathLike[str]],
+        *,
+        input: str | bytes = b"",
+        text: bool = True,
+        timeout: float | None = None,
+        rank: int | None = None,
+        any_owner: bool = False,
+    ) -> subprocess.CompletedProcess[Any]:
+        """Runs a command beside a running task, and returns its status and output.
+
+        A string is run by `sh`. The output is bytes unless `text`. Raises Error if the task is not
+        running or ends first, and TimeoutError after `timeout` seconds, which ends the command.
+        """
+        flags = options(rank=rank, any_owner=any_owner, on=self._on)
+        return run_beside([self.name, str(task), *flags], command, input, text, timeout)
 
     def wait(self, timeout: float | None = None, *, quiet: bool = False) -> Run:
         """Waits until the run has ended or stopped, or a service is ready in its latest version.

@@ -324,3 +324,17 @@ def test_a_paused_trial_has_its_state_and_its_value_so_far(drover, project, gate
     (row,) = (row for row in run.results() if row["task"] == 2)
     assert (row["state"], row["value"]) == ("paused", row["last_value"])
     assert run.status()["tasks"]["paused"] > 0
+
+
+def test_a_command_runs_beside_a_task(drover, project, gates):
+    run = drover.get(project.start(sweep(1, "hold")).name)
+    gates.wait("1.1")
+    ended = run.exec(1, "echo $DROVER_TASK; cat >&2; exit 3", input="é")
+    assert (ended.returncode, ended.stdout, ended.stderr) == (3, "1\n", "é")
+    assert run.exec(1, ["cat"], input=b"\0\xff\r\n", text=False).stdout == b"\0\xff\r\n"
+    assert run.exec(1, "exit 125").returncode == 125
+    with pytest.raises(TimeoutError):
+        run.exec(1, "sleep 1000", timeout=0.1)
+    gates.open("all")
+    with pytest.raises(drover.Error, match="its state is succeeded"):
+        run.wait(quiet=True).exec(1, "true")
