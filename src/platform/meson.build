@@ -100,6 +100,7 @@ platform_library = static_library(
   'kubernetes/preflight/refused_key.c',
   'kubernetes/preflight/rendered_policy.c',
   'kubernetes/preflight/scan_report.c',
+  'kubernetes/preflight/sleep_network_check.c',
   'kubernetes/preflight/storage_check.c',
   'kubernetes/provision/connect.c',
   'kubernetes/provision/helper_pod.c',

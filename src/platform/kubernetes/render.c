@@ -11,6 +11,7 @@
 #include "platform/kubernetes/manifest/rendered.h"
 #include "platform/kubernetes/owner.h"
 #include "platform/kubernetes/preflight/rendered_policy.h"
+#include "platform/kubernetes/preflight/sleep_network_check.h"
 #include "platform/kubernetes/provision/service_object.h"
 #include "platform/kubernetes/provision/volume_dir.h"
 #include "platform/kubernetes/render_name_check.h"
@@ -222,6 +223,9 @@ static int print(const struct render_request *request, struct error *err)
     AUTO_FREE char *project_key = project_identity_key(request->project);
     if (ask_cluster(request, &kube, &owner, &project_key, err) < 0)
         return -1;
+    struct cluster_run run = { .name = request->name, .id = "" };
+    if (kube && sleep_network_check(kube, &run, spec, err) < 0)
+        return -1;
     if (!kube)
         owner = owner_from_environment();
     AUTO(strlist_free) struct strlist warnings = { 0 };
@@ -239,7 +243,7 @@ static int print(const struct render_request *request, struct error *err)
     terminal_warn_all(&warnings);
     if (rendered_is_plain(spec) && policy.cluster.cloud == CLOUD_UNKNOWN)
         warn_of_foreign_labels(spec);
-    print_advice(&(struct cluster_run){ .name = request->name }, spec, namespace);
+    print_advice(&run, spec, namespace);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "fixture.h"
 
 #include "platform/kubernetes/reconcile/deployment_patch.h"
+#include "platform/kubernetes/reconcile/route_plan.h"
 #include "platform/kubernetes/reconcile/service_address.h"
 #include "platform/kubernetes/reconcile/service_cache.h"
 
@@ -330,9 +331,91 @@ TEST(the_report_says_where_it_is_and_why_it_cannot_be_reached)
     expect_problem(&fixture, "`drover resume digits` makes it again");
 }
 
+static struct fixture sleeping_fixture(void)
+{
+    struct fixture fixture = empty_fixture();
+    fixture.spec->autoscale = (struct spec_autoscale){ .max = 1 };
+    fixture.cache.service.has_balancer = true;
+    return fixture;
+}
+
+static void see_route(struct fixture *fixture, enum service_route route)
+{
+    AUTO_JSON json_t *service = manifest_replica_service(&digits, fixture->spec);
+    service_route_set(service, route);
+    service_cache_update(&fixture->cache, &kube_services, service, false, fixture->now_ms);
+}
+
+static void want_diverted(struct fixture *fixture, int64_t replicas, bool diverts)
+{
+    service_cache_set_replicas(&fixture->cache, &(struct desired_replicas){ .replicas = replicas, .diverts = diverts });
+}
+
+/* Checks that the Service gets this route exactly when so much time has passed. */
+static void expect_route(struct fixture *fixture, enum service_route route, int64_t after_ms)
+{
+    if (after_ms > 0)
+        assert_int_equal(deployment_patch_next(&fixture->cache, fixture->now_ms).wake_ms, fixture->now_ms + after_ms);
+    fixture->now_ms += after_ms;
+    struct deployment_patch next = deployment_patch_next(&fixture->cache, fixture->now_ms);
+    assert_int_equal(next.kind, PATCH_SERVICE);
+    assert_int_equal(next.route, route);
+    deployment_patch_record(&fixture->cache, &next, NULL, fixture->now_ms);
+    see_route(fixture, route);
+}
+
+TEST(the_service_selects_both_paths_for_a_while_before_it_drops_either)
+{
+    AUTO(fixture_free) struct fixture fixture = sleeping_fixture();
+    see_route(&fixture, ROUTE_REPLICAS);
+    see_deployment(&fixture, NEW, 1, 0, "");
+    want_diverted(&fixture, 1, false);
+    expect_route(&fixture, ROUTE_BOTH, 0);
+    fixture.now_ms += HOUR_MS;
+    expect(&fixture, PATCH_NONE, NULL);
+    add_replica(&fixture, NEW, READY);
+    expect_route(&fixture, ROUTE_REPLICAS, REPLICA_SETTLE_MS);
+
+    want_diverted(&fixture, 1, true);
+    expect_route(&fixture, ROUTE_BOTH, 0);
+    expect_route(&fixture, ROUTE_BALANCER, REPLICA_SETTLE_MS);
+    assert_false(route_plan_is_diverted(&fixture.cache.service, fixture.now_ms + REPLICA_SETTLE_MS - 1));
+    assert_true(route_plan_is_diverted(&fixture.cache.service, fixture.now_ms + REPLICA_SETTLE_MS));
+
+    want_diverted(&fixture, 1, false);
+    expect_route(&fixture, ROUTE_BOTH, 0);
+    expect_route(&fixture, ROUTE_REPLICAS, REPLICA_SETTLE_MS);
+}
+
+TEST(no_connection_is_routed_to_a_balancer_that_is_not_listening)
+{
+    AUTO(fixture_free) struct fixture fixture = sleeping_fixture();
+    fixture.cache.service.has_balancer = false;
+    see_route(&fixture, ROUTE_REPLICAS);
+    see_deployment(&fixture, NEW, 1, 0, "");
+    want_diverted(&fixture, 1, true);
+    expect(&fixture, PATCH_NONE, NULL);
+}
+
+TEST(a_service_that_no_longer_sleeps_keeps_its_balancer_until_a_replica_is_ready)
+{
+    AUTO(fixture_free) struct fixture fixture = empty_fixture();
+    see_route(&fixture, ROUTE_BALANCER);
+    see_deployment(&fixture, NEW, 1, 0, "");
+    want_diverted(&fixture, 1, false);
+    expect_route(&fixture, ROUTE_BOTH, 0);
+    fixture.now_ms += HOUR_MS;
+    add_replica(&fixture, NEW, READY);
+    expect_route(&fixture, ROUTE_REPLICAS, REPLICA_SETTLE_MS);
+    assert_false(route_plan_needs_balancer(&fixture.cache.service));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_service_selects_both_paths_for_a_while_before_it_drops_either),
+        cmocka_unit_test(no_connection_is_routed_to_a_balancer_that_is_not_listening),
+        cmocka_unit_test(a_service_that_no_longer_sleeps_keeps_its_balancer_until_a_replica_is_ready),
         cmocka_unit_test(nothing_is_written_before_the_desired_replicas_and_both_lists),
         cmocka_unit_test(a_deployment_is_written_only_where_it_differs),
         cmocka_unit_test(the_surplus_is_marked_just_before_the_count_drops),

@@ -21,6 +21,7 @@ foreach name : [
   'rest_config',
   'run_roots',
   'capacity_outlook',
+  'sleep_network_check',
   'spot_fallback',
   'worker_cache',
 ]

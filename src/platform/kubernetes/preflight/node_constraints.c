@@ -34,14 +34,29 @@ static bool meets(const json_t *requirement, const char *value)
     return text_equal(relation, "Exists") || strlist_has(&values, value);
 }
 
+bool labels_meet_selector(const json_t *labels, const json_t *selector)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (json_object_get(selector, "matchLabels"), key, value) {
+        if (!json_equal(json_object_get(labels, key), value))
+            return false;
+    }
+    size_t i;
+    const json_t *requirement;
+    json_array_foreach (json_object_get(selector, "matchExpressions"), i, requirement) {
+        if (!meets(requirement, json_get_text(labels, pod_status_text(requirement, "key"))))
+            return false;
+    }
+    return true;
+}
+
 static bool meets_term(const json_t *node, const json_t *term)
 {
     size_t i;
     const json_t *requirement;
-    json_array_foreach (json_object_get(term, "matchExpressions"), i, requirement) {
-        if (!meets(requirement, node_label(node, pod_status_text(requirement, "key"))))
-            return false;
-    }
+    if (!labels_meet_selector(json_at(node, "metadata.labels"), term))
+        return false;
     json_array_foreach (json_object_get(term, "matchFields"), i, requirement) {
         if (!meets(requirement, json_text_at(node, pod_status_text(requirement, "key"))))
             return false;

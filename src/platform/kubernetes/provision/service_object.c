@@ -6,6 +6,7 @@
 #include "platform/kubernetes/diagnose/api_errors.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/service_route.h"
+#include "platform/kubernetes/preflight/sleep_network_check.h"
 #include "spec/workload_traits.h"
 
 #define MAX_NAME_LEN 63
@@ -68,7 +69,7 @@ int cluster_service_apply(struct kube *kube, const struct cluster_run *run, cons
     AUTO_JSON json_t *found = NULL;
     if (!workload_of(spec->kind)->serves_traffic)
         return 0;
-    if (cluster_service_find(kube, run, &found, err) < 0)
+    if (sleep_network_check(kube, run, spec, err) < 0 || cluster_service_find(kube, run, &found, err) < 0)
         return -1;
     AUTO_JSON json_t *service = manifest_replica_service(run, spec);
     if (found)
