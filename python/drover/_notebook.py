@@ -65,6 +65,8 @@ def _state(state: str) -> str:
 def _heading(status: Mapping[str, Any]) -> str:
     if service := status["service"]:
         progress = f"{service['ready']} of {service['replicas']} ready"
+        if service.get("sleep") in ("asleep", "waking"):
+            progress = service["sleep"]
         progress += f" at {service['address']}:{service['port']}" if service["address"] else ""
     else:
         progress = ", ".join(f"{n} {state}" for state, n in status["tasks"].items() if n)

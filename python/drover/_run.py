@@ -304,7 +304,9 @@ def _is_settled(status: dict[str, Any]) -> bool:
         return True
     service = status["service"] or {}
     rollout = service.get("rollout")
-    return rollout == "failing" or (rollout == "done" and service["updated"] > 0)
+    if rollout == "done":
+        return bool(service["updated"] > 0 or service.get("sleep") == "asleep")
+    return rollout == "failing"
 
 
 def _explain_failure(status: dict[str, Any]) -> str | None:

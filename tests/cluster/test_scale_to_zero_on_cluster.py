@@ -180,7 +180,7 @@ def get(address):
 
 @pytest.mark.slow
 def test_forward_updates_and_a_stop_in_a_hardened_namespace(new_namespace, new_project):
-    project = new_project(new_namespace(restricted=True, hardened=True))
+    project = new_project(new_namespace(hardened=True))
     project.override(settle_ms=500)
     run = project.start(site(), name="web")
     await_sleep(run)

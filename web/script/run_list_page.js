@@ -50,7 +50,8 @@ function runRow(run) {
   return link(
     el("div", {}, stateLabel(state)),
     el("div.progress", {}, progressBar(progress),
-      el("span", {}, formatProgress(progress), kind === "service" && " ready")),
+      el("span", {}, formatProgress(progress),
+        kind === "service" && !progress.word && " ready")),
     el("div", {}, best && metric && [el("b", {}, formatNumber(best.value)), " ",
       el("span.hint", {}, metric.name)]),
     el("div", {}, formatDuration(run.elapsed_seconds)),

@@ -28,11 +28,14 @@ const isActive = (status) => ["running", "starting", "unsupervised"].includes(st
 const hasEnded = (state) => !["pending", "running", "paused"].includes(state);
 
 // A queue counts its items, since batches split, and a service the replicas that are ready.
-// `parts` are pairs of a state and a count. `total` is null for a run with no set end.
+// `parts` are pairs of a state and a count. `total` is null for a run with no set end. `word`
+// takes the place of the counts.
 function progressOf({ kind, tasks, total, items, service, repeats }) {
   if (kind === "service") {
-    const { ready, replicas } = service;
-    return { title: "Ready", done: ready, total: replicas, parts: [["succeeded", ready]] };
+    const { ready, replicas, sleep } = service;
+    const word = ["asleep", "waking"].includes(sleep) ? sleep : null;
+    const title = word ? "Service" : "Ready";
+    return { title, word, done: ready, total: replicas, parts: [["succeeded", ready]] };
   }
   if (kind === "queue") {
     const parts = [["succeeded", items.done], ["failed", items.failed],
@@ -45,8 +48,8 @@ function progressOf({ kind, tasks, total, items, service, repeats }) {
   return { title: `${capitalised(taskNoun({ kind, repeats }))}s`, done, total, parts };
 }
 
-const formatProgress = ({ done, total }) =>
-  total ? `${formatCount(done)} / ${formatCount(total)}` : formatCount(done);
+const formatProgress = ({ word, done, total }) =>
+  word ?? (total ? `${formatCount(done)} / ${formatCount(total)}` : formatCount(done));
 
 function progressBar({ total, parts }) {
   const whole = Math.max(total ?? 0, parts.reduce((sum, [, count]) => sum + count, 0));

@@ -90,7 +90,8 @@ class TimelineView {
     const { run } = this.page;
     const disruptions = run.ended.filter(({ outcome }) => outcome === "interrupted")
       .map(({ end, task, text }) => [end, "interrupted", `${run.label(task)} was ${text}`]);
-    const notices = run.notices.map((n) => [n.at, n.to ? "scaled" : "notice", describeNotice(n)]);
+    const notices = run.notices.map((n) =>
+      [n.at, n.from || n.to ? "scaled" : "notice", describeNotice(n)]);
     const latest = [...disruptions, ...notices].sort(([a], [b]) => b - a)
       .slice(0, MAX_LISTED_EVENTS);
     refill(this.eventList, latest.map(([at, kind, text]) =>
@@ -179,4 +180,4 @@ class TimelineView {
 }
 
 const describeNotice = ({ text, from, to }) =>
-  to ? `Scaled from ${from} to ${to}: ${text}` : capitalised(text);
+  from || to ? `Scaled from ${from} to ${to}: ${text}` : capitalised(text);
