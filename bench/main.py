@@ -18,6 +18,7 @@ import parts
 import preload_part
 import queue_part
 import scaling_part
+import wake_part
 from workload import BUILD, SCRATCH, BenchError
 
 PARTS = {
@@ -31,6 +32,7 @@ PARTS = {
     "queue": queue_part.queue,
     "agent": agent_part.agent,
     "scaling": scaling_part.scaling,
+    "wake": wake_part.wake,
     "balancer": balancer_part.balancer,
     "image": image_part.image,
     "preload": preload_part.preload,

@@ -50,6 +50,8 @@ struct desired_replicas {
     size_t worker_count;
     bool is_serving; /* false once it is stopping */
     bool diverts;    /* new connections are to go to a balancer, which holds them */
+    bool has_served; /* some revision has, since the service started */
+    bool is_idle; /* it may sleep and has no clients, so an update may remove its last replica */
 };
 
 /* A worker that the backend has created by itself. */

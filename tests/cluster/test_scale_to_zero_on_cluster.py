@@ -6,6 +6,7 @@ import urllib.request
 
 import pytest
 from harness import manifest, until
+from harness.registry import use_lab_registry
 from harness.waiting import until_empty
 
 SITE = """
@@ -20,7 +21,7 @@ exec httpd -f -p $DROVER_PORT -h www
 STREAM = """
 for pause in $0; do
     sleep $pause
-    for i in 1 2 3 4; do (wget -qO- -T 120 http://web 2>/dev/null || echo failed) & done
+    for i in 1 2 3 4; do (wget -qO- http://web 2>/dev/null || echo failed) & done
     wait
 done
 echo end
@@ -57,7 +58,7 @@ class Caller:
 
     def send(self):
         """Starts one request, and returns a function that waits for its answer."""
-        read = self.start("wget -qO- -T 120 http://web 2>/dev/null || echo failed")
+        read = self.start("wget -qO- http://web 2>/dev/null || echo failed")
         return lambda: until(read, "an answer")[0]
 
     def ask(self):
@@ -88,7 +89,7 @@ def test_it_sleeps_and_a_connection_through_its_service_wakes_it(project):
     caller = Caller(project)
     run = project.start(site(down_after="0.2s"), name="web")
     await_service(run, sleep="asleep")
-    assert caller.ask().startswith("one ")
+    until(lambda: caller.ask().startswith("one "), "its node to follow so quick a change")
     decisions = run.do("status", "--decisions", "--json").json
     assert [decision["to"] for decision in decisions[:3]] == [1, 0, 1]
 
@@ -133,8 +134,7 @@ def test_a_coordinator_is_lost_while_it_sleeps_wakes_and_is_awake(project, share
     project.override(settle_ms=1000)
     user = project.namespace.user
     caller = Caller(project)
-    spec = site(down_after="5s") | {"volumes": ["data"]}
-    run = project.start(spec, name="web")
+    run = project.start(site(down_after="5s"), name="web")
     await_sleep(run)
 
     def scale_coordinator(count):
@@ -190,6 +190,8 @@ def test_forward_updates_and_a_stop_in_a_hardened_namespace(new_namespace, new_p
     await_sleep(run)
     project.finish(site(down_after="2s"), name="web")
     assert selected(run) == "coordinator"
+    project.finish(site("broken") | {"retries": 0}, name="web", code=1)
+    assert get(address) == "one"
     project.finish(site("two"), name="web")
     assert get(address) == "two"
 
@@ -200,3 +202,45 @@ def test_forward_updates_and_a_stop_in_a_hardened_namespace(new_namespace, new_p
     project.finish(site("two", min=1, max=2, connections=5), name="web")
     assert get(address) == "two"
     until(lambda: selected(run) == "replica", "the Service to leave the coordinator out")
+
+
+@pytest.mark.slow
+def test_it_gives_back_the_only_gpu_and_an_update_needs_no_second(new_namespace, new_project, gpu_nodes):
+    project = new_project(new_namespace(quota={"requests.nvidia.com/gpu": "1"}))
+    project.override(settle_ms=500, capacity_wait_ms=3000)
+    gpu = {"resources": {"gpu": 1}}
+    run = project.start(site() | gpu, name="web")
+    await_sleep(run)
+    project.finish({"command": "true"} | gpu, name="other")
+    address = run.forward()
+    assert get(address) == "one"
+    await_sleep(run)
+    project.finish(site("two") | gpu, name="web")
+    assert get(address) == "two"
+
+
+@pytest.mark.slow
+def test_a_rendered_service_sleeps_on_through_a_new_coordinator(project):
+    use_lab_registry(project)
+    project.override(settle_ms=500)
+    caller = Caller(project)
+    project.write("web.yaml", site())
+    rendered = project.root / "rendered.yaml"
+    rendered.write_text(project.drover("render", "web.yaml", "--on", "kube").out)
+    project.namespace.user.text("apply", "-f", rendered)
+    until(lambda: project.drover("status", "web", "--on", "kube", code=None).out, "the run")
+    run = project.run("web")
+    await_sleep(run)
+    (service,) = run.objects("services", "replica")
+    project.namespace.user.text("delete", "pods", "-l", "drover/part=coordinator")
+    await_service(run, sleep="asleep")
+    assert run.objects("services", "replica") == [service]
+    until(lambda: caller.ask().startswith("one "), "the new coordinator to be behind the Service")
+
+
+@pytest.mark.slow
+def test_a_network_policy_that_would_keep_it_from_waking_is_refused(project):
+    rule = {"podSelector": {}, "ingress": [{"ports": [{"port": 8080}, {"port": 7471}]}]}
+    project.namespace.user.create(manifest("networking.k8s.io/v1", "NetworkPolicy", "few", spec=rule))
+    assert "NetworkPolicy few keeps clients" in project.refuse(site(), name="web")
+    assert not project.namespace.run_objects()

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import until
+from harness.browser import serve
 from harness.serving import ask, ask_on, connect, refuses, service
 
 pytestmark = pytest.mark.local_only
@@ -159,6 +160,34 @@ def test_updates_and_stops_while_it_sleeps(project, port, sleeper, loading):
     await_service(run, sleep=None, ready=1)
     project.finish(sleeper("three"))
     await_sleep(run)
+
+
+@pytest.mark.slow
+def test_an_update_of_an_idle_service_needs_no_second_gpu(project, port, sleeper):
+    project.add_gpus(1)
+    gpu = {"resources": {"gpu": 1}}
+    run = project.start(sleeper(down_after="1h") | gpu)
+    await_service(run, ready=1)
+    project.finish(sleeper("two") | gpu)
+    await_sleep(run)
+    project.finish(sleeper("three") | gpu)
+    assert ask(port).version == "three"
+
+
+@pytest.mark.slow
+def test_the_page_says_that_it_sleeps_and_wakes(project, browser, port, sleeper, loading):
+    run = project.start(sleeper())
+    await_sleep(run)
+    browser.open(serve(project))
+    browser.expect("#runs", "asleep")
+    browser.click("#runs a")
+    browser.expect("#summary", "Service\nasleep")
+    loading.touch()
+    with connect(port) as connection:
+        connection.connect()
+        browser.expect("#summary", "Service\nwaking")
+        loading.unlink()
+        browser.expect("#summary", "Ready\n1 / 1")
 
 
 @pytest.mark.slow

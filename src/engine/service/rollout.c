@@ -89,10 +89,12 @@ static void scale_down(struct engine *engine, int64_t wanted, int64_t now_ms)
     struct replica_counts counts = rollout_count_replicas(engine);
     remove_idlest(engine, false, counts.old + counts.updated_ready - wanted, now_ms);
 
-    /* If a new replica cannot start, an old one frees its GPU, provided others still serve. */
+    /* If a new replica cannot start, an old one frees its GPU, provided others still serve, or the
+     * service is so idle that it could be asleep. */
+    bool may_go_without = engine->sleep.is_idle && engine->rules.max_workers == 1;
     if (!engine->rules.makes_replicas && counts.is_stalled && !counts.draining &&
         counts.old + counts.updated_ready == wanted &&
-        counts.old_ready + counts.updated_ready >= MAX(wanted, 2))
+        (counts.old_ready + counts.updated_ready >= MAX(wanted, 2) || may_go_without))
         remove_idlest(engine, false, 1, now_ms);
 }
 

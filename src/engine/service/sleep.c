@@ -8,6 +8,9 @@
 #include "engine/service/rollout.h"
 #include "engine/wait_reason.h"
 
+/* A replica that has a client says so at least this often. */
+#define SAMPLE_GAP_MS (2 * SECOND_MS)
+
 /* Diverting takes a cluster about ten seconds. */
 #define DIVERTING_IS_LATE_MS MINUTE_MS
 
@@ -40,6 +43,12 @@ static void note_use(struct sleep_state *sleep, int64_t now_ms)
     sleep->is_diverting = false;
 }
 
+static void note_client(struct sleep_state *sleep, int64_t now_ms)
+{
+    sleep->client_ms = now_ms;
+    note_use(sleep, now_ms);
+}
+
 static void report_expired(struct engine *engine, int64_t count, int64_t now_ms)
 {
     struct sleep_state *sleep = &engine->sleep;
@@ -67,7 +76,7 @@ void sleep_on_traffic(struct engine *engine, struct service_traffic traffic, int
 {
     struct sleep_state *sleep = &engine->sleep;
     if (traffic.arrived > 0 || traffic.open > 0 || sleep->traffic.open > 0)
-        note_use(sleep, now_ms);
+        note_client(sleep, now_ms);
     engine->dirty |= traffic.held != sleep->traffic.held;
     sleep->traffic = traffic;
     if (traffic.expired > 0 && applies(engine))
@@ -77,7 +86,7 @@ void sleep_on_traffic(struct engine *engine, struct service_traffic traffic, int
 void sleep_on_sample(struct engine *engine, const struct usage_sample *sample, int64_t now_ms)
 {
     if (sample->had_clients)
-        note_use(&engine->sleep, now_ms);
+        note_client(&engine->sleep, now_ms);
 }
 
 static void wake(struct engine *engine, const char *reason, int64_t now_ms)
@@ -151,6 +160,7 @@ int64_t sleep_run(struct engine *engine, int64_t now_ms)
         xstrset(&sleep->expiry_text, NULL);
     }
     sleep->had_ready = is_ready;
+    sleep->is_idle = applies(engine) && now_ms - sleep->client_ms > engine->rules.spec->autoscale.down_after_ms + SAMPLE_GAP_MS;
     if (!applies(engine))
         return NEVER_MS;
     if (!is_asleep(engine))

@@ -70,6 +70,20 @@ static struct deployment_patch replace_template(const struct worker_cache *cache
     };
 }
 
+/* A sleeping service is first woken as it was, or nothing could serve if the new template fails.
+ * The Deployment's controller must have seen that count before it sees the template. */
+static struct deployment_patch begin_update(const struct worker_cache *cache)
+{
+    const struct service_cache *service = &cache->service;
+    if (!service->has_served || !service->deployment.object)
+        return replace_template(cache);
+    if (deployment_field(service, "spec.replicas") == 0)
+        return deployment_patch_scale(service);
+    if (deployment_field(service, "status.observedGeneration") < deployment_field(service, "metadata.generation"))
+        return wait_until(NEVER_MS);
+    return replace_template(cache);
+}
+
 static const struct cached_worker *find_mismarked(const struct worker_cache *cache)
 {
     for (size_t i = 0; i < cache->worker_count; i++) {
@@ -156,18 +170,20 @@ static bool is_blocked(const struct pod_summary *pods)
     return pods->new_lacks_room && pods->old_holds_room && !pods->in_progress;
 }
 
-/* Gives up one ready replica, unless it is the last, or an unready one can be removed instead. */
+/* Gives up one ready replica, unless an unready one can be removed instead, or it is the last and
+ * may be needed. */
 static int64_t floor_to_make_room(const struct service_cache *service,
                                   const struct pod_summary *pods)
 {
     int64_t ready = MIN(pods->ready, service->wanted);
-    return ready < 2 || pods->old_wastes_room ? ready : ready - 1;
+    int64_t fewest = service->is_idle ? 0 : 1;
+    return ready <= fewest || pods->old_wastes_room ? ready : ready - 1;
 }
 
 bool deployment_update_is_stuck(const struct worker_cache *cache, int64_t now_ms)
 {
     struct pod_summary pods = summarize_pods(cache, now_ms);
-    return is_blocked(&pods) && pods.ready == 1 && !pods.old_wastes_room;
+    return is_blocked(&pods) && pods.ready == 1 && !pods.old_wastes_room && !cache->service.is_idle;
 }
 
 /* The floor is lowered only once for each template, so a template that never becomes ready costs
@@ -248,7 +264,7 @@ static struct deployment_patch next_for_replicas(struct worker_cache *cache, int
     if (mismarked)
         return mark(&mismarked->replica);
     if (!service_cache_is_current(service, json_at(deployment, "spec.template")))
-        return replace_template(cache);
+        return begin_update(cache);
     if (service->needs_template)
         return correct_template(cache, now_ms);
     if (service->wanted != replicas)

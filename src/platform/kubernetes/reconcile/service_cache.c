@@ -150,6 +150,10 @@ void service_cache_set_replicas(struct worker_cache *cache, const struct desired
         if (cached)
             cached->replica.surplus = state->surplus;
     }
+    if (cache->service.is_idle != desired->is_idle)
+        pthread_cond_signal(&cache->changed);
+    cache->service.is_idle = desired->is_idle;
+    cache->service.has_served = desired->has_served;
     if (cache->service.wanted == desired->replicas && cache->service.diverts == desired->diverts)
         return;
     cache->service.diverts = desired->diverts;

@@ -66,6 +66,8 @@ struct service_cache {
     int64_t written;         /* the count last written; -1 at first and after a failure */
     struct cached_object deployment; /* neither present nor gone until it has been listed */
     struct cached_object service_object;
+    bool has_served; /* as in struct desired_replicas, like the next */
+    bool is_idle;
     bool pods_listed;
     bool needs_template; /* the template must be written again, although its id is the same */
 
