@@ -85,7 +85,7 @@ void sleep_on_traffic(struct engine *engine, struct service_traffic traffic, int
 
 void sleep_on_sample(struct engine *engine, const struct usage_sample *sample, int64_t now_ms)
 {
-    if (sample->had_clients)
+    if (sample->had_clients || sample->usage.connections > 0)
         note_client(&engine->sleep, now_ms);
 }
 
@@ -108,7 +108,7 @@ static void fall_asleep(struct engine *engine, int64_t now_ms)
 static bool must_stay_awake(const struct engine *engine, int64_t now_ms)
 {
     const struct sleep_state *sleep = &engine->sleep;
-    return !is_proven(engine) || !sleep->used_ms ||
+    return !is_proven(engine) ||
            (!sleep->had_ready &&
             now_ms - sleep->woke_ms < engine->rules.spec->autoscale.wake_timeout_ms);
 }
@@ -150,6 +150,20 @@ static int64_t watch_for_idleness(struct engine *engine, int64_t now_ms)
     return NEVER_MS;
 }
 
+/* A service that was awake before it was watched may have had a client just then. */
+static bool judge_idleness(struct engine *engine, int64_t now_ms)
+{
+    struct sleep_state *sleep = &engine->sleep;
+    if (!applies(engine)) {
+        sleep->is_watched = false;
+        return false;
+    }
+    if (!sleep->is_watched && !is_asleep(engine))
+        note_client(sleep, now_ms);
+    sleep->is_watched = true;
+    return now_ms - sleep->client_ms > engine->rules.spec->autoscale.down_after_ms + SAMPLE_GAP_MS;
+}
+
 int64_t sleep_run(struct engine *engine, int64_t now_ms)
 {
     struct sleep_state *sleep = &engine->sleep;
@@ -160,7 +174,7 @@ int64_t sleep_run(struct engine *engine, int64_t now_ms)
         xstrset(&sleep->expiry_text, NULL);
     }
     sleep->had_ready = is_ready;
-    sleep->is_idle = applies(engine) && now_ms - sleep->client_ms > engine->rules.spec->autoscale.down_after_ms + SAMPLE_GAP_MS;
+    sleep->is_idle = judge_idleness(engine, now_ms);
     if (!applies(engine))
         return NEVER_MS;
     if (!is_asleep(engine))
