@@ -54,7 +54,9 @@ def client(python: Sequence[str], host: str, port: int, mode: str) -> Iterator[C
     """Gives a function that returns when the next request was answered. The lab's pods have this
     machine's clock."""
     argv = [*python, "-c", CLIENT, host, str(port), mode]
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
 
         def read() -> str:
             if not process.stdout or not (line := process.stdout.readline()):
@@ -70,7 +72,9 @@ def client(python: Sequence[str], host: str, port: int, mode: str) -> Iterator[C
 
 
 @contextlib.contextmanager
-def sleeping_service(binary: Path, place: Place, command: list[str], port: int) -> Iterator[Callable[[], None]]:
+def sleeping_service(
+    binary: Path, place: Place, command: list[str], port: int
+) -> Iterator[Callable[[], None]]:
     """Gives a function that returns once the service sleeps and has no worker."""
     of_a_sweep = dict.fromkeys(["method", "seed", "run_cap", "parallel", "metric", "parameters"])
     keys = {"serve": {"port": port, "ready": "/"}, "autoscale": {"min": 0, "down_after": "1s"}}

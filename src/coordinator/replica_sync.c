@@ -71,6 +71,8 @@ void replica_sync_publish(struct loaded_run *run)
                                         .workers = workers,
                                         .worker_count = engine->worker_count,
                                         .is_serving = is_serving,
-                                        .diverts = diverts, .has_served = engine->run.service.served_revision != 0, .is_idle = engine->sleep.is_idle };
+                                        .diverts = diverts,
+                                        .has_served = engine->run.service.served_revision != 0,
+                                        .is_idle = engine->sleep.is_idle };
     run->backend->ops->set_replicas(run->backend, &desired);
 }

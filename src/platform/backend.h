@@ -51,7 +51,7 @@ struct desired_replicas {
     bool is_serving; /* false once it is stopping */
     bool diverts;    /* new connections are to go to a balancer, which holds them */
     bool has_served; /* some revision has, since the service started */
-    bool is_idle; /* it may sleep and has no clients, so an update may remove its last replica */
+    bool is_idle;    /* it may sleep and has no clients, so an update may remove its last replica */
 };
 
 /* A worker that the backend has created by itself. */

@@ -205,7 +205,9 @@ def test_forward_updates_and_a_stop_in_a_hardened_namespace(new_namespace, new_p
 
 
 @pytest.mark.slow
-def test_it_gives_back_the_only_gpu_and_an_update_needs_no_second(new_namespace, new_project, gpu_nodes):
+def test_it_gives_back_the_only_gpu_and_an_update_needs_no_second(
+    new_namespace, new_project, gpu_nodes
+):
     project = new_project(new_namespace(quota={"requests.nvidia.com/gpu": "1"}))
     project.override(settle_ms=500, capacity_wait_ms=3000)
     gpu = {"resources": {"gpu": 1}}
@@ -241,6 +243,8 @@ def test_a_rendered_service_sleeps_on_through_a_new_coordinator(project):
 @pytest.mark.slow
 def test_a_network_policy_that_would_keep_it_from_waking_is_refused(project):
     rule = {"podSelector": {}, "ingress": [{"ports": [{"port": 8080}, {"port": 7471}]}]}
-    project.namespace.user.create(manifest("networking.k8s.io/v1", "NetworkPolicy", "few", spec=rule))
+    project.namespace.user.create(
+        manifest("networking.k8s.io/v1", "NetworkPolicy", "few", spec=rule)
+    )
     assert "NetworkPolicy few keeps clients" in project.refuse(site(), name="web")
     assert not project.namespace.run_objects()

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import until
 from harness.browser import serve
-from harness.serving import ask, ask_on, connect, refuses, service
+from harness.serving import ask, ask_on, balancers, connect, refuses, service
 
 pytestmark = pytest.mark.local_only
 
@@ -129,11 +129,13 @@ def test_a_first_run_fails_if_it_cannot_start(project, sleeper):
 def test_updates_and_stops_while_it_sleeps(project, port, sleeper, loading):
     run = project.start(sleeper())
     await_sleep(run)
+    (balancer,) = balancers(project)
     assert "scales itself" in run.do("scale", 2, code=2).err
     assert run.do("forward").out == f"127.0.0.1:{port}\n"
 
     project.finish(sleeper(down_after="0.3s"))
     assert len(run.results()) == 1
+    assert [process.pid for process in balancers(project)] == [balancer.pid]
     project.finish(sleeper("two"))
     await_sleep(run)
     assert ask(port).version == "two"

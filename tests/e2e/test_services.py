@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 from harness import REPOSITORY, until
 from harness.redis import encode, read_reply
-from harness.serving import ask, ask_on, connect, meet, refuses, service, try_to_ask
+from harness.serving import ask, ask_on, balancers, connect, meet, refuses, service, try_to_ask
 
 pytestmark = pytest.mark.local_only
 
@@ -32,10 +32,6 @@ def settle(run, count):
     numbers = [worker["task"] for worker in status["workers"]]
     assert numbers == sorted(numbers)
     return status
-
-
-def balancers(project):
-    return [process for process in project.processes() if process.name == "drover-balancer"]
 
 
 @contextmanager

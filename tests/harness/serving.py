@@ -75,3 +75,7 @@ def meet(port, count):
     seen = set()
     until(lambda: seen.add(ask(port)) or len(seen) >= count, f"{count} replicas to answer")
     return seen
+
+
+def balancers(project):
+    return [process for process in project.processes() if process.name == "drover-balancer"]

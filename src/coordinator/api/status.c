@@ -274,9 +274,11 @@ static const char *describe_reason(const struct loaded_run *run, struct field_st
 /* The replicas are as the last coordinator left them. */
 static void describe_orphaned_service(struct run_status *status)
 {
-    bool needs_waking = status->service.sleep == SLEEP_STATUS_ASLEEP || status->service.sleep == SLEEP_STATUS_WAKING;
-    AUTO_FREE char *problem = xasprintf("its coordinator died, so nothing %s; `drover resume %s` starts another",
-                                        needs_waking ? "wakes it" : "scales or replaces its replicas", status->name);
+    bool needs_waking = status->service.sleep == SLEEP_STATUS_ASLEEP ||
+                        status->service.sleep == SLEEP_STATUS_WAKING;
+    AUTO_FREE char *problem =
+        xasprintf("its coordinator died, so nothing %s; `drover resume %s` starts another",
+                  needs_waking ? "wakes it" : "scales or replaces its replicas", status->name);
     status->state = RUN_RUNNING;
     status->reason = NULL;
     status->service.address = "127.0.0.1";

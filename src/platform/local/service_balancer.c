@@ -9,6 +9,7 @@
 struct local_service {
     int port;
     struct supervisor *supervisor;
+    bool is_stopping;
 };
 
 /* `plan` has no run, and so cannot tell whether the service that has the port is this one. */
@@ -45,7 +46,7 @@ struct local_service *local_service_new(const struct backend_config *config)
                                           .run_id = config->run_id,
                                           .port = port,
                                           .wait_ms = spec_hold_ms(config->spec) };
-    *service = (struct local_service){ port, supervisor_new(&balancer) };
+    *service = (struct local_service){ .port = port, .supervisor = supervisor_new(&balancer) };
     return service;
 }
 
@@ -59,6 +60,7 @@ void local_service_set_replicas(struct local_service *service,
         if (port)
             PUSH(ready, ready_count, (struct replica_address){ .port = port });
     }
+    service->is_stopping = !desired->is_serving;
     if (desired->is_serving)
         supervisor_serve(service->supervisor, ready, ready_count);
     else
@@ -80,9 +82,11 @@ void local_service_describe(const struct local_service *service, json_t *entry)
         json_object_set_new(entry, "trouble", json_text(problem));
 }
 
+/* A sleeping service has no worker either, but its balancer may be holding clients. */
 void local_service_clean_up(struct local_service *service)
 {
-    supervisor_kill(service->supervisor);
+    if (service->is_stopping)
+        supervisor_kill(service->supervisor);
 }
 
 void local_service_supervise(struct local_service *service)

@@ -102,7 +102,7 @@ TEST(a_replica_that_never_gets_ready_is_given_up_once_no_client_waits)
                      fixture->now_ms);
     assert_true(fake_has_event(
         fixture,
-        "2 connections were closed after 2m (autoscale.wake_timeout): replica 2 is not ready"));
+        "2 connections were closed after 2m00s (autoscale.wake_timeout): replica 2 is not ready"));
     pass(fixture, 15, 0, false);
     assert_phase(fixture, SLEEP_ASLEEP, 0);
     assert_non_null(fixture->engine.sleep.expiry_text);

@@ -348,14 +348,16 @@ static void see_route(struct fixture *fixture, enum service_route route)
 
 static void want_diverted(struct fixture *fixture, int64_t replicas, bool diverts)
 {
-    service_cache_set_replicas(&fixture->cache, &(struct desired_replicas){ .replicas = replicas, .diverts = diverts });
+    service_cache_set_replicas(
+        &fixture->cache, &(struct desired_replicas){ .replicas = replicas, .diverts = diverts });
 }
 
 /* Checks that the Service gets this route exactly when so much time has passed. */
 static void expect_route(struct fixture *fixture, enum service_route route, int64_t after_ms)
 {
     if (after_ms > 0)
-        assert_int_equal(deployment_patch_next(&fixture->cache, fixture->now_ms).wake_ms, fixture->now_ms + after_ms);
+        assert_int_equal(deployment_patch_next(&fixture->cache, fixture->now_ms).wake_ms,
+                         fixture->now_ms + after_ms);
     fixture->now_ms += after_ms;
     struct deployment_patch next = deployment_patch_next(&fixture->cache, fixture->now_ms);
     assert_int_equal(next.kind, PATCH_SERVICE);
@@ -379,7 +381,8 @@ TEST(the_service_selects_both_paths_for_a_while_before_it_drops_either)
     want_diverted(&fixture, 1, true);
     expect_route(&fixture, ROUTE_BOTH, 0);
     expect_route(&fixture, ROUTE_BALANCER, REPLICA_SETTLE_MS);
-    assert_false(route_plan_is_diverted(&fixture.cache.service, fixture.now_ms + REPLICA_SETTLE_MS - 1));
+    assert_false(
+        route_plan_is_diverted(&fixture.cache.service, fixture.now_ms + REPLICA_SETTLE_MS - 1));
     assert_true(route_plan_is_diverted(&fixture.cache.service, fixture.now_ms + REPLICA_SETTLE_MS));
 
     want_diverted(&fixture, 1, false);
@@ -415,7 +418,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_service_selects_both_paths_for_a_while_before_it_drops_either),
         cmocka_unit_test(no_connection_is_routed_to_a_balancer_that_is_not_listening),
-        cmocka_unit_test(a_service_that_no_longer_sleeps_keeps_its_balancer_until_a_replica_is_ready),
+        cmocka_unit_test(
+            a_service_that_no_longer_sleeps_keeps_its_balancer_until_a_replica_is_ready),
         cmocka_unit_test(nothing_is_written_before_the_desired_replicas_and_both_lists),
         cmocka_unit_test(a_deployment_is_written_only_where_it_differs),
         cmocka_unit_test(the_surplus_is_marked_just_before_the_count_drops),

@@ -2,11 +2,13 @@
 
 #include "fixture.h"
 
-#define POLICY(name, pods, rest) "{'metadata': {'name': '" name "'}, 'spec': {'podSelector': " pods ", " rest "}}"
+#define POLICY(name, pods, rest)                                                                   \
+    "{'metadata': {'name': '" name "'}, 'spec': {'podSelector': " pods ", " rest "}}"
 #define IN(rules) "'policyTypes': ['Ingress'], 'ingress': [" rules "]"
 #define OUT(rules) "'policyTypes': ['Egress'], 'egress': [" rules "]"
 #define RUN "{'matchLabels': {'drover/run': 'digits'}}"
-#define REPLICAS "{'matchExpressions': [{'key': 'drover/part', 'operator': 'In', 'values': ['replica']}]}"
+#define REPLICAS                                                                                   \
+    "{'matchExpressions': [{'key': 'drover/part', 'operator': 'In', 'values': ['replica']}]}"
 #define GATEWAY "{'podSelector': {'matchLabels': {'app': 'gateway'}}}"
 #define OWN "{'podSelector': " RUN "}"
 #define COORDINATOR "{'podSelector': {'matchLabels': {'drover/part': 'coordinator'}}}"
@@ -25,11 +27,17 @@ TEST(policies_that_would_keep_a_service_from_waking_are_refused)
         { DENY POLICY("p", RUN, IN(FROM(GATEWAY ", " OWN, "{'port': 'serve'}"))), NULL },
         { DENY POLICY("p", RUN, IN(FROM("", "{'port': 7000, 'endPort': 9000}"))), NULL },
         { POLICY("p", REPLICAS, IN(FROM(GATEWAY ", " COORDINATOR, "{'port': 8080}"))), NULL },
-        { POLICY("p", "{}", IN(FROM("{'namespaceSelector': {}}", ""))) ", " POLICY("q", REPLICAS, IN(FROM(GATEWAY, ""))), NULL },
-        { POLICY("p", RUN, IN(FROM(GATEWAY, "{'port': 8080}") ", " FROM(OWN, ""))), "p keeps clients from" },
-        { POLICY("p", RUN, IN(FROM("", "{'port': 8080}, {'port': 7472, 'protocol': 'UDP'}"))), "p keeps clients from" },
-        { POLICY("p", RUN, IN(FROM(GATEWAY, "{'port': 'serve'}"))), "p keeps the coordinator's pod from" },
-        { POLICY("p", "{}", OUT("{'ports': [{'port': 443}, {'port': 7471}]}")), "p keeps the coordinator's pod from" },
+        { POLICY("p", "{}", IN(FROM("{'namespaceSelector': {}}", ""))) ", " POLICY(
+              "q", REPLICAS, IN(FROM(GATEWAY, ""))),
+          NULL },
+        { POLICY("p", RUN, IN(FROM(GATEWAY, "{'port': 8080}") ", " FROM(OWN, ""))),
+          "p keeps clients from" },
+        { POLICY("p", RUN, IN(FROM("", "{'port': 8080}, {'port': 7472, 'protocol': 'UDP'}"))),
+          "p keeps clients from" },
+        { POLICY("p", RUN, IN(FROM(GATEWAY, "{'port': 'serve'}"))),
+          "p keeps the coordinator's pod from" },
+        { POLICY("p", "{}", OUT("{'ports': [{'port': 443}, {'port': 7471}]}")),
+          "p keeps the coordinator's pod from" },
         { POLICY("p", "{}", OUT("{'to': [" OWN "]}")), NULL },
     };
     AUTO(spec_free) struct spec *spec = cluster_spec("serve: {port: 8080}\nautoscale: {min: 0}");

@@ -69,7 +69,8 @@ int cluster_service_apply(struct kube *kube, const struct cluster_run *run, cons
     AUTO_JSON json_t *found = NULL;
     if (!workload_of(spec->kind)->serves_traffic)
         return 0;
-    if (sleep_network_check(kube, run, spec, err) < 0 || cluster_service_find(kube, run, &found, err) < 0)
+    if (sleep_network_check(kube, run, spec, err) < 0 ||
+        cluster_service_find(kube, run, &found, err) < 0)
         return -1;
     AUTO_JSON json_t *service = manifest_replica_service(run, spec);
     if (found)

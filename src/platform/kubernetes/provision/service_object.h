@@ -14,8 +14,9 @@ bool cluster_service_is_dns_label(const char *name);
 MUST_CHECK int cluster_service_check_name(struct kube *kube, const struct spec *spec,
                                           const char *name, struct error *err);
 
-/* Creates the Service, or updates its type and port and keeps its IP address and its route. ERR_INVALID if the Service is refused, or if sleep_network_check() fails. It does
- * nothing unless the spec is a service's. */
+/* Creates the Service, or updates its type and port and keeps its IP address and its route.
+ * ERR_INVALID if the Service is refused, or if sleep_network_check() fails. It does nothing unless
+ * the spec is a service's. */
 MUST_CHECK int cluster_service_apply(struct kube *kube, const struct cluster_run *run,
                                      const struct spec *spec, struct error *err);
 

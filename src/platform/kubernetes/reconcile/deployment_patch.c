@@ -79,7 +79,8 @@ static struct deployment_patch begin_update(const struct worker_cache *cache)
         return replace_template(cache);
     if (deployment_field(service, "spec.replicas") == 0)
         return deployment_patch_scale(service);
-    if (deployment_field(service, "status.observedGeneration") < deployment_field(service, "metadata.generation"))
+    if (deployment_field(service, "status.observedGeneration") <
+        deployment_field(service, "metadata.generation"))
         return wait_until(NEVER_MS);
     return replace_template(cache);
 }
