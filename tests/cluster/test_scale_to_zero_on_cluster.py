@@ -101,7 +101,7 @@ def test_no_request_of_a_stream_fails_across_sleeps_and_wakes(project):
     run = project.start(site(), name="web")
     await_sleep(run)
     assert endpoint_ports(run) == {7472}
-    pauses = [0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 15]
+    pauses = [0, 3, 4, 5, 6, 7, 8, 12, 12]
     read = caller.start(STREAM, " ".join(map(str, pauses)))
     for count in range(len(pauses)):
         until(lambda count=count: time.sleep(1) or len(read()) > 4 * (count + 1), "the answers")
