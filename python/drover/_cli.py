@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import io
 import json
@@ -123,6 +124,34 @@ def call(
             status = process.wait()
         out.seek(0)
         return CommandResult(status, out.read().decode(errors="replace"), error_message)
+
+
+def call_attached(words: Sequence[object]) -> int:
+    """Runs a drover command that runs a command of the user's, and returns its exit status.
+
+    It has this process's streams. If those have been replaced, as in a notebook, it has no input
+    and its output is copied to sys.stdout. Ctrl-C reaches it directly, so this keeps waiting.
+    """
+    is_copied = sys.stdout is not sys.__stdout__
+    sys.stdout.flush()
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    was_interrupted = False
+    with subprocess.Popen(
+        [find(), *map(str, words)],
+        stdin=subprocess.DEVNULL if is_copied else None,
+        stdout=subprocess.PIPE if is_copied else None,
+        stderr=subprocess.STDOUT if is_copied else None,
+    ) as process:
+        while process.returncode is None:
+            try:
+                while process.stdout and (data := os.read(process.stdout.fileno(), 1 << 16)):
+                    print(decoder.decode(data), end="", flush=True)
+                process.wait()
+            except KeyboardInterrupt:
+                was_interrupted = True
+    if was_interrupted and process.returncode != 0:
+        raise KeyboardInterrupt
+    return process.returncode
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -51,7 +52,6 @@ static int start_coordinator(const struct run_handle *handle, struct connection 
     strlist_add(&argv, coordinator_process_mode.name);
     strlist_add(&argv, handle->dir);
 
-    signal(SIGCHLD, SIG_IGN); /* so that a coordinator that dies leaves no zombie */
     pid_t pid;
     if (spawn_start(
             &(struct spawn){ self_command(), &argv, NULL, -1, log, &coordinator_fd, .pass_len = 1 },
@@ -59,7 +59,12 @@ static int start_coordinator(const struct run_handle *handle, struct connection 
         return -1;
     fd_close(&coordinator_fd);
     connection_set_timeout(connection, START_MS);
-    return connection_expect(connection, MESSAGE_REPLY, err);
+    int result = connection_expect(connection, MESSAGE_REPLY, err);
+
+    /* The process that was started has forked the coordinator and exited, unless it is frozen. */
+    kill(pid, SIGKILL);
+    waitpid(pid, NULL, 0);
+    return result;
 }
 
 static int process_connect(struct run_handle *handle, struct connection *connection,
