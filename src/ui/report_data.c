@@ -21,11 +21,13 @@
 #define OTHER_METRICS 30
 #define OTHER_POINTS 100000
 
-/* Logs are kept for the first tasks that failed or diverged, and for the best of the others. */
+/* Logs and lists of files are kept for the first tasks that failed or diverged, and for the best of
+ * the others. */
 #define FAILED_LOGS 50
 #define OTHER_LOGS 150
 #define LOGGED_ATTEMPTS 3
 #define LOG_BYTES (16 * KIB)
+#define LISTED_FILES 50
 
 /* Takes ownership of `request`. */
 static int ask(struct client *client, const char *name, json_t *request, json_t **out,
@@ -206,18 +208,35 @@ static int gather_log(struct client *client, const struct ranked_task *task, jso
     return 0;
 }
 
-static int gather_logs(struct client *client, struct ranked_tasks ranked, json_t *report_data,
-                       struct error *err)
+/* The files may be on a volume that is away, which is no reason to have no report. */
+static void gather_files(struct client *client, json_int_t task, json_t *lists)
+{
+    json_t *list;
+    struct error err;
+    if (ask(client, "files", json_pack("{sI si}", "task", task, "limit", LISTED_FILES), &list,
+            &err) < 0)
+        list = json_pack("{so}", "remark", json_text(err.message));
+    json_object_set_new(list, "task", json_integer(task));
+    json_array_append_new(lists, list);
+}
+
+static int gather_details(struct client *client, struct ranked_tasks ranked, json_t *report_data,
+                          struct error *err)
 {
     json_t *logs = json_array();
+    json_t *files = json_array();
     json_object_set_new(report_data, "logs", logs);
+    json_object_set_new(report_data, "files", files);
     size_t failures = 0;
     size_t others = 0;
     for (size_t i = 0; i < ranked.len; i++) {
         const struct ranked_task *task = &ranked.items[i];
         bool is_kept = (task->has_failed && failures++ < FAILED_LOGS) || others++ < OTHER_LOGS;
-        if (is_kept && gather_log(client, task, logs, err) < 0)
+        if (!is_kept)
+            continue;
+        if (gather_log(client, task, logs, err) < 0)
             return -1;
+        gather_files(client, task->id, files);
     }
     return 0;
 }
@@ -249,7 +268,7 @@ int report_data_gather(struct client *client, json_t **out, struct error *err)
                                         reply.status.metric.present ? ranked.len : 0 };
     bool failed = gather_curves(client, with_curves, report_data, err) < 0 ||
                   gather_other_curves(client, ranked, report_data, err) < 0 ||
-                  gather_logs(client, ranked, report_data, err) < 0;
+                  gather_details(client, ranked, report_data, err) < 0;
     free(ranked.items);
     if (failed)
         return -1;
