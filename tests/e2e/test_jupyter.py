@@ -37,7 +37,9 @@ class Notebook:
         content = message["content"] if message["parent_header"].get("msg_id") == self.cell else {}
         self.printed += content.get("text", "")
         self.shown |= content.get("data", {})
-        self.error = f"{content['ename']}: {content['evalue']}" if "ename" in content else self.error
+        self.error = (
+            f"{content['ename']}: {content['evalue']}" if "ename" in content else self.error
+        )
         return content.get("execution_state") == "idle"
 
     def expect(self, text):

@@ -92,7 +92,9 @@ def test_it_runs_the_code_of_its_revision_and_changes_nothing(project):
 
 def test_pdb_and_ctrl_c_work_on_the_terminal(project):
     loop = "print('training', flush=True)\nwhile True:\n    time.sleep(0.01)\n"
-    project.write("train.py", f"import os, time, drover\nn = drover.params()['n']\nbreakpoint()\n{loop}")
+    project.write(
+        "train.py", f"import os, time, drover\nn = drover.params()['n']\nbreakpoint()\n{loop}"
+    )
     run = project.finish(sweep(1, f"{sys.executable} train.py", retries=0), code=1)
     terminal = project.terminal("rerun", run.name, 1)
     terminal.expect("(Pdb)")
@@ -243,7 +245,9 @@ def test_the_line_that_is_offered_works_when_pasted(project):
     assert "export TOKEN" in project.shell(f"{line}; true").err
 
     for shell in ("sh", "bash"):
-        pasted = project.shell(f"cd /; TOKEN=another-secret WHO=again {shell} -c {json.dumps(line)}")
+        pasted = project.shell(
+            f"cd /; TOKEN=another-secret WHO=again {shell} -c {json.dumps(line)}"
+        )
         assert pasted.out == "loss=1\n"
         assert "secret" not in pasted.err.replace(str(project.root), "")
         assert kept(pasted) == {"w": "\0".join([*AWKWARD, "another-secret", ""]), "m": "again\n"}

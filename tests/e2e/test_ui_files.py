@@ -14,8 +14,8 @@ def test_a_failed_trial_lists_its_files_and_its_commands_work(project, browser, 
     script = r"""
         test $DROVER_TASK = 2 || exit 0
         mkdir a; (cd a; seq 300 | xargs touch)
-        head -c 2048 /dev/zero >model.pt; echo >"$NAME"; echo >"$(printf 'z\377')"; ln -s model.pt best
-        echo 1 >"$DROVER_CHECKPOINT_DIR/step"; exit 1
+        head -c 2048 /dev/zero >model.pt; echo >"$NAME"; echo >"$(printf 'z\377')"
+        ln -s model.pt best; echo 1 >"$DROVER_CHECKPOINT_DIR/step"; exit 1
     """
     run = project.finish(sweep(2, script, retries=0, env={"NAME": HOSTILE}), code=1)
     run.do("report")
@@ -46,7 +46,9 @@ def test_a_failed_trial_lists_its_files_and_its_commands_work(project, browser, 
 
 @pytest.mark.slow
 def test_the_list_of_100_000_files_is_short(project):
-    project.finish(sweep(1, "mkdir a; (cd a; seq 100000 | xargs touch); echo >z"))
+    output = project.finish(sweep(1, "mkdir a; echo >z")).folder / "outputs/1-1"
+    for number in range(100000):  # A trial's own would each be written to the disk.
+        (output / f"a/{number}").touch()
     asked = {"run": "trial", "what": "files", "with": '{"task": 1, "limit": 1000000}'}
     listing = fetch(serve(project), "ask", **asked)
     assert (listing["count"], len(listing["files"])) == (100001, 200)
