@@ -36,6 +36,7 @@ SLOW_ON_CLUSTER = {
     "test_metrics",
     "test_output",
     "test_search",
+    "test_steering",
     "test_stopping",
     "test_view",
 }

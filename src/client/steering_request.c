@@ -1,6 +1,7 @@
 #include "client/steering_request.h"
 
 #include <inttypes.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,11 +9,20 @@
 #include "base/clock.h"
 #include "base/json.h"
 
+/* Returns NULL if the user has no name. */
+static const char *find_user(const struct run_handle *handle)
+{
+    const char *user = handle->user ? handle->user : getenv("USER");
+    if (user && *user)
+        return user;
+    const struct passwd *entry = getpwuid(getuid());
+    return entry ? entry->pw_name : NULL;
+}
+
 json_t *steering_request_new(const struct client *client)
 {
-    const char *user = client->handle->user ? client->handle->user : getenv("USER");
     AUTO_FREE char *id = xasprintf("%" PRIx64 "-%x", (uint64_t)clock_wall_ms(), (unsigned)getpid());
-    return json_pack("{ss so}", "change_id", id, "by", json_text(user && *user ? user : NULL));
+    return json_pack("{ss so}", "change_id", id, "by", json_text(find_user(client->handle)));
 }
 
 /* Release 0.1.0 gives this error no kind of its own, so only its text tells it from others. */

@@ -235,10 +235,11 @@ static void count_trial(struct trial_table *table, const struct repeated_trial *
 
 /* A finalist whose repeat fails is not replaced. If one value of `repeats` broke the command, every
  * trial would otherwise be repeated in turn. One whose means miss `require` is, since the best
- * trials tend to lie at its bound, and there might be no winner. */
+ * trials tend to lie at its bound, and there might be no winner. So is one that is cancelled. */
 static bool may_be_finalist(const struct repeated_trial *trial)
 {
     return trial->first.state == TASK_SUCCEEDED && !trial->first_misses_require &&
+           trial->steering != STEERING_CANCEL &&
            (trial->is_complete ? !trial->misses_require : trial->is_allowed);
 }
 

@@ -4,6 +4,7 @@ import pytest
 from harness import sweep, until
 
 LOSS = {"name": "loss", "goal": "minimize"}
+HIGHEST = {"name": "loss", "goal": "maximize"}
 
 # It reports and saves three epochs, and a task in HELD waits after the first until its gate opens.
 TRAIN = """
@@ -90,7 +91,8 @@ def test_a_task_that_ignores_sigterm_still_ends(project, gates, flags):
     gates.wait("1.1", "2.1")
     first = run.project.spawn("cancel", run.name, 1, *flags)
     until(lambda: changes(run), "the change")
-    run.kill("coordinator") if not flags else None
+    if not flags:
+        run.kill("coordinator")
     first.wait()
     assert run.task_processes(1) == []
     assert run.pull("--task", 1) == {"1/file": "kept\n"}
@@ -122,6 +124,7 @@ def test_a_wrong_number_or_state_changes_nothing(project, gates):
     assert run.wait().column("state") == ["succeeded", "cancelled", "succeeded", "cancelled"]
 
 
+@pytest.mark.slow
 def test_a_task_that_waits_for_a_retry_is_cancelled_and_is_no_failure(project):
     run = project.start(sweep(2, "test $DROVER_PARAM_N = 2", retries=100, parallel=2))
     until(lambda: run.column("state") == ["pending", "succeeded"], "a failure")
@@ -131,6 +134,7 @@ def test_a_task_that_waits_for_a_retry_is_cancelled_and_is_no_failure(project):
     assert run.column("state") == ["cancelled", "succeeded"]
 
 
+@pytest.mark.slow
 def test_retry_takes_only_the_named_failures_and_a_new_file(project):
     run = project.finish(sweep(3, "test $DROVER_PARAM_N = 3", retries=0), code=1)
     project.write("trial.yaml", sweep(3, "true"))
@@ -138,6 +142,7 @@ def test_retry_takes_only_the_named_failures_and_a_new_file(project):
     assert run.outcomes() == [("failed", 1), ("succeeded", 2), ("succeeded", 1)]
 
 
+@pytest.mark.slow
 def test_a_pruned_trial_that_is_retried_runs_to_its_end(project, gates):
     stopping = {"type": "hyperband", "min_iter": 1, "eta": 2}
     run = project.finish(training(3, held=[3], early_terminate=stopping))
@@ -147,7 +152,8 @@ def test_a_pruned_trial_that_is_retried_runs_to_its_end(project, gates):
     assert (run.column("state")[2], values(run, 3)) == ("succeeded", [29, 28, 27])
 
 
-@pytest.mark.parametrize("method", ["random", pytest.param("bayes", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("method", ["sobol", "tpe", "bayes"])
+@pytest.mark.slow
 def test_a_cancelled_trial_counts_and_its_values_do_not_come_again(project, gates, method):
     run = project.start(training(3, held=[1], method=method, run_cap=2))
     gates.wait("1.1")
@@ -156,6 +162,28 @@ def test_a_cancelled_trial_counts_and_its_values_do_not_come_again(project, gate
     run.do("resume", "--trials", 3)
     assert sorted(params["n"] for params in run.column("params")) == [1, 2, 3]
     assert run.status()["best"]["task"] != 1
+
+
+@pytest.mark.slow
+def test_early_stopping_leaves_a_trial_that_is_paused_by_hand_alone(project, gates):
+    stopping = {"type": "auto", "max_iter": 3}
+    run = project.start(training(8, held=[1], early_terminate=stopping) | {"metric": HIGHEST})
+    gates.wait("1.1")
+    run.do("pause", 1)
+    gates.open("all")
+    run.wait(code=1)
+    run.do("resume", "--set", "early_terminate=null", code=1)
+    assert run.outcomes()[0] == ("paused", 1)
+    run.do("resume", 1, "--set", "early_terminate={type: auto, max_iter: 3}")
+    assert (run.outcomes()[0], values(run, 1)) == (("succeeded", 2), [9, 8, 7])
+
+
+@pytest.mark.slow
+def test_a_cancelled_finalist_is_replaced(project, gates):
+    run = project.start(training(2, held=[3], repeats={"seed": [0, 1]}, confirm=1))
+    gates.wait("3.1")
+    run.do("cancel", 1)
+    assert run.wait().status()["best"]["tasks"] == [2, 4]
 
 
 def test_with_repeats_a_task_stands_for_its_trial(project, gates):
@@ -175,6 +203,7 @@ def test_with_repeats_a_task_stands_for_its_trial(project, gates):
     assert run.status()["best"]["value"] == 7
 
 
+@pytest.mark.slow
 def test_a_batch_is_cancelled_whole_and_not_split(project, gates):
     project.write("list", "a\nb\nc\n")
     spec = {"items": {"lines": "list", "batch": 2}, "script": "hold", "parallel": 1}
@@ -187,6 +216,7 @@ def test_a_batch_is_cancelled_whole_and_not_split(project, gates):
     assert run.status()["items"] == {"total": 3, "done": 3, "failed": 0}
 
 
+@pytest.mark.slow
 def test_a_chain_goes_on_without_a_cancelled_item(project, gates):
     project.write("list", "a\nb\nc\n")
     script = """
@@ -203,6 +233,7 @@ def test_a_chain_goes_on_without_a_cancelled_item(project, gates):
 
 
 @pytest.mark.local_only
+@pytest.mark.slow
 def test_every_rank_of_a_gang_is_stopped(project, gates):
     run = project.start(sweep(2, 'hold "$DROVER_TASK.$DROVER_ATTEMPT.$RANK"', nodes=2, parallel=2))
     gates.wait("1.1.0", "1.1.1", "2.1.0", "2.1.1")
@@ -215,6 +246,7 @@ def test_every_rank_of_a_gang_is_stopped(project, gates):
 
 
 @pytest.mark.local_only
+@pytest.mark.slow
 def test_a_job_and_a_service_name_the_command_that_fits(project, gates, port):
     job = project.start({"script": "hold"}, name="job")
     assert "`drover stop job`" in job.do("cancel", 1, code=2).err

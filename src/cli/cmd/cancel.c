@@ -76,8 +76,8 @@ const struct command cancel_command = {
                "such as 3 5, 3,5 or 3-7. With `repeats`, a task stands for its whole trial.\n"
                "\n"
                "A cancelled task keeps its files, its log and its values. It counts towards\n"
-               "`run_cap`, but it is no failure and cannot be the best. The search does not try\n"
-               "its values again. `retry` lets it go on from its checkpoint.\n",
+               "`run_cap`, but it is no failure and cannot be the best. The search does not take\n"
+               "it for a bad result. `retry` lets it go on from its checkpoint.\n",
     .options = cancel_table,
     .options_size = sizeof(struct cancel_options),
     .run = cancel,

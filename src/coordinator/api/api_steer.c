@@ -96,9 +96,9 @@ int api_steer_explain_stop(const struct loaded_run *run, struct run_status *stat
     AUTO(buf_free) struct buf reason = { 0 };
     buf_adds(&reason, ONLY_PAUSED_TASKS " ");
     task_list_describe(&tasks, &reason);
-    buf_addf(&reason, "; use `drover resume %s ", status->name);
+    buf_addf(&reason, ", which you paused; use `drover resume %s ", status->name);
     task_list_add_word(&tasks, &reason);
-    buf_adds(&reason, "`, or `cancel`");
+    buf_adds(&reason, "` or `drover cancel`");
     status->reason = field_storage_text(&status->memory, reason.data);
     return 0;
 }
