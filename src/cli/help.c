@@ -10,13 +10,26 @@ static const char exit_statuses[] =
     "Results go to stdout, and progress goes to stderr.\n"
     "Runs are stored in $DROVER_HOME, by default $XDG_STATE_HOME/drover.\n";
 
+/* Returns the length of the arguments that come before any " [-- COMMAND...]". */
+static int own_args_len(const struct command *command)
+{
+    const char *words = strstr(command->args, " [-- ");
+    return words ? (int)(words - command->args) : (int)strlen(command->args);
+}
+
+void help_add_form(const struct command *command, struct buf *out)
+{
+    int len = own_args_len(command);
+    buf_addf(out, "%.*s%s[OPTIONS]%s", len, command->args, len ? " " : "", command->args + len);
+}
+
 void help_add_overview(struct buf *out)
 {
     buf_adds(out, "drover runs your training command as a parallel sweep that survives crashes.\n\n"
                   "usage: drover COMMAND [ARGUMENTS] [OPTIONS]\n\n");
     for (size_t i = 0; commands[i]; i++)
-        buf_addf(out, "  %-8s %-11s %s\n", commands[i]->name, commands[i]->args,
-                 commands[i]->summary);
+        buf_addf(out, "  %-8s %-11.*s %s\n", commands[i]->name, own_args_len(commands[i]),
+                 commands[i]->args, commands[i]->summary);
     buf_addf(out,
              "\n`drover COMMAND --help` says more, and `drover --version` gives the version.\n\n%s",
              exit_statuses);
@@ -24,8 +37,9 @@ void help_add_overview(struct buf *out)
 
 static void add_usage(const struct command *command, const char *lead, struct buf *out)
 {
-    buf_addf(out, "%sdrover %s%s%s [OPTIONS]\n", lead, command->name, *command->args ? " " : "",
-             command->args);
+    buf_addf(out, "%sdrover %s ", lead, command->name);
+    help_add_form(command, out);
+    buf_addc(out, '\n');
     if (command->takes_command)
         buf_addf(out, "%*sdrover %s [OPTIONS] -- COMMAND...\n", (int)strlen(lead), "",
                  command->name);

@@ -7,6 +7,9 @@
 /* Appends what `drover --help` prints. */
 void help_add_overview(struct buf *out);
 
+/* Appends what follows a command's name in its usage line, with the options before any --. */
+void help_add_form(const struct command *command, struct buf *out);
+
 /* Appends what `drover COMMAND --help` prints. */
 void help_add_command(const struct command *command, struct buf *out);
 

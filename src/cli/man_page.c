@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/help.h"
 
 static const char head[] =
     ".nr HY 0\n" /* no hyphenation */
@@ -92,8 +93,9 @@ static void add_option(struct buf *out, const struct option *option)
 static void add_command(struct buf *out, const struct command *command)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    buf_addf(&text, "`drover %s` %s%s[OPTIONS]\n\n", command->name, command->args,
-             *command->args ? " " : "");
+    buf_addf(&text, "`drover %s` ", command->name);
+    help_add_form(command, &text);
+    buf_adds(&text, "\n\n");
     if (command->takes_command)
         buf_addf(&text, "`drover %s` [OPTIONS] -- COMMAND...\n\n", command->name);
     buf_adds(&text, command->details);
