@@ -39,6 +39,7 @@ struct commit batch_attempt_begin(struct engine *engine, struct task *task,
     task->row.attempt_revision = engine->run.revision;
     task_pause_on_beginning(task);
     null_flags_begin(engine, task);
+    finish_step_on_task_beginning(engine, task);
     if (chain_includes(engine, &task->row))
         return chain_on_beginning(engine, task);
     skipped_reports_vet_latest(engine, task);

@@ -79,6 +79,12 @@ void finish_step_skip(struct engine *engine)
     set_state(engine, FINISH_SKIPPED);
 }
 
+void finish_step_on_task_beginning(struct engine *engine, const struct task *task)
+{
+    if (!task_is_auxiliary(&task->row) && task->row.id == engine->run.batch.finish.winner)
+        set_state(engine, FINISH_NOT_BEGUN);
+}
+
 void finish_step_on_ending(struct engine *engine, const struct task *task)
 {
     if (task->row.state == TASK_SUCCEEDED) {

@@ -26,6 +26,9 @@ void finish_step_begin(struct engine *engine, struct task *task, const struct ta
 /* Like finish_step_begin(), for a command that needs a winner when there is none. */
 void finish_step_skip(struct engine *engine);
 
+/* Call as any attempt begins. A pruned winner that is retried counts as a new one. */
+void finish_step_on_task_beginning(struct engine *engine, const struct task *task);
+
 /* Call once an attempt of FINISH_TASK has been recorded. */
 void finish_step_on_ending(struct engine *engine, const struct task *task);
 

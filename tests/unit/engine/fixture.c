@@ -5,6 +5,7 @@
 
 #include "engine/batch/batch_schedule.h"
 #include "engine/batch/fail_fast.h"
+#include "engine/batch/finish_step.h"
 #include "engine/batch/item_batching.h"
 #include "engine/metrics/rescore.h"
 #include "engine/schedule.h"
@@ -122,6 +123,7 @@ void fixture_resume(struct fixture *fixture, bool retry)
         engine->run.state = RUN_STARTING;
     }
     xstrset(&engine->run.reason, NULL);
+    finish_step_retry(engine);
     engine->dirty = true;
     if (retry)
         assert_ok(persist_retry_failed(engine, fixture->store, &err));

@@ -7,6 +7,7 @@ simulation = files(
   'sim/command.c',
   'sim/coordinator.c',
   'sim/faults.c',
+  'sim/finish.c',
   'sim/folders.c',
   'sim/invariants.c',
   'sim/lifetime.c',

@@ -17,9 +17,9 @@ struct command *command_new(struct world *world, int64_t worker, struct attempt_
     };
     const struct folder *commit =
         folders_find(world, (struct folder_id){ FOLDER_CHECKPOINT, id.task, restored });
-    command->ending.started_over = commit && world->scripts[id.task] == SCRIPT_STARTS_OVER;
+    command->ending.started_over = commit && world->scripts[slot_of(id.task)] == SCRIPT_STARTS_OVER;
     bool goes_on = commit && !command->ending.started_over &&
-                   world->scripts[id.task] != SCRIPT_IGNORES_ITS_CHECKPOINT;
+                   world->scripts[slot_of(id.task)] != SCRIPT_IGNORES_ITS_CHECKPOINT;
     command->was_restored = commit;
     command->epoch = goes_on ? commit->epoch : 0;
     PUSH(world->commands, world->command_count, command);
@@ -45,7 +45,7 @@ static void save(const struct world *world, struct command *command)
 static void commit(const struct world *world, struct command *command, bool answers_stop)
 {
     int64_t task = command->ending.id.task;
-    enum script script = world->scripts[task];
+    enum script script = world->scripts[slot_of(task)];
     command->has_new_save = false;
     if (command->rank != 0)
         return;
@@ -54,7 +54,7 @@ static void commit(const struct world *world, struct command *command, bool answ
         .id = command->ending.id,
         .commit = command->upload.number,
         .working_only = script == SCRIPT_RESUMES_ITSELF || script == SCRIPT_STARTS_OVER ||
-                        world->habits[task].saves_in_working_folder,
+                        world->habits[slot_of(task)].saves_in_working_folder,
         .at_exit = command->exited,
         .answers_stop = answers_stop,
         .saved_ms = command->saved_ms,
@@ -104,7 +104,7 @@ static void report_epoch(struct world *world, struct command *command, enum scri
 {
     if (command->epoch < world->epochs) {
         if (script != SCRIPT_REPORTS_AT_END)
-            report(world, command, world->scores[command->ending.id.task][command->epoch], "\n",
+            report(world, command, world->scores[slot_of(command->ending.id.task)][command->epoch], "\n",
                    at_ms);
     } else if (script == SCRIPT_DIVERGES) {
         report(world, command, NAN, "\n", at_ms);
@@ -125,7 +125,7 @@ static bool saves_after(enum script script, int64_t epoch)
 /* A report that comes at once still takes a tick, so that faults can strike before it. */
 static void run_epoch(struct world *world, struct command *command, enum script script)
 {
-    const struct habits *habits = &world->habits[command->ending.id.task];
+    const struct habits *habits = &world->habits[slot_of(command->ending.id.task)];
     int64_t now_ms = world->fixture->now_ms;
     if (command->has_pending_report) {
         command->has_pending_report = false;
@@ -164,7 +164,7 @@ bool command_has_succeeded(const struct command *command)
 /* A rank waits for all the others to start. Once one has gone it hangs, or it crashes. */
 static bool has_all_peers(struct world *world, struct command *command)
 {
-    for (int64_t rank = 0; rank < world->nodes && command->ending.id.task != PREPARE_TASK; rank++) {
+    for (int64_t rank = 0; rank < world->nodes && command->ending.id.task >= FIRST_TASK; rank++) {
         const struct command *peer = command_of_rank(world, command, rank);
         if (!peer)
             return false;
@@ -181,7 +181,7 @@ static bool has_all_peers(struct world *world, struct command *command)
 
 void command_tick(struct world *world, struct command *command, bool on_bad_worker)
 {
-    enum script script = world->scripts[command->ending.id.task];
+    enum script script = world->scripts[slot_of(command->ending.id.task)];
     if (command->uploading) {
         await_upload(world, command);
     } else if (command->exited && command->owes_output) {
@@ -192,7 +192,7 @@ void command_tick(struct world *world, struct command *command, bool on_bad_work
     } else if (command->stopping) {
         command->exited = true;
         bool answers = script == SCRIPT_CHECKPOINTS ||
-                       world->habits[command->ending.id.task].saves_when_stopped;
+                       world->habits[slot_of(command->ending.id.task)].saves_when_stopped;
         if (answers || command->has_new_save)
             commit(world, command, answers);
     } else if (on_bad_worker || (script == SCRIPT_CANNOT_LOAD && command->was_restored) ||

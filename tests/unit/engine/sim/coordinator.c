@@ -4,8 +4,10 @@
 
 #include "agent.h"
 #include "engine/attempt.h"
+#include "engine/batch/finish_step.h"
 #include "engine/schedule.h"
 #include "engine/worker_events.h"
+#include "finish.h"
 #include "folders.h"
 #include "invariants.h"
 
@@ -52,7 +54,7 @@ void coordinator_stall_disk(struct world *world)
     fixture_query(world->fixture, QUERY_RUN, 0, copy_run, world->disk);
     fixture_query(world->fixture, QUERY_WORKERS, 0, copy_worker, world->disk);
     fixture_query(world->fixture, QUERY_EVENTS_AFTER, 0, copy_event, world->disk);
-    fixture_query(world->fixture, QUERY_TASKS_AFTER, NO_TASK, copy_task, world);
+    fixture_query(world->fixture, QUERY_TASKS_AFTER, FINISH_TASK - 1, copy_task, world);
     assert_ok(store_commit(world->disk, &err));
 }
 
@@ -230,6 +232,9 @@ static void decide(struct world *world)
     int64_t running = engine->run.counts[TASK_RUNNING];
     world->has_events = false;
     world->wake_ms = fixture_schedule(world->fixture);
+    if (world->wake_ms == world->fixture->now_ms && finish_step_is_due(engine))
+        world->wake_ms = fixture_schedule(world->fixture);
+    finish_check_step(world);
     assert_true(world->wake_ms > world->fixture->now_ms);
     assert_true(engine->run.counts[TASK_RUNNING] <= MAX(running, engine_parallel(engine)));
 

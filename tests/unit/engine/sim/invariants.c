@@ -7,6 +7,7 @@
 #include "command.h"
 #include "engine/attempt.h"
 #include "engine/batch/batch_attempt.h"
+#include "finish.h"
 #include "folders.h"
 #include "repeats.h"
 #include "steering.h"
@@ -28,7 +29,7 @@ void check_engine(const struct world *world)
         assert_ptr_equal(engine_task(engine, row->id), engine->tasks[i]);
         assert_true(row->state != TASK_RUNNING || has_worker(engine, row));
         assert_true(row->state != TASK_PAUSED || engine->tasks[i]->dirty);
-        running += row->state == TASK_RUNNING && row->id != PREPARE_TASK;
+        running += row->state == TASK_RUNNING && !task_is_auxiliary(row);
     }
     assert_int_equal(running, engine->run.counts[TASK_RUNNING]);
     if (world->steers)
@@ -45,13 +46,13 @@ void check_engine(const struct world *world)
         assert_true(busy <= MAX(worker->row.slots, 1));
     }
 
-    int64_t current[MAX_TASKS + 1] = { 0 };
+    int64_t current[TASK_SLOTS] = { 0 };
     for (size_t i = 0; i < world->agent_count; i++) {
         const struct agent *agent = world->agents[i];
         for (size_t j = 0; !agent->dead && j < agent->held_count; j++) {
             struct attempt_id id = agent->held[j]->ending.id;
-            current[id.task] += engine_current_task(engine, agent->worker, id) != NULL;
-            assert_true(current[id.task] <= 1);
+            current[slot_of(id.task)] += engine_current_task(engine, agent->worker, id) != NULL;
+            assert_true(current[slot_of(id.task)] <= 1);
         }
     }
 }
@@ -67,6 +68,7 @@ void check_assignment(const struct world *world, const struct task *task)
     const struct task_record *row = &task->row;
     assert_int_equal(row->id == PREPARE_TASK, engine_needs_prepare(engine));
     assert_int_equal(row->id == PREPARE_TASK, engine_worker(engine, row->worker)->row.for_prepare);
+    finish_check_assignment(world, task);
     if (checkpoint_attempt(row->latest.id) < row->attempts)
         check_checkpoint_exists(world, row->id, row->restored);
 }
@@ -90,7 +92,7 @@ static bool audit_event(void *context, void *record)
     struct audit *audit = context;
     const struct event_record *event = record;
     assert_int_equal(event->id, ++audit->last_event);
-    if (event->task == NO_TASK)
+    if (event->task == NO_TASK || event->task == FINISH_TASK)
         return true;
     assert_int_equal(audit->tasks[event->task].results, 0);
     assert_int_equal(event->attempt, audit->tasks[event->task].last.attempt + 1);
@@ -238,7 +240,7 @@ static void audit_result(const struct audit *audit)
     const struct run_record *run = &audit->run;
     bool all_diverged = run->counts[TASK_DIVERGED] > 0 && run->counts[TASK_SUCCEEDED] == 0;
     assert_int_equal(run->state,
-                     run->counts[TASK_FAILED] || all_diverged ? RUN_FAILED : RUN_SUCCEEDED);
+                     run->counts[TASK_FAILED] || all_diverged || run->batch.finish.state == FINISH_FAILED ? RUN_FAILED : RUN_SUCCEEDED);
     assert_true(run->last_task == world->tasks || engine_reached_target(&fixture->engine) ||
                 engine_exhausted_budget(&fixture->engine));
     assert_true(run->batch.best_task ? run->batch.best_value == audit->best_value
@@ -264,6 +266,8 @@ void check_outcome(struct world *world)
         repeats_check_outcome(world);
     else
         audit_result(&audit);
+    if (fixture->spec->finish.command)
+        audit.folders += finish_check_outcome(world);
 
     /* A crash may lose an order to discard. */
     assert_true(world->crashes > 0 || world->folder_count == audit.folders);

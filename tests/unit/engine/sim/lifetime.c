@@ -3,6 +3,7 @@
 #include "adding.h"
 #include "agent.h"
 #include "coordinator.h"
+#include "engine/batch/finish_step.h"
 #include "faults.h"
 #include "invariants.h"
 #include "steering.h"
@@ -18,7 +19,7 @@ static bool is_at_rest(const struct world *world)
 
 static bool has_work_left(const struct engine *engine)
 {
-    return engine->run.state == RUN_STOPPED || engine_needs_prepare(engine) ||
+    return engine->run.state == RUN_STOPPED || engine_needs_prepare(engine) || finish_step_is_due(engine) ||
            engine->run.counts[TASK_PENDING] > 0 || engine->run.counts[TASK_PAUSED] > 0 ||
            engine_count_uncreated(engine) > 0;
 }

@@ -11,6 +11,7 @@ struct scenario {
     int64_t count;
     int64_t seed;
     int64_t resumed_to_the_end;
+    int64_t finish_reruns;
     int64_t commands_obeyed;
 
     /* Left here by a failure. */
@@ -28,6 +29,7 @@ static char *simulate(struct scenario *scenario, int64_t seed, struct world_kind
     lifetime_check_end(scenario->world);
     scenario->resumed_to_the_end += scenario->world->resumed_to_the_end;
     scenario->commands_obeyed += scenario->world->commands_obeyed;
+    scenario->finish_reruns += scenario->world->finish_reruns;
     char *history = buf_steal(&scenario->world->history);
     world_free(STEAL(scenario->world));
     return history;
@@ -110,6 +112,17 @@ static void no_added_trial_is_lost_or_doubled_whatever_happens(void **state)
                                            .adds = true }));
 }
 
+static void finish_runs_once_for_each_winner_whatever_happens(void **state)
+{
+    struct scenario *scenario = *state;
+    int64_t count = (scenario->count + 1) / 2;
+    for (int64_t seed = scenario->first_seed; seed < scenario->first_seed + count; seed++)
+        free(simulate(scenario, seed,
+                      (struct world_kind){ .in_gangs = seed % 5 == 0, .pauses = seed % 16 == 0,
+                                           .repeats = seed % 7 == 0, .finishes = true, .steers = seed % 3 == 0, .adds = seed % 4 != 1 }));
+    assert_true(scenario->finish_reruns >= count / 20);
+}
+
 static int explain_sharing_failure(void **state)
 {
     struct scenario *scenario = *state;
@@ -187,6 +200,7 @@ int main(int argc, char **argv)
                                                  NULL, explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(no_added_trial_is_lost_or_doubled_whatever_happens,
                                                  NULL, explain_failure, &scenario),
+        cmocka_unit_test_prestate_setup_teardown(finish_runs_once_for_each_winner_whatever_happens, NULL, explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(
             runs_share_a_quota_and_pass_no_worker_back_and_forth, NULL, explain_sharing_failure,
             &scenario),

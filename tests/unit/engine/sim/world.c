@@ -46,6 +46,16 @@ static void draw_pausing(struct world *world, bool has_step, struct buf *keys)
         buf_addf(keys, "budget: {time: %" PRId64 "m}\n", 1 + world_pick(world, 10));
 }
 
+/* It reports the run's metric, as a test of the winner may. */
+static void draw_finish(struct world *world, struct buf *keys)
+{
+    static const enum script mix[] = { SCRIPT_SUCCEEDS, SCRIPT_CHECKPOINTS, SCRIPT_RESUMES_ITSELF,
+                                       SCRIPT_IS_FLAKY, SCRIPT_FAILS };
+    world->scripts[slot_of(FINISH_TASK)] = mix[world_pick(world, ARRAY_LEN(mix))];
+    buf_addf(keys, "finish: {command: '%s', resources: {gpu: %" PRId64 "}}\n",
+             world_one_in(world, 2) ? "test ${best.output_dir}" : "tell", world_pick(world, 3));
+}
+
 static struct fixture *draw_fixture(struct world *world, struct world_kind kind)
 {
     bool pauses = kind.pauses;
@@ -62,6 +72,8 @@ static struct fixture *draw_fixture(struct world *world, struct world_kind kind)
         draw_pausing(world, has_step, &keys);
     if (world_one_in(world, 4))
         buf_adds(&keys, "prepare: clean\n");
+    if (kind.finishes)
+        draw_finish(world, &keys);
     if (world->nodes)
         buf_addf(&keys, "nodes: %" PRId64 " # with room for %" PRId64 "\n", world->nodes,
                  world->capacity);

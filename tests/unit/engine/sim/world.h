@@ -10,6 +10,15 @@
 #define MAX_TASKS 16
 #define NO_RANK (-1)
 #define MAX_EPOCHS 18
+#define MAX_FINISH_ATTEMPTS 256
+
+/* An array that has something for each task has FINISH_TASK's last. */
+#define TASK_SLOTS (MAX_TASKS + 2)
+
+static inline int64_t slot_of(int64_t task)
+{
+    return task == FINISH_TASK ? TASK_SLOTS - 1 : task;
+}
 
 /* What a task's command does on a healthy worker. */
 enum script {
@@ -130,10 +139,10 @@ struct world {
     struct rng rng;
     struct fixture *fixture;
     int64_t tasks;
-    enum script scripts[MAX_TASKS + 1];
-    struct habits habits[MAX_TASKS + 1];
+    enum script scripts[TASK_SLOTS];
+    struct habits habits[TASK_SLOTS];
     int64_t epochs;
-    double scores[MAX_TASKS + 1][MAX_EPOCHS]; /* negative; the last epoch's is the serial instead */
+    double scores[TASK_SLOTS][MAX_EPOCHS]; /* negative; the last epoch's is the serial instead */
     bool prints_epoch;
     int64_t first_epoch;          /* as it is printed */
     int64_t nodes;                /* or 0 */
@@ -148,7 +157,7 @@ struct world {
     struct buf history;
 
     bool steers;
-    struct wish wishes[MAX_TASKS + 1];
+    struct wish wishes[TASK_SLOTS];
     int64_t commands_obeyed;
     int64_t trials_to_add;
     int64_t trials_added;
@@ -170,6 +179,9 @@ struct world {
     int64_t wake_ms;
     int64_t crashes;
     int64_t resumed_to_the_end; /* how many tasks that were paused have succeeded */
+    /* For each attempt of `finish`, its winner, with the attempt whose output that had. */
+    struct attempt_id finish_winners[MAX_FINISH_ATTEMPTS];
+    int64_t finish_reruns; /* how often it ran again after a success */
     struct action_list unsynced;
     struct store *disk; /* while the disk stalls, all that will outlast the power */
 };
@@ -178,6 +190,7 @@ struct world_kind {
     bool in_gangs;
     bool pauses; /* it has `early_terminate: auto` */
     bool repeats;
+    bool finishes; /* it has `finish` */
     bool steers; /* its user cancels, pauses, resumes and retries single tasks */
     bool adds;   /* its user adds some of its trials */
 };
