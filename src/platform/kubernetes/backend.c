@@ -24,6 +24,7 @@
 struct kubernetes {
     struct backend backend;
     const struct spec *spec;
+    struct spec finish; /* see spec_of_finish() */
     const struct coordinator_in_pod *in_pod;
     char *address;
     char *agent_address;
@@ -101,10 +102,11 @@ static void add_worker(struct backend *backend, const struct worker_record *work
     }
     struct cached_worker *cached = worker_cache_add(&self->cache, worker->id, clock_steady_ms());
     cached->for_prepare = worker->for_prepare;
+    cached->finish = worker->for_finish ? &self->finish : NULL;
     cached->memory_bytes = worker->memory_bytes;
     cached->requires_spot =
         !worker->for_prepare &&
-        spot_fallback_requires_spot(&self->observer.fallback, self->spec, cached->added_ms);
+        spot_fallback_requires_spot(&self->observer.fallback, cached->finish ? cached->finish : self->spec, cached->added_ms);
     cached->accepts_spot = spot_fallback_accepts_spot(&self->observer.fallback, cached->added_ms);
     cached->adopted = adopted;
     cached->awaits_pod_list = adopted;
@@ -232,9 +234,10 @@ static void kubernetes_describe_service(struct backend *backend, json_t *entry)
     pod_balancer_describe(self->balancer, entry);
 }
 
-static void kubernetes_observe_quota(struct backend *backend, struct gpu_quota *quota)
+static void kubernetes_observe_quota(struct backend *backend, bool for_finish, struct gpu_quota *quota)
 {
-    quota_sharer_observe(((struct kubernetes *)backend)->sharer, quota);
+    struct kubernetes *self = (struct kubernetes *)backend;
+    quota_sharer_observe(self->sharer, for_finish ? &self->finish : self->spec, quota);
 }
 
 static void kubernetes_request_gpus(struct backend *backend, const struct gpu_request *request)
@@ -292,6 +295,7 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
         return -1;
     struct kubernetes *self = xmalloc(sizeof(*self));
     *self = (struct kubernetes){ .spec = config->spec,
+.finish = spec_of_finish(config->spec),
                                  .in_pod = in_pod,
                                  .address = xasprintf(":%d", POD_AGENT_PORT) };
     const char *agent_address = in_pod->agent_address;
@@ -322,7 +326,9 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
         .worker_millicpus = resources_stated_millicpus(config->spec),
         .capacity = { 1, SPEC_MAX_PARALLEL, -1 },
     };
-    if (quota_sharer_start(in_pod->kube, &self->plan, &self->sharer, err) < 0) {
+    struct pod_plan with_gpus = self->plan;
+    with_gpus.spec = config->spec->resources.gpus > 0 ? config->spec : &self->finish;
+    if (quota_sharer_start(in_pod->kube, &with_gpus, &self->sharer, err) < 0) {
         kubernetes_free(&self->backend);
         return -1;
     }

@@ -1,6 +1,7 @@
 #include "platform/kubernetes/reconcile/reconciler.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/test_override.h"
 #include "base/thread.h"
@@ -24,6 +25,13 @@
  * longest are fetched. */
 #define MAX_WORKERS_WITH_EVENTS 2
 
+enum worker_shape {
+    SHAPE_TASKS,
+    SHAPE_PREPARE,
+    SHAPE_FINISH,
+    SHAPE_COUNT
+};
+
 struct reconciler {
     struct worker_cache *cache;
     struct kube *kube;
@@ -31,8 +39,8 @@ struct reconciler {
     const char *agent_address;
     struct informers *informers;
     pthread_t thread;
-    bool admitted[2];              /* indexed by `for_prepare`: such a pod has passed its dry run */
-    struct pod_policy policies[2]; /* with which it has passed */
+    bool admitted[SHAPE_COUNT]; /* such a pod has passed its dry run */
+    struct pod_policy policies[SHAPE_COUNT]; /* with which it has passed */
     bool has_nvidia_class;
     struct strlist avoid_nodes; /* the model's */
 };
@@ -91,16 +99,17 @@ static int admit(struct reconciler *reconciler, struct pod_plan *plan, struct er
 {
     AUTO(buf_free) struct buf why = { 0 };
     enum admission admission;
-    if (!reconciler->admitted[plan->for_prepare]) {
+    enum worker_shape shape = plan->for_prepare ? SHAPE_PREPARE : plan->spec->is_finish ? SHAPE_FINISH : SHAPE_TASKS;
+    if (!reconciler->admitted[shape]) {
         if (admission_check(reconciler->kube, plan, &admission, &why, err) < 0 ||
             probe_nvidia_class(reconciler, *plan, err) < 0)
             return -1;
-        reconciler->admitted[plan->for_prepare] = true;
-        reconciler->policies[plan->for_prepare] = plan->pod_policy;
-        if (!plan->for_prepare)
+        reconciler->admitted[shape] = true;
+        reconciler->policies[shape] = plan->pod_policy;
+        if (shape == SHAPE_TASKS)
             publish_additions(reconciler->cache, plan);
     }
-    plan->pod_policy = reconciler->policies[plan->for_prepare];
+    plan->pod_policy = reconciler->policies[shape];
     return 0;
 }
 
@@ -108,7 +117,7 @@ static int admit(struct reconciler *reconciler, struct pod_plan *plan, struct er
 static void forget_admission(struct reconciler *reconciler, const char *failure)
 {
     if (api_error_is_policy(failure))
-        reconciler->admitted[false] = reconciler->admitted[true] = false;
+        memset(reconciler->admitted, 0, sizeof(reconciler->admitted));
 }
 
 static int submit_job(struct reconciler *reconciler, struct pod_plan *plan, struct error *err)
@@ -133,6 +142,7 @@ static int create_job(struct reconciler *reconciler, struct cached_worker *cache
     plan.argv = &argv;
     plan.worker = cached->id;
     plan.for_prepare = cached->for_prepare;
+    plan.spec = cached->finish ? cached->finish : plan.spec;
     plan.memory_bytes = cached->memory_bytes;
     plan.requires_spot = cached->requires_spot;
     plan.accepts_spot = cached->accepts_spot;
@@ -297,7 +307,7 @@ static void exchange_findings(struct reconciler *reconciler)
 
     /* Avoiding a node adds a label that Autopilot may refuse, and that no dry run has tried. */
     if (avoided_none && reconciler->avoid_nodes.len > 0)
-        reconciler->admitted[false] = reconciler->admitted[true] = false;
+        memset(reconciler->admitted, 0, sizeof(reconciler->admitted));
 }
 
 /* Makes one request, or waits for something to do. Deleting comes before creating, since it frees

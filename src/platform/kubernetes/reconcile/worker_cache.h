@@ -31,6 +31,7 @@ struct cached_worker {
     int64_t id; /* 0 for a replica that the engine has not adopted, or has released */
     struct cached_replica replica;
     bool for_prepare;
+    const struct spec *finish; /* for the worker of `finish`, in place of the run's spec */
     int64_t memory_bytes;
     bool requires_spot;
     bool accepts_spot;       /* as in struct pod_plan */

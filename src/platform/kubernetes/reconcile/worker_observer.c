@@ -8,6 +8,11 @@
 #include "platform/kubernetes/reconcile/flavor_check.h"
 #include "platform/kubernetes/reconcile/service_cache.h"
 
+static const struct spec *spec_of(const struct worker_observer *self, const struct cached_worker *cached)
+{
+    return cached->finish ? cached->finish : self->spec;
+}
+
 static void release_worker(struct worker_observer *self, struct cached_worker *cached)
 {
     if (cached->replica.name) {
@@ -25,13 +30,13 @@ static void release_worker(struct worker_observer *self, struct cached_worker *c
 static bool needs_other_placement(struct worker_observer *self, struct cached_worker *cached,
                                   const struct pod_evidence *evidence)
 {
-    if (flavor_check_replaces(self->cache, cached, self->spec, &self->text))
+    if (flavor_check_replaces(self->cache, cached, evidence->spec, &self->text))
         return true;
     if (cached->requires_spot)
         return spot_fallback_is_due(&self->fallback, evidence, &cached->unschedulable_since_ms,
                                     clock_steady_ms(), &self->text);
     bool avoids_spot =
-        self->spec->resources.spot != SPOT_NEVER && cached->is_protected && !cached->accepts_spot;
+        evidence->spec->resources.spot != SPOT_NEVER && cached->is_protected && !cached->accepts_spot;
     return avoids_spot && spot_fallback_must_accept_spot(&self->fallback, evidence,
                                                          &cached->unschedulable_since_ms,
                                                          clock_steady_ms(), &self->text);
@@ -50,7 +55,7 @@ static struct worker_observation observe_pending(struct worker_observer *self,
                                                  struct cached_worker *cached)
 {
     const char *api_error = cached->create_error ? cached->create_error : self->cache->watch_error;
-    struct pod_evidence evidence = cached_worker_evidence(cached, self->spec, clock_steady_ms());
+    struct pod_evidence evidence = cached_worker_evidence(cached, spec_of(self, cached), clock_steady_ms());
     if (needs_other_placement(self, cached, &evidence) ||
         claim_retry_is_due(&self->claim_round_ms, &evidence, clock_steady_ms(), &self->text)) {
         release_worker(self, cached);
@@ -81,7 +86,7 @@ static struct worker_observation observe_pending(struct worker_observer *self,
 static struct worker_observation observe_gone(struct worker_observer *self,
                                               struct cached_worker *cached)
 {
-    struct pod_evidence evidence = cached_worker_evidence(cached, self->spec, clock_steady_ms());
+    struct pod_evidence evidence = cached_worker_evidence(cached, spec_of(self, cached), clock_steady_ms());
     enum pod_termination pod_termination = POD_TERMINATION_ORDINARY;
     bool is_terminating =
         cached->replica.name && json_at(cached->pod.object, "metadata.deletionTimestamp");
@@ -111,7 +116,7 @@ static bool observe_gpu_failure(struct worker_observer *self, struct cached_work
 {
     struct worker_cache *cache = self->cache;
     int64_t now_ms = clock_steady_ms();
-    struct pod_evidence evidence = cached_worker_evidence(cached, self->spec, now_ms);
+    struct pod_evidence evidence = cached_worker_evidence(cached, spec_of(self, cached), now_ms);
     struct gpu_failure failure =
         gpu_fallback_examine(&cache->gpu_fallback, &evidence, cached->added_ms, now_ms);
     AUTO_FREE char *text = failure.text;

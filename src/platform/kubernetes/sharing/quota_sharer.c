@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/test_override.h"
+#include "base/text.h"
 #include "base/thread.h"
 #include "platform/kubernetes/api/watch.h"
 #include "platform/kubernetes/diagnose/pod_diagnosis.h"
@@ -26,7 +27,7 @@ struct informer {
     bool is_failing;
 };
 
-/* The lock guards all that changes, except `plan`, which only the sharer's thread uses. */
+/* The lock guards all that changes, except that the sharer's thread reads `plan` and sets its pod policy without it. */
 struct quota_sharer {
     struct kube *kube;
     struct pod_plan plan;
@@ -37,6 +38,7 @@ struct quota_sharer {
     pthread_mutex_t lock;
     pthread_cond_t changed; /* wakes the thread */
     bool is_closing;
+    const struct spec *wanted; /* the spec that `plan` is to have */
     struct informer claims;
     struct informer pods;
     struct quota_cache cache;
@@ -206,6 +208,32 @@ static void withdraw(struct quota_sharer *sharer, const json_t *job)
     lock(sharer);
 }
 
+/* What the dry runs have shown is about another pod, and the pods' GPUs may be of another kind. */
+static void change_workers(struct quota_sharer *sharer)
+{
+    const struct spec *spec = sharer->wanted;
+    struct quota_cache *cache = &sharer->cache;
+    if (!text_equal(spec->resources.gpu_resource, cache->resource)) {
+        struct kube_watch *watch = STEAL(sharer->pods.watch);
+        unlock(sharer);
+        kube_watch_stop(watch);
+        lock(sharer);
+        quota_cache_replace(cache, &kube_pods, NULL, clock_steady_ms());
+        quota_view_forget_limit(cache);
+        cache->pods_listed = false;
+    }
+    quota_finding_free(&cache->finding);
+    cache->finding = (struct quota_finding){ 0 };
+    cache->has_finding = false;
+    cache->resource = spec->resources.gpu_resource;
+    cache->worker_gpus = spec->resources.gpus;
+    xstrset(&sharer->probe_error, NULL);
+    sharer->plan.spec = spec;
+    sharer->is_admitted = false;
+    sharer->describe_ms = 0;
+    probe_by(sharer, 0);
+}
+
 /* An earlier claim stays until the next has been created, so the others see no gap. */
 static const json_t *find_outdated_claim(const struct quota_sharer *sharer)
 {
@@ -223,6 +251,10 @@ static const json_t *find_outdated_claim(const struct quota_sharer *sharer)
 static int64_t step(struct quota_sharer *sharer, int64_t now_ms)
 {
     struct error err;
+    if (sharer->wanted != sharer->plan.spec) {
+ change_workers(sharer);
+ return 0;
+}
     if (!sharer->pods.watch && quota_view_needs_pods(&sharer->cache, now_ms))
         sharer->pods.is_failing =
             start_informer(
@@ -300,6 +332,7 @@ int quota_sharer_start(struct kube *kube, const struct pod_plan *model, struct q
     *sharer = (struct quota_sharer){
         .kube = kube,
         .plan = *model,
+        .wanted = spec,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .claims = { sharer, .kind = &kube_jobs },
@@ -331,13 +364,20 @@ void quota_sharer_stop(struct quota_sharer *sharer)
     sharer_free(sharer);
 }
 
-void quota_sharer_observe(struct quota_sharer *sharer, struct gpu_quota *quota)
+void quota_sharer_observe(struct quota_sharer *sharer, const struct spec *spec, struct gpu_quota *quota)
 {
-    if (!sharer) {
+    if (!sharer || spec->resources.gpus <= 0) {
         gpu_quota_free(quota);
         return;
     }
     WITH_LOCK(sharer);
+    sharer->wanted = spec;
+    if (spec != sharer->plan.spec) {
+        gpu_quota_free(quota);
+        *quota = (struct gpu_quota){ .worker_gpus = spec->resources.gpus, .is_loading = true };
+        pthread_cond_signal(&sharer->changed);
+        return;
+    }
     int64_t now_ms = clock_steady_ms();
     if (now_ms < sharer->describe_ms)
         return;
