@@ -15,7 +15,7 @@ from typing import Any, Union
 from . import _notebook
 from ._cli import CommandResult, Error, call, encode, options, settings
 from ._exec import run_beside
-from ._results import Best, Curves, Results, front_first, rank
+from ._results import Best, Curves, Finish, Results, front_first, rank
 
 REPEAT_SECONDS = 300
 POLL_SECONDS = 0.5
@@ -104,8 +104,20 @@ class Run:
         best: Best | None = self.status()["best"]
         return best
 
-    def logs(self, task: int | None = None) -> str:
-        """Returns what one task printed, or what all did, with their numbers before each line."""
+    def finish_status(self) -> Finish | None:
+        """Returns the state of `finish` and the metrics that it printed, or None without one."""
+        finish: Finish | None = self.status().get("finish")
+        return finish
+
+    def pull_finish(
+        self, folder: str | os.PathLike[str] | None = None, *, overwrite: bool = False
+    ) -> Path | None:
+        """Copies the output of `finish` into `folder/finish/`. Returns that, or None for none."""
+        pulled = self._pull(folder, options(task="finish", overwrite=overwrite))
+        return Path(pulled[0]["path"]) if pulled else None
+
+    def logs(self, task: int | str | None = None) -> str:
+        """Returns what one task, "prepare" or "finish" printed, or what all did, with labels."""
         return self._call("logs", [], *([] if task is None else [task])).check()
 
     def exec(
@@ -216,7 +228,8 @@ class Run:
         flags = options(
             best=best, task=task, checkpoints=checkpoints, merge=merge, overwrite=overwrite
         )
-        return {entry["task"]: Path(entry["path"]) for entry in self._pull(folder, flags)}
+        pulled = (entry for entry in self._pull(folder, flags) if entry["task"] != "finish")
+        return {entry["task"]: Path(entry["path"]) for entry in pulled}
 
     def pull_code(
         self,

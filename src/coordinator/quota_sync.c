@@ -8,7 +8,8 @@ void quota_sync_observe(struct loaded_run *run)
 {
     struct backend *backend = run->backend;
     if (backend->ops->observe_quota)
-        backend->ops->observe_quota(backend, engine_is_finishing(&run->engine), &run->engine.sharing.quota);
+        backend->ops->observe_quota(backend, engine_is_finishing(&run->engine),
+                                    &run->engine.sharing.quota);
 }
 
 int64_t quota_sync_publish(struct loaded_run *run, int64_t now_ms)

@@ -120,8 +120,9 @@ struct backend_ops {
      * `trouble` if replicas cannot be created or reached. */
     void (*describe_service)(struct backend *backend, json_t *entry);
 
-    /* Brings `quota`, which is zeroed or was filled before, up to date for the workers of the tasks, or for that of `finish`. It and request_gpus() are
-     * NULL on a platform whose runs share no quota. */
+    /* Brings `quota`, which is zeroed or was filled before, up to date for the workers of the
+     * tasks, or for that of `finish`. It and request_gpus() are NULL on a platform whose runs share
+     * no quota. */
     void (*observe_quota)(struct backend *backend, bool for_finish, struct gpu_quota *quota);
 
     /* Is called whenever the request may have changed. A claim that is public reaches the other

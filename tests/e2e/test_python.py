@@ -27,6 +27,11 @@ def bowl(x, scale, words):
     (drover.output_dir() / "words").write_text(words)
     return scale * (x - int((drover.prepared_dir() / "centre").read_text())) ** 2
 
+def examine(x, **others):
+    words = (drover.best_output_dir() / "words").read_text()
+    (drover.output_dir() / "verdict").write_text(words)
+    return {"test_loss": x / 4}
+
 def web(port):
     from http.server import HTTPServer, SimpleHTTPRequestHandler
     HTTPServer(("127.0.0.1", port), SimpleHTTPRequestHandler).serve_forever()
@@ -166,6 +171,23 @@ def test_errors_are_the_command_lines_own(project, drover, load, capsys):
     with pytest.raises(drover.Failed, match="1 of 2 tasks failed; task 2: exit status 1"):
         run.wait(quiet=True)
     assert capsys.readouterr().err == ""
+
+
+@pytest.mark.slow
+def test_a_function_tests_the_winner(project, drover, load):
+    functions = load("functions", FUNCTIONS)
+    finish = {"command": functions.examine, "resources": {"gpu": 0}}
+    space = {"x": [1, 2], "scale": 1, "words": "good"}
+    run = drover.sweep(
+        functions.bowl, space, metric="loss", prepare=functions.prepare, finish=finish
+    ).wait()
+    state = run.finish_status()
+    assert (state["state"], state["task"], state["metrics"]) == ("succeeded", 2, {"test_loss": 0.5})
+    assert "test_loss" in run.logs("finish")
+    assert (run.pull_finish() / "verdict").read_text() == "good"
+    assert [*run.pull()] == [1, 2]
+    with pytest.raises(drover.Failed, match="finish failed: exit status 1"):
+        run.resume(finish="false", retries=0).wait(quiet=True)
 
 
 def test_a_function_is_swept_and_its_run_is_shown_as_a_table_and_a_chart(project, drover, load):

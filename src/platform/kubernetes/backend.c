@@ -106,7 +106,8 @@ static void add_worker(struct backend *backend, const struct worker_record *work
     cached->memory_bytes = worker->memory_bytes;
     cached->requires_spot =
         !worker->for_prepare &&
-        spot_fallback_requires_spot(&self->observer.fallback, cached->finish ? cached->finish : self->spec, cached->added_ms);
+        spot_fallback_requires_spot(&self->observer.fallback,
+                                    cached->finish ? cached->finish : self->spec, cached->added_ms);
     cached->accepts_spot = spot_fallback_accepts_spot(&self->observer.fallback, cached->added_ms);
     cached->adopted = adopted;
     cached->awaits_pod_list = adopted;
@@ -234,7 +235,8 @@ static void kubernetes_describe_service(struct backend *backend, json_t *entry)
     pod_balancer_describe(self->balancer, entry);
 }
 
-static void kubernetes_observe_quota(struct backend *backend, bool for_finish, struct gpu_quota *quota)
+static void kubernetes_observe_quota(struct backend *backend, bool for_finish,
+                                     struct gpu_quota *quota)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
     quota_sharer_observe(self->sharer, for_finish ? &self->finish : self->spec, quota);
@@ -295,7 +297,7 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
         return -1;
     struct kubernetes *self = xmalloc(sizeof(*self));
     *self = (struct kubernetes){ .spec = config->spec,
-.finish = spec_of_finish(config->spec),
+                                 .finish = spec_of_finish(config->spec),
                                  .in_pod = in_pod,
                                  .address = xasprintf(":%d", POD_AGENT_PORT) };
     const char *agent_address = in_pod->agent_address;

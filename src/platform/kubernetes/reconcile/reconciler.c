@@ -39,7 +39,7 @@ struct reconciler {
     const char *agent_address;
     struct informers *informers;
     pthread_t thread;
-    bool admitted[SHAPE_COUNT]; /* such a pod has passed its dry run */
+    bool admitted[SHAPE_COUNT];              /* such a pod has passed its dry run */
     struct pod_policy policies[SHAPE_COUNT]; /* with which it has passed */
     bool has_nvidia_class;
     struct strlist avoid_nodes; /* the model's */
@@ -99,7 +99,9 @@ static int admit(struct reconciler *reconciler, struct pod_plan *plan, struct er
 {
     AUTO(buf_free) struct buf why = { 0 };
     enum admission admission;
-    enum worker_shape shape = plan->for_prepare ? SHAPE_PREPARE : plan->spec->is_finish ? SHAPE_FINISH : SHAPE_TASKS;
+    enum worker_shape shape = plan->for_prepare       ? SHAPE_PREPARE
+                              : plan->spec->is_finish ? SHAPE_FINISH
+                                                      : SHAPE_TASKS;
     if (!reconciler->admitted[shape]) {
         if (admission_check(reconciler->kube, plan, &admission, &why, err) < 0 ||
             probe_nvidia_class(reconciler, *plan, err) < 0)

@@ -8,7 +8,8 @@
 #include "platform/kubernetes/reconcile/flavor_check.h"
 #include "platform/kubernetes/reconcile/service_cache.h"
 
-static const struct spec *spec_of(const struct worker_observer *self, const struct cached_worker *cached)
+static const struct spec *spec_of(const struct worker_observer *self,
+                                  const struct cached_worker *cached)
 {
     return cached->finish ? cached->finish : self->spec;
 }
@@ -35,8 +36,8 @@ static bool needs_other_placement(struct worker_observer *self, struct cached_wo
     if (cached->requires_spot)
         return spot_fallback_is_due(&self->fallback, evidence, &cached->unschedulable_since_ms,
                                     clock_steady_ms(), &self->text);
-    bool avoids_spot =
-        evidence->spec->resources.spot != SPOT_NEVER && cached->is_protected && !cached->accepts_spot;
+    bool avoids_spot = evidence->spec->resources.spot != SPOT_NEVER && cached->is_protected &&
+                       !cached->accepts_spot;
     return avoids_spot && spot_fallback_must_accept_spot(&self->fallback, evidence,
                                                          &cached->unschedulable_since_ms,
                                                          clock_steady_ms(), &self->text);
@@ -55,7 +56,8 @@ static struct worker_observation observe_pending(struct worker_observer *self,
                                                  struct cached_worker *cached)
 {
     const char *api_error = cached->create_error ? cached->create_error : self->cache->watch_error;
-    struct pod_evidence evidence = cached_worker_evidence(cached, spec_of(self, cached), clock_steady_ms());
+    struct pod_evidence evidence =
+        cached_worker_evidence(cached, spec_of(self, cached), clock_steady_ms());
     if (needs_other_placement(self, cached, &evidence) ||
         claim_retry_is_due(&self->claim_round_ms, &evidence, clock_steady_ms(), &self->text)) {
         release_worker(self, cached);
@@ -86,7 +88,8 @@ static struct worker_observation observe_pending(struct worker_observer *self,
 static struct worker_observation observe_gone(struct worker_observer *self,
                                               struct cached_worker *cached)
 {
-    struct pod_evidence evidence = cached_worker_evidence(cached, spec_of(self, cached), clock_steady_ms());
+    struct pod_evidence evidence =
+        cached_worker_evidence(cached, spec_of(self, cached), clock_steady_ms());
     enum pod_termination pod_termination = POD_TERMINATION_ORDINARY;
     bool is_terminating =
         cached->replica.name && json_at(cached->pod.object, "metadata.deletionTimestamp");

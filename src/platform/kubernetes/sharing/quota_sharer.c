@@ -27,7 +27,8 @@ struct informer {
     bool is_failing;
 };
 
-/* The lock guards all that changes, except that the sharer's thread reads `plan` and sets its pod policy without it. */
+/* The lock guards all that changes, except that the sharer's thread reads `plan` and sets its pod
+ * policy without it. */
 struct quota_sharer {
     struct kube *kube;
     struct pod_plan plan;
@@ -252,9 +253,9 @@ static int64_t step(struct quota_sharer *sharer, int64_t now_ms)
 {
     struct error err;
     if (sharer->wanted != sharer->plan.spec) {
- change_workers(sharer);
- return 0;
-}
+        change_workers(sharer);
+        return 0;
+    }
     if (!sharer->pods.watch && quota_view_needs_pods(&sharer->cache, now_ms))
         sharer->pods.is_failing =
             start_informer(
@@ -364,7 +365,8 @@ void quota_sharer_stop(struct quota_sharer *sharer)
     sharer_free(sharer);
 }
 
-void quota_sharer_observe(struct quota_sharer *sharer, const struct spec *spec, struct gpu_quota *quota)
+void quota_sharer_observe(struct quota_sharer *sharer, const struct spec *spec,
+                          struct gpu_quota *quota)
 {
     if (!sharer || spec->resources.gpus <= 0) {
         gpu_quota_free(quota);

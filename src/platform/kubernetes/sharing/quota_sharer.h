@@ -19,5 +19,6 @@ void quota_sharer_stop(struct quota_sharer *sharer);
 
 /* The observe_quota() and request_gpus() of struct backend_ops. `spec` is that of the workers that
  * the run needs now, and must outlive the sharer. */
-void quota_sharer_observe(struct quota_sharer *sharer, const struct spec *spec, struct gpu_quota *quota);
+void quota_sharer_observe(struct quota_sharer *sharer, const struct spec *spec,
+                          struct gpu_quota *quota);
 void quota_sharer_request(struct quota_sharer *sharer, const struct gpu_request *request);

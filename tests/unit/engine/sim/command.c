@@ -104,8 +104,8 @@ static void report_epoch(struct world *world, struct command *command, enum scri
 {
     if (command->epoch < world->epochs) {
         if (script != SCRIPT_REPORTS_AT_END)
-            report(world, command, world->scores[slot_of(command->ending.id.task)][command->epoch], "\n",
-                   at_ms);
+            report(world, command, world->scores[slot_of(command->ending.id.task)][command->epoch],
+                   "\n", at_ms);
     } else if (script == SCRIPT_DIVERGES) {
         report(world, command, NAN, "\n", at_ms);
         exit_with(command, world_pick(world, 2));

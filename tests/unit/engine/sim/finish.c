@@ -12,7 +12,9 @@ static struct attempt_id find_winner(struct world *world)
     const struct task *loaded = engine_task(&world->fixture->engine, task);
     if (!task)
         return (struct attempt_id){ 0 };
-    return (struct attempt_id){ task, (loaded ? &loaded->row : fixture_row(world->fixture, task))->output };
+    return (struct attempt_id){
+        task, (loaded ? &loaded->row : fixture_row(world->fixture, task))->output
+    };
 }
 
 void finish_check_step(struct world *world)
@@ -47,7 +49,8 @@ void finish_check_assignment(const struct world *world, const struct task *task)
     assert_true(winner.task || !engine->rules.spec->finish.needs_winner);
     assert_int_equal(best.number, winner.number);
     assert_true(!best.number || (best.task == winner.task && folders_find(world, best)));
-    assert_true(!row->restored || attempt_id_equal(world->finish_winners[checkpoint_attempt(row->restored)], winner));
+    assert_true(!row->restored ||
+                attempt_id_equal(world->finish_winners[checkpoint_attempt(row->restored)], winner));
 }
 
 struct history {
@@ -88,7 +91,9 @@ size_t finish_check_outcome(struct world *world)
     if (!is_skipped) {
         assert_true(attempt_id_equal(world->finish_winners[row->attempts], winner));
         assert_int_equal(row->state, history.last.state);
-        assert_int_equal(row->state, engine->run.batch.finish.state == FINISH_FAILED ? TASK_FAILED : TASK_SUCCEEDED);
+        assert_int_equal(row->state, engine->run.batch.finish.state == FINISH_FAILED
+                                         ? TASK_FAILED
+                                         : TASK_SUCCEEDED);
     }
     if (row->state == TASK_SUCCEEDED) {
         const struct folder *output =

@@ -239,8 +239,10 @@ static void audit_result(const struct audit *audit)
     const struct fixture *fixture = world->fixture;
     const struct run_record *run = &audit->run;
     bool all_diverged = run->counts[TASK_DIVERGED] > 0 && run->counts[TASK_SUCCEEDED] == 0;
-    assert_int_equal(run->state,
-                     run->counts[TASK_FAILED] || all_diverged || run->batch.finish.state == FINISH_FAILED ? RUN_FAILED : RUN_SUCCEEDED);
+    assert_int_equal(run->state, run->counts[TASK_FAILED] || all_diverged ||
+                                         run->batch.finish.state == FINISH_FAILED
+                                     ? RUN_FAILED
+                                     : RUN_SUCCEEDED);
     assert_true(run->last_task == world->tasks || engine_reached_target(&fixture->engine) ||
                 engine_exhausted_budget(&fixture->engine));
     assert_true(run->batch.best_task ? run->batch.best_value == audit->best_value

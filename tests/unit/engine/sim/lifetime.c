@@ -19,9 +19,9 @@ static bool is_at_rest(const struct world *world)
 
 static bool has_work_left(const struct engine *engine)
 {
-    return engine->run.state == RUN_STOPPED || engine_needs_prepare(engine) || finish_step_is_due(engine) ||
-           engine->run.counts[TASK_PENDING] > 0 || engine->run.counts[TASK_PAUSED] > 0 ||
-           engine_count_uncreated(engine) > 0;
+    return engine->run.state == RUN_STOPPED || engine_needs_prepare(engine) ||
+           finish_step_is_due(engine) || engine->run.counts[TASK_PENDING] > 0 ||
+           engine->run.counts[TASK_PAUSED] > 0 || engine_count_uncreated(engine) > 0;
 }
 
 bool lifetime_is_over(const struct world *world)

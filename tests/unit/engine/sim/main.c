@@ -118,8 +118,12 @@ static void finish_runs_once_for_each_winner_whatever_happens(void **state)
     int64_t count = (scenario->count + 1) / 2;
     for (int64_t seed = scenario->first_seed; seed < scenario->first_seed + count; seed++)
         free(simulate(scenario, seed,
-                      (struct world_kind){ .in_gangs = seed % 5 == 0, .pauses = seed % 16 == 0,
-                                           .repeats = seed % 7 == 0, .finishes = true, .steers = seed % 3 == 0, .adds = seed % 4 != 1 }));
+                      (struct world_kind){ .in_gangs = seed % 5 == 0,
+                                           .pauses = seed % 16 == 0,
+                                           .repeats = seed % 7 == 0,
+                                           .finishes = true,
+                                           .steers = seed % 3 == 0,
+                                           .adds = seed % 4 != 1 }));
     assert_true(scenario->finish_reruns >= count / 20);
 }
 
@@ -200,7 +204,8 @@ int main(int argc, char **argv)
                                                  NULL, explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(no_added_trial_is_lost_or_doubled_whatever_happens,
                                                  NULL, explain_failure, &scenario),
-        cmocka_unit_test_prestate_setup_teardown(finish_runs_once_for_each_winner_whatever_happens, NULL, explain_failure, &scenario),
+        cmocka_unit_test_prestate_setup_teardown(finish_runs_once_for_each_winner_whatever_happens,
+                                                 NULL, explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(
             runs_share_a_quota_and_pass_no_worker_back_and_forth, NULL, explain_sharing_failure,
             &scenario),

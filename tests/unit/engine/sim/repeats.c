@@ -58,7 +58,7 @@ void repeats_check_outcome(struct world *world)
     fixture_query(world->fixture, QUERY_TASKS_AFTER, PREPARE_TASK, tally_task, &tally);
 
     int64_t trials_ms = engine->run.elapsed_ms - engine->run.batch.finish.elapsed_ms;
- bool is_out_of_time = spec->budget.time_ms && trials_ms >= spec->budget.time_ms;
+    bool is_out_of_time = spec->budget.time_ms && trials_ms >= spec->budget.time_ms;
     double best_mean = NAN;
     double best_unrepeated = NAN;
     for (const struct tallied_trial *trial = tally.trials; trial < tally.trials + tally.len;
@@ -85,6 +85,7 @@ void repeats_check_outcome(struct world *world)
     assert_true(tally.len == spec->run_cap + world->trials_added || engine_reached_target(engine) ||
                 engine_exhausted_budget(engine));
     const int64_t *counts = engine->run.counts;
-    bool has_failed = counts[TASK_FAILED] > 0 || (counts[TASK_DIVERGED] > 0 && !best.task) || engine->run.batch.finish.state == FINISH_FAILED;
+    bool has_failed = counts[TASK_FAILED] > 0 || (counts[TASK_DIVERGED] > 0 && !best.task) ||
+                      engine->run.batch.finish.state == FINISH_FAILED;
     assert_int_equal(engine->run.state, has_failed ? RUN_FAILED : RUN_SUCCEEDED);
 }

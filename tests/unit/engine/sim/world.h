@@ -191,8 +191,8 @@ struct world_kind {
     bool pauses; /* it has `early_terminate: auto` */
     bool repeats;
     bool finishes; /* it has `finish` */
-    bool steers; /* its user cancels, pauses, resumes and retries single tasks */
-    bool adds;   /* its user adds some of its trials */
+    bool steers;   /* its user cancels, pauses, resumes and retries single tasks */
+    bool adds;     /* its user adds some of its trials */
 };
 
 struct world *world_new(int64_t seed, struct world_kind kind);
