@@ -156,6 +156,13 @@ static void on_end_synced(void *context, const struct error *failure)
         status_file_write(lifecycle->parts.status_file);
 }
 
+void lifecycle_renew_stored_status(struct lifecycle *lifecycle)
+{
+    const struct loaded_run *run = lifecycle->parts.run;
+    if (!run->backend && !engine_is_active(&run->engine))
+        status_file_write(lifecycle->parts.status_file);
+}
+
 /* Steps come at least once a heartbeat. A longer gap means that this process was frozen or held up,
  * so the workers are not to blame for being silent in that time. */
 static int64_t allow_for_own_stall(struct lifecycle *lifecycle, int64_t now_ms)

@@ -40,6 +40,9 @@ MUST_CHECK int lifecycle_serve_metrics(struct lifecycle *lifecycle, int port, st
 /* For a stop without a grace period: kills the workers that have not exited by `deadline_ms`. */
 void lifecycle_force_stop_at(struct lifecycle *lifecycle, int64_t deadline_ms);
 
+/* Call after a change to a run. If the run is at rest, this renews the status that `ls` reads. */
+void lifecycle_renew_stored_status(struct lifecycle *lifecycle);
+
 /* Observes the workers and lets the engine decide. It stops driving once the run has ended. */
 void lifecycle_step(struct lifecycle *lifecycle, int64_t now_ms);
 

@@ -130,6 +130,7 @@ def test_a_task_that_waits_for_a_retry_is_cancelled_and_is_no_failure(project):
     until(lambda: run.column("state") == ["pending", "succeeded"], "a failure")
     run.do("stop")
     run.do("cancel", 1)
+    assert project.drover("ls", "--json").json[0]["tasks"]["cancelled"] == 1
     run.do("resume")
     assert run.column("state") == ["cancelled", "succeeded"]
 

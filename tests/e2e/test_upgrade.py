@@ -58,6 +58,18 @@ def test_it_is_stopped_and_resumed_from_its_checkpoint(gates, run):
     assert run.log(2).count("epoch=1") == 1
 
 
+def test_single_tasks_are_steered_only_by_a_new_coordinator(backend, gates, run):
+    assert "cannot cancel single tasks" in run.do("cancel", 2, code=2).err
+    if backend == "local":
+        run.do("stop")
+        run.do("cancel", 2)
+        gates.open("all")
+        run.do("resume")
+        assert run.column("state") == ["succeeded", "cancelled", "succeeded"]
+        run.do("retry", 2)
+        assert_complete(run, [1, 2, 1])
+
+
 def test_its_workers_go_on_after_its_coordinator_is_killed(gates, run):
     run.kill("coordinator")
     gates.open("all")

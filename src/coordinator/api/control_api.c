@@ -79,6 +79,8 @@ static void on_synced(void *context, const struct error *failure)
     AUTO_FREE struct pending_answer *pending = context;
     AUTO_JSON json_t *answer = pending->answer;
     struct peer *peer = peer_set_find_id(&pending->api->clients, pending->peer);
+    if (!failure)
+        lifecycle_renew_stored_status(pending->api->lifecycle);
     if (peer && failure)
         peer_send_reply(peer, failure);
     else if (peer)
