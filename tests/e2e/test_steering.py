@@ -181,10 +181,10 @@ def test_early_stopping_leaves_a_trial_that_is_paused_by_hand_alone(project, gat
 
 @pytest.mark.slow
 def test_a_cancelled_finalist_is_replaced(project, gates):
-    run = project.start(training(2, held=[3], repeats={"seed": [0, 1]}, confirm=1))
+    run = project.start(training(2, held=[3], repeats={"seed": [0, 1, 2]}, confirm=1))
     gates.wait("3.1")
     run.do("cancel", 1)
-    assert run.wait().status()["best"]["tasks"] == [2, 4]
+    assert run.wait().status()["best"]["tasks"] == [2, 4, 5]
 
 
 def test_with_repeats_a_task_stands_for_its_trial(project, gates):

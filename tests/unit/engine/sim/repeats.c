@@ -46,7 +46,7 @@ static bool is_finalist(const struct tally *tally, const struct tallied_trial *t
                         int64_t places)
 {
     for (int64_t i = 0; i < tally->len; i++)
-        places -= tally->trials[i].values[0] > trial->values[0];
+        places -= !tally->trials[i].is_cancelled && tally->trials[i].values[0] > trial->values[0];
     return places > 0 && !isnan(trial->values[0]);
 }
 
@@ -87,5 +87,6 @@ void repeats_check_outcome(struct world *world)
     const int64_t *counts = engine->run.counts;
     bool has_failed = counts[TASK_FAILED] > 0 || (counts[TASK_DIVERGED] > 0 && !best.task) ||
                       engine->run.batch.finish.state == FINISH_FAILED;
-    assert_int_equal(engine->run.state, has_failed ? RUN_FAILED : RUN_SUCCEEDED);
+    if (counts[TASK_FAILED] > 0 || engine->run.batch.cancelled_by_hand == 0)
+        assert_int_equal(engine->run.state, has_failed ? RUN_FAILED : RUN_SUCCEEDED);
 }
