@@ -6,6 +6,7 @@ import random
 import signal
 
 import pytest
+from harness.older import older_coordinator
 from harness.project import sweep
 
 HELD = "note $DROVER_PARAM_N; hold; echo loss=$DROVER_PARAM_N"
@@ -127,6 +128,15 @@ def test_what_cannot_be_added_changes_nothing(project):
         assert message in run.do("add", *words, code=2).err
     status = run.status()
     assert (status["state"], status["total"], status["steering"]) == ("succeeded", 1, [])
+
+
+@pytest.mark.slow
+@pytest.mark.local_only
+def test_an_older_coordinator_is_named_as_the_cause(project, gates):
+    run = project.start(sweep(1, "hold"))
+    gates.wait("1.1")
+    with older_coordinator(run, calls=["add"]):
+        assert "which cannot add tasks; start a new run" in run.do("add", "n=2", code=2).err
 
 
 def test_jobs_and_services_refuse(project):

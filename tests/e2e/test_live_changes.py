@@ -1,5 +1,7 @@
 """Changing limits and ranges while a run has workers."""
 
+import signal
+
 import pytest
 from harness.project import sweep
 
@@ -115,3 +117,26 @@ def test_early_stopping_goes_on_across_many_changes(project, rule):
     run.do("resume", "--trials", 1)
     assert {state for state, _ in run.wait().outcomes()} == {"succeeded", "pruned"}
     assert set(run.column("attempts")) == {1}
+
+
+@pytest.mark.slow
+def test_an_agent_that_was_away_during_the_change_gets_the_new_timeout(project, gates):
+    run = project.start({"script": "hold", "retries": 0})
+    gates.wait("1.1")
+    agent = run.signal("agent", signal.SIGSTOP)
+    run.kill("coordinator")
+    run.do("resume", "--detach", "--set", "timeout=100ms")
+    agent.signal(signal.SIGCONT)
+    assert "timed out after 100ms" in run.wait(1).results()[0]["reason"]
+
+
+@pytest.mark.slow
+def test_a_change_lasts_through_a_stop_and_an_update_of_the_code(project, gates):
+    run = project.start(search())
+    gates.wait("1.1", "2.1")
+    run.do("resume", "--trials", 5)
+    run.do("stop", "--now")
+    gates.open("all")
+    project.write("trial.yaml", search(script=f"true; {HELD}"))
+    run.do("resume", "--update")
+    assert run.column("state") == ["succeeded"] * 5

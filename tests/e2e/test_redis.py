@@ -594,3 +594,16 @@ def test_added_items_run_next_and_stay_out_of_redis(project, gates, redis):
     run.do("resume")
     assert gates.notes() == ["x=1", "y", "a", "b"]
     assert (run.status()["items"]["total"], redis.contents()) == (4, {})
+
+
+@pytest.mark.slow
+def test_limits_change_while_items_are_held(project, gates, redis):
+    redis.push("a", "b", "c")
+    run = project.start(queue(redis, HOLD, retries=0))
+    gates.wait("a")
+    run.do("resume", "--set", "timeout=1h")
+    run.do("resume", "--set", "timeout=2h")
+    assert redis.contents() == {"work": ["b", "c"], "held": ["a"]}
+    gates.open("all")
+    assert run.wait().outcomes() == [("succeeded", 1)] * 3
+    assert redis.contents() == {}

@@ -93,9 +93,8 @@ static int add(const struct command_line *line, struct error *err)
     json_t *request = steering_request_new(client);
     json_object_set_new(request, "words", json_texts(&words));
     if (client_call_to_start(client, "add", request, NULL, err) < 0)
-        return steering_request_explain_failure(
-            client, "add tasks", "start a new run, which `warm_start` lets learn from this one",
-            err);
+        return steering_request_explain_failure(client, "add tasks", "start a new run for them",
+                                                err);
 
     AUTO(strlist_free) struct strlist warnings = { 0 };
     json_get_texts(client->answer, "warnings", &warnings);
