@@ -9,7 +9,7 @@ pytestmark = [pytest.mark.local_only, pytest.mark.no_sanitizer]
 HOSTILE = "<img src=x onerror=alert(1)>'\"&amp; `a`"
 
 
-@pytest.mark.parametrize("kind", ["ui", "report"])
+@pytest.mark.parametrize("kind", ["ui", pytest.param("report", marks=pytest.mark.slow)])
 def test_a_failed_trial_lists_its_files_and_its_commands_work(project, browser, kind):
     script = r"""
         test $DROVER_TASK = 2 || exit 0
