@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Union
 
 from . import _notebook
-from ._cli import CommandResult, Error, call, encode, options, settings
+from ._cli import CommandResult, Error, call, call_attached, encode, options, settings
 from ._exec import run_beside
 from ._results import Best, Curves, Finish, Results, front_first, rank
 
@@ -146,9 +146,11 @@ class Run:
         Ctrl-C stops the run. Progress goes to stderr unless `quiet`.
         """
         try:
-            if self.status()["kind"] == "service":
+            if (status := self.status())["kind"] == "service":
                 status = self._await_service(timeout, quiet)
             else:
+                if not quiet and status["state"] not in ENDED:
+                    _print_progress(status)
                 status = self._await_end(timeout, quiet)
         except TimeoutError:
             raise TimeoutError(f"{self.name} is still going after {timeout:g} s") from None
@@ -243,6 +245,23 @@ class Run:
         flags = options(code=True, best=best, task=task, overwrite=overwrite)
         return Path(self._pull(folder, flags)[0]["path"])
 
+    def rerun(
+        self,
+        task: int,
+        command: str | Sequence[str] = (),
+        *,
+        checkpoint: bool = False,
+        gpus: str | None = None,
+        any_owner: bool = False,
+    ) -> int:
+        """Runs a task again on this machine, shows its output, and returns its exit status.
+
+        The run's results stay as they are. `command` runs in its place, a string under `sh`.
+        """
+        words = ["sh", "-c", command] if isinstance(command, str) else command
+        flags = options(checkpoint=checkpoint, gpus=gpus, any_owner=any_owner, on=self._on)
+        return call_attached(["rerun", *flags, self.name, task, "--", *words])
+
     def remove(self, *, force: bool = False, any_owner: bool = False) -> None:
         """Ends the run and deletes its results, logs, outputs and checkpoints, without asking."""
         self._call("rm", options(yes=True, force=force, any_owner=any_owner)).check()
@@ -310,6 +329,12 @@ def _task_words(tasks: tuple[Tasks, ...]) -> list[object]:
     if tasks and not words:
         raise Error("the list of tasks is empty")
     return words
+
+
+def _print_progress(status: dict[str, Any]) -> None:
+    """Without a terminal, the next line comes only when a task ends, which may take hours."""
+    counts = ", ".join(f"{count} {state}" for state, count in status["tasks"].items() if count)
+    print(f"{status['name']}: {counts or status['state']}", file=sys.stderr, flush=True)
 
 
 def _is_settled(status: dict[str, Any]) -> bool:
