@@ -9,7 +9,9 @@ from harness.events import Viewer
 def test_a_trial_of_the_cluster_is_rerun_and_its_events_are_fetched(project, share):
     project.write("local/where", "here\n")
     (share / "where").write_text("there\n")
-    project.write("train.sh", f'echo "$TOKEN $(cat made "$1/where")" | tee model >{events.NAME}; exit 3')
+    project.write(
+        "train.sh", f'echo "$TOKEN $(cat made "$1/where")" | tee model >{events.NAME}; exit 3'
+    )
     spec = {
         "parameters": {"n": {"value": 1}},
         "secrets": ["TOKEN"],
@@ -22,7 +24,9 @@ def test_a_trial_of_the_cluster_is_rerun_and_its_events_are_fetched(project, sha
     run = project.finish(spec, code=1, env={"TOKEN": "pod"})
     project.write("train.sh", "exit 9")
 
-    again = run.do("rerun", 1, "--", "sh", "-c", '"$@"; cat model', "-", "{command}", env={"TOKEN": "own"})
+    again = run.do(
+        "rerun", 1, "--", "sh", "-c", '"$@"; cat model', "-", "{command}", env={"TOKEN": "own"}
+    )
     assert again.out == "own prepared\nhere\n"
     assert "not those of its image, and `install` does not run" in again.err
     assert "The volume data is not mounted, so ${volume.data} is local here" in again.err
