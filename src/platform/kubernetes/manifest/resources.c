@@ -126,6 +126,15 @@ int64_t resources_count_gpus(const json_t *pod_spec, const char *gpu_resource)
     return MAX(running, init_peak);
 }
 
+char *resources_adapt_remedy(const struct spec *spec, const char *text)
+{
+    struct buf out = { 0 };
+    for (const char *key; (key = strstr(text, "`resources")); text = key + strlen("`resources"))
+        buf_addf(&out, "%.*s`%s", (int)(key - text), text, spec_resources_key(spec));
+    buf_adds(&out, text);
+    return buf_steal(&out);
+}
+
 const char *resources_key(const char *resource)
 {
     if (text_after(resource, "requests.") || text_after(resource, "limits."))

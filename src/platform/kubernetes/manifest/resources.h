@@ -20,3 +20,6 @@ int64_t resources_count_gpus(const json_t *pod_spec, const char *gpu_resource);
 /* Returns the spec key that asks for a resource, which may be named as in a quota: "resources.cpu"
  * for "limits.cpu". Returns NULL if no key does, as for "pods". */
 const char *resources_key(const char *resource);
+
+/* Returns a copy of a diagnosis in which each `resources` key is the one that sets this spec's. */
+NEVER_NULL char *resources_adapt_remedy(const struct spec *spec, const char *text);

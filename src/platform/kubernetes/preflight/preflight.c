@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "platform/kubernetes/api/proxy_check.h"
+#include "platform/kubernetes/manifest/resources.h"
 #include "platform/kubernetes/preflight/admission.h"
 #include "platform/kubernetes/preflight/capacity.h"
 #include "platform/kubernetes/preflight/node_constraints.h"
@@ -177,8 +178,10 @@ static int check_finish(struct kube *kube, struct pod_plan plan, const struct cl
     AUTO_JSON json_t *pod = NULL;
     plan.spec = &finish;
     plan.pod_policy = (struct pod_policy){ .cluster = plan.pod_policy.cluster };
-    if (dry_run_pod(kube, &plan, &pod, &temporary_cause, err) < 0)
-        return error_wrap(err, "check the worker for `finish`");
+    if (dry_run_pod(kube, &plan, &pod, &temporary_cause, err) < 0) {
+        AUTO_FREE char *cause = resources_adapt_remedy(&finish, err->message);
+        return error_set(err, err->kind, "check the worker for `finish`: %s", cause);
+    }
     struct cluster_capacity most = cluster_capacity_ever_in_quotas(scan, coordinator, pod);
     if (most.workers == 0)
         return spec_refuse(

@@ -3,6 +3,7 @@
 #include "base/test_override.h"
 #include "platform/kubernetes/diagnose/capacity_outlook.h"
 #include "platform/kubernetes/diagnose/pod_status_fields.h"
+#include "platform/kubernetes/manifest/resources.h"
 #include "platform/kubernetes/reconcile/claim_retry.h"
 #include "platform/kubernetes/reconcile/deployment_patch.h"
 #include "platform/kubernetes/reconcile/flavor_check.h"
@@ -74,8 +75,10 @@ static struct worker_observation observe_pending(struct worker_observer *self,
             " (the tag named that image when this revision began; `--update` looks it up again)");
     else if (start_state == POD_BLOCKED && !cached->replica.name)
         buf_adds(&why, " (to change a key: `drover stop`, then `drover resume --set`)");
-    buf_addf(&self->text, "a worker %s: %s", is_delayed ? "cannot start" : "is starting",
-             api_error ? api_error : buf_str(&why));
+    AUTO_FREE char *cause =
+        resources_adapt_remedy(evidence.spec, api_error ? api_error : buf_str(&why));
+    buf_addf(&self->text, "%s %s: %s", cached->finish ? "the worker for finish" : "a worker",
+             is_delayed ? "cannot start" : "is starting", cause);
     return (struct worker_observation){
         is_delayed ? OBSERVED_WAITING : OBSERVED_STARTING, .text = buf_str(&self->text),
         .is_admitted = cached->pod.object != NULL,
