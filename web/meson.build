@@ -49,6 +49,7 @@ scripts = files(
   'script/views/steering.js',
   'script/views/summary.js',
   'script/views/table_columns.js',
+  'script/views/task_row.js',
   'script/views/task_table.js',
   'script/views/timeline.js',
   'script/run_page.js',

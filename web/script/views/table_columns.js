@@ -19,7 +19,7 @@ function tableColumns(page) {
   const showItem = (label, task) => task.labelByItem(selection.query.foundItem(task) ?? task.items[0]);
   const isTagged = any((task) => task.tags.some((tag) => tag !== "front"));
   return [
-    { key: "task", name: "#", read: (task) => task.id, show: String, width: 92 },
+    { key: "task", name: "#", read: (task) => task.id, width: 92 },
     { key: "state", name: "state", read: (t) => t.shownState, show: showState,
       note: (task) => task.remark && `: ${task.remark}`, width: isTagged ? 176 : 116 },
     front && { key: "front", name: "front", read: (task) => task.isOnFront || undefined,

@@ -9,7 +9,7 @@ class TableView {
   columns = [];
   sorted = [];
   matches = []; // those of `sorted` that match the filters
-  rows = new Map(); // by the task's id
+  rows = []; // those in the DOM
   letters = new Map(); // by a column's key, the length of the longest text that it has shown
   current = { index: 0 }; // the `id` and `index` of the row that last had the focus
 
@@ -37,6 +37,7 @@ class TableView {
     if (isReordered) this.sort();
     if (isReordered || filter) this.filter();
     if (isReordered || filter || chosen) this.showAllTicked();
+    this.page.colours.assign();
     this.showRows(data || (filter && run.status.kind === "queue"));
   }
 
@@ -93,12 +94,12 @@ class TableView {
     const [numbers, texts, empty] = [[], [], []];
     for (const task of this.page.run.tasks) {
       const value = rank(task);
+      const tier = key === "value" ? task.isExcluded - task.isOnFront : 0;
       if (value === undefined) empty.push({ task });
-      else if (typeof value === "number") numbers.push({ task, value });
+      else if (typeof value === "number") numbers.push({ task, tier, value: sign * value });
       else texts.push({ task, value: formatExactly(value) });
     }
-    const tier = ({ task }) => (key === "value" ? task.isExcluded - task.isOnFront : 0);
-    numbers.sort((a, b) => tier(a) - tier(b) || sign * (a.value - b.value));
+    numbers.sort((a, b) => a.tier - b.tier || a.value - b.value);
     texts.sort((a, b) => (a.value === b.value ? 0 : sign * textOrder(a.value, b.value)));
     this.sorted = [...numbers, ...texts, ...empty].map(({ task }) => task);
     this.sortedFor = this.page.selection.order;
@@ -153,88 +154,50 @@ class TableView {
     return [...places].sort((a, b) => a - b);
   }
 
+  // Rows that have left the view are used again, which is much quicker than making new ones.
   showRows(areStale) {
     const hadFocus = this.space.contains(document.activeElement);
-    const places = this.placesToShow(hadFocus);
-    const ids = places.map((index) => this.matches[index].id);
-    for (const [id, row] of this.rows) if (!ids.includes(id) && this.rows.delete(id)) row.remove();
-    const tabStop = ids.includes(this.current.id) ? this.current.id
-      : ids[places[0] > 0 ? OVERSCAN_ROWS : 0];
-    const rows = places.map((index, i) => this.updateRow(index, areStale, ids[i] === tabStop));
+    const tasks = new Map(this.placesToShow(hadFocus).map((i) => [this.matches[i], i]));
+    const ids = [...tasks.keys()].map((task) => task.id);
+    const kept = new Map(this.rows.map((row) => [row.id, row]));
+    const spare = this.rows.filter((row) => !ids.includes(row.id) && !row.hasFocus);
+    const first = ids[ids[0] === this.matches[0]?.id ? 0 : OVERSCAN_ROWS];
+    const tabStop = ids.includes(this.current.id) ? this.current.id : first;
+    const rows = [...tasks].map(([task, index]) => {
+      const row = kept.get(task.id) ?? spare.shift() ?? new TaskRow(this);
+      if (areStale || row.id !== task.id) row.showCells(task);
+      row.place(task, index, task.id === tabStop);
+      return row;
+    });
+    for (const row of this.rows) if (!rows.includes(row)) row.element.remove();
+    this.rows = rows;
     this.layOut();
 
     // Moving a row would cost it the focus, so the others move around it.
-    rows.forEach((row, i) => {
-      const { children } = this.space;
-      if (row.contains(document.activeElement)) while (children[i] !== row) children[i].remove();
-      else if (children[i] !== row) this.space.insertBefore(row, children[i]);
+    const { children } = this.space;
+    rows.forEach(({ element, hasFocus }, i) => {
+      if (hasFocus) while (children[i] !== element) children[i].remove();
+      else if (children[i] !== element) this.space.insertBefore(element, children[i]);
     });
-    if (hadFocus && !this.space.contains(document.activeElement))
-      this.rows.get(tabStop)?.focus({ preventScroll: true });
+    if (hadFocus && !this.space.contains(document.activeElement)) this.focusRow(tabStop);
   }
 
-  updateRow(index, isStale, isTabStop) {
-    const { selection } = this.page;
-    const task = this.matches[index];
-    const isNew = !this.rows.has(task.id);
-    if (isNew) this.rows.set(task.id, this.makeRow(task.id));
-    const row = this.rows.get(task.id);
-    if (isNew || isStale) refill(row, this.columns.map((column) => this.makeCell(column, task)));
-    row.classList.toggle("focused", selection.isFocused(task.id));
-    row.ariaSelected = row.querySelector("input").checked = selection.chosen.has(task.id);
-    row.ariaRowIndex = index + 2;
-    row.style.top = `${index * ROW_HEIGHT}px`;
-    for (const stop of [row, ...row.querySelectorAll("button")]) stop.tabIndex = isTabStop ? 0 : -1;
-    return row;
+  focusRow(id) {
+    const element = this.rows.find((row) => row.id === id)?.element;
+    element?.focus({ preventScroll: true });
+    return element;
   }
 
-  makeRow(id) {
-    const { selection } = this.page;
-    const step = (rows) => () => this.moveTo(this.current.index + rows);
-    const onKey = keyListener({
-      Enter: () => selection.open(id),
-      " ": ({ repeat }) => repeat || selection.toggleChosen(id),
-      ArrowUp: step(-1),
-      ArrowDown: step(1),
-      PageUp: step(-VISIBLE_ROWS),
-      PageDown: step(VISIBLE_ROWS),
-      Home: step(-Infinity),
-      End: step(Infinity),
-    });
-    return el("div.row", {
-      role: "row",
-      onclick: (event) => event.target.closest("label") || selection.click(id, event),
-      onkeydown: (event) => event.target.matches("button") || onKey(event),
-      onfocusin: () => (this.current = { id, index: this.matches.findIndex((t) => t.id === id) }),
-      onpointermove: () => selection.hover(id),
-    });
+  makeCurrent(id) {
+    this.current = { id, index: this.matches.findIndex((task) => task.id === id) };
   }
 
-  moveTo(wanted) {
-    const index = clamp(wanted, 0, this.matches.length - 1);
+  moveBy(rows) {
+    const index = clamp(this.current.index + rows, 0, this.matches.length - 1);
     const { id } = this.matches[index];
     this.current = { id, index };
     this.showRows();
-    this.rows.get(id).focus({ preventScroll: true });
-    this.rows.get(id).scrollIntoView({ block: "nearest" });
+    this.focusRow(id).scrollIntoView({ block: "nearest" });
     this.page.selection.hover(id);
   }
-
-  makeCell({ key, read, show, note, blank }, task) {
-    const { run, selection } = this.page;
-    const value = read(task);
-    if (value === undefined) return el("div", { role: "gridcell" }, blank?.(task));
-    const shown = show ? show(value, task) : run.formatOf(`column ${key}`, read)(value);
-    if (shown.length > (this.letters.get(key) ?? 0)) this.letters.set(key, shown.length);
-    const title = clip(formatExactly(value) + (note?.(task) || ""), 500);
-    const box = { tabIndex: -1, onclick: () => selection.toggleChosen(task.id) };
-    return el("div", { role: "gridcell", title, "data-kind": key },
-      key === "task" && checkbox(`Compare ${run.noun} ${task.id}`, box),
-      key === "value" && el("i.swatch", { style: { background: colourOf(task) } }),
-      typeof shown === "string" ? clip(shown, 200) : shown);
-  }
 }
-
-// The label makes the box easier to hit.
-const checkbox = (name, properties) =>
-  el("label.tick", {}, el("input", { type: "checkbox", "aria-label": name, ...properties }));
