@@ -123,6 +123,7 @@ def time_loads(browser: Browser, url: str) -> list[float]:
         browser.open("about:blank")
         browser.open(url)
         times.append(browser.driver.execute_async_script(AWAIT_DRAWING))
+        browser.evaluate("document.querySelector('#importance').scrollIntoView()")
         browser.expect("#importance", "explain")
     return times
 

@@ -173,6 +173,7 @@ def test_the_address_keeps_the_state_through_reload_back_and_forward(browser, re
     expect_rows(browser, [1, 3, 5, 7, 9, 11])
 
 
+@pytest.mark.slow
 def test_a_mangled_address_gives_a_working_page(browser, report):
     junk = "state=odd&sort=-gone&chosen=x,2,99,1e9-&open=77&brush.value=9..1&brush.x=none&%=%E0&a.b"
     load(browser, f"{report}#trial?{junk}")
@@ -184,6 +185,7 @@ def test_a_mangled_address_gives_a_working_page(browser, report):
     expect_rows(browser, ALL)
 
 
+@pytest.mark.slow
 def test_trials_are_chosen_by_click_and_by_number(browser, report):
     load(browser, f"{report}#trial?sort=task")
     browser.find("#tasks .rows .row:nth-child(3) input").click()
@@ -271,12 +273,10 @@ def test_tab_reaches_every_control_and_none_drops_the_focus(browser, report):
             break
     assert [each.get_attribute("outerHTML") for each in everything if each not in reached] == []
 
-    for index in range(len(everything)):
+    for index in [index for index, each in enumerate(everything) if each.tag_name == "button"]:
         load(browser, url)
         browser.expect("#detail .log", "epoch=3")
         control = browser.evaluate(controls)[index]
-        if control.tag_name != "button":
-            continue
         name = control.get_attribute("outerHTML")
         browser.evaluate("arguments[0].focus()", control)
         browser.press(Keys.ENTER)
