@@ -21,7 +21,7 @@ def run_beside(
     timeout: float | None,
 ) -> subprocess.CompletedProcess[Any]:
     """`words` are the options and arguments that say where."""
-    argv = ["sh", "-c", command] if isinstance(command, str) else [*map(os.fspath, command)]
+    argv = ["sh", "-c", command] if isinstance(command, str) else [os.fspath(w) for w in command]
     if not argv:
         raise ValueError("the command is empty")
     try:

@@ -13,6 +13,7 @@ from harness import BINARY, REPOSITORY
 COMMANDS = ["run", "plan", "ls", "status", "results", "logs", "attach", "stop", "resume", "retry"]
 COMMANDS += ["scale", "pull", "rm", "profile", "doctor", "setup", "volume", "top", "forward"]
 COMMANDS += ["convert", "image", "render", "ui", "report", "curves", "config", "add"]
+COMMANDS += ["cancel", "pause", "exec", "rerun", "tensorboard"]
 EXAMPLE = REPOSITORY / "examples/digits"
 
 
