@@ -30,7 +30,7 @@ static bool add_event(void *context, void *record)
                                                 (json_int_t)event->worker, "started_ms",
                                                 (json_int_t)event->started_ms, "state",
                                                 task_state_name(event->state)));
-    else if (event->scaled_to)
+    else if (event->scaled_from || event->scaled_to)
         json_object_update_new(entry, json_pack("{sI sI}", "from", (json_int_t)event->scaled_from,
                                                 "to", (json_int_t)event->scaled_to));
     json_array_append_new(page->events, entry);
