@@ -258,7 +258,7 @@ int run_summary_print_rollout(struct client *client, const struct run_status *st
     terminal_add(&report, STYLE_BOLD, "%s", client->name);
     buf_addf(&report, ": revision %" PRId64 " ", status->revision);
     if (done) {
-        buf_adds(&report, "is serving, ");
+        buf_adds(&report, status->service.sleep == SLEEP_STATUS_ASLEEP ? "is " : "is serving, ");
         service_text_add_readiness(&report, status);
         buf_adds(&report, ".\n");
         service_text_add_directions(&report, status);

@@ -214,7 +214,7 @@ int worker_status_describe(const struct loaded_run *run, int64_t now_ms, struct 
     status->service = describe_service(run, &status->memory);
 
     /* Whatever keeps a backend from creating a replica shows on no worker. */
-    if (!status->waiting)
+    if (!status->waiting && status->service.sleep != SLEEP_STATUS_ASLEEP)
         status->waiting = status->service.problem;
     return describe_autoscale(run, now_ms, status, err);
 }

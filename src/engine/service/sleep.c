@@ -156,6 +156,7 @@ static bool judge_idleness(struct engine *engine, int64_t now_ms)
     struct sleep_state *sleep = &engine->sleep;
     if (!applies(engine)) {
         sleep->is_watched = false;
+        sleep->traffic = (struct service_traffic){ 0 };
         return false;
     }
     if (!sleep->is_watched && !is_asleep(engine))

@@ -1,5 +1,7 @@
 #include "fake_coordinator.h"
 
+#include "agent/tcp_connections.h"
+
 /* The test listens in the replica's place, so that it decides what the probe and the drain see. */
 #define SERVER                                                                                     \
     "trap ': >terminated; exit' TERM; : >started; while [ ! -e crash ]; do sleep 0.02; done; rm "  \
@@ -195,6 +197,28 @@ TEST(the_agent_restarts_a_crashed_replica_without_a_coordinator)
     finish(&service);
 }
 
+/* Other programs' sockets may crowd the announcement out, so it tries until one gets through. */
+TEST(a_connection_that_is_over_between_two_samples_is_seen)
+{
+    AUTO_FD int announcements = tcp_connections_subscribe();
+    AUTO_FD int listener = -1;
+    assert_ok(socket_listen("127.0.0.1:0", &listener, &err));
+    AUTO_FREE char *address = xasprintf("127.0.0.1:%d", port_of(listener));
+    AUTO(tcp_connections_free) struct tcp_connections closed = { 0 };
+    for (int tries = 0; closed.len == 0; tries++) {
+        assert_true(tries < 1000);
+        int client;
+        assert_ok(socket_connect(address, &client, &err));
+        close(client);
+        close(accept_soon(listener));
+        clock_sleep_ms(20);
+        if (!tcp_connections_read_closed(announcements, port_of(listener), &closed))
+            tcp_connections_free(&closed);
+    }
+    assert_true(closed.items[0].closing);
+    assert_int_not_equal(closed.items[0].peer_port, port_of(listener));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +227,7 @@ int main(void)
         SCRATCH_TEST(sigterm_waits_for_the_last_client),
         SCRATCH_TEST(the_probes_own_connections_do_not_hold_a_drain_up),
         SCRATCH_TEST(a_drain_has_a_limit),
+        cmocka_unit_test(a_connection_that_is_over_between_two_samples_is_seen),
         SCRATCH_TEST(a_replica_waits_before_draining_unless_there_is_no_grace),
         SCRATCH_TEST(an_exit_during_the_drain_is_no_crash),
         SCRATCH_TEST(a_signal_drains_it_without_a_coordinator),
