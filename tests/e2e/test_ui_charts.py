@@ -390,3 +390,15 @@ def test_a_run_without_a_metric_has_curves_of_what_it_printed(project, browser, 
     open_page(project, browser, project.finish({"script": script}), kind=kind)
     until(lambda: browser.texts("#curves figcaption") == ["loss", "acc"], "the curves")
     assert values(browser, index=1) == [[0.1, 0.2]]
+
+
+@pytest.mark.slow
+def test_a_metric_on_several_kinds_of_line_has_a_chart_for_each(project, browser):
+    script = """for e in 1 2; do
+        echo epoch=$e loss=$e; echo teacher epoch=$e acc=9; echo student epoch=$e acc=$e
+    done"""
+    run = project.finish(sweep(2, script, metric=LOSS))
+    open_page(project, browser, run, "chosen=1&curves.metric=acc")
+    titles = ["acc (teacher)", "acc (student)"]
+    until(lambda: browser.texts("#curves figcaption") == titles, "two charts")
+    assert [values(browser, index=i) for i in (0, 1)] == [[[9, 9]], [[1, 2]]]

@@ -106,7 +106,7 @@ function axisOptions({ min, max, isLog, title, ticks, label, width, hidesGrid },
     afterBuildTicks(scale) {
       const count = isVertical ? scale.chart.height / 36 : scale.chart.width / 70;
       const values = choose(min, max, Math.max(count, 3));
-      format = formatAmong(values);
+      format = isLog && max > min * 1e4 ? formatRoughly : formatAmong(values);
       scale.ticks = values.map((value) => ({ value }));
     },
     afterFit(scale) {

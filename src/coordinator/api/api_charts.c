@@ -164,8 +164,13 @@ int api_charts_curves(struct loaded_run *run, struct api_call *call, struct erro
     AUTO(requested_metric_free) struct requested_metric requested = { 0 };
     json_t *curves = json_array();
     json_object_set_new(call->answer, "curves", curves);
-    if (requested_metric_open(&requested, run, call->request, err) < 0 ||
-        describe_metric(&requested, call->answer, err) < 0)
+    if (requested_metric_open(&requested, run, call->request, err) < 0) {
+        if (requested.lines.len == 0 || !json_get_bool(call->request, "offer_lines"))
+            return -1;
+        json_object_set_new(call->answer, "lines", json_texts(&requested.lines));
+        return 0;
+    }
+    if (describe_metric(&requested, call->answer, err) < 0)
         return -1;
     size_t point_count = 0;
     for (size_t i = 0; i < MIN(json_array_size(ids), PAGE_CURVES) && point_count < PAGE_POINTS;

@@ -9,10 +9,14 @@
  * and "state", and a decision of `autoscale` adds "from" and "to". */
 api_read_fn api_charts_events;
 
-/* {"tasks", "points", "detail", "align"}, and the fields of requested_metric_open(): answers
+/* {"tasks", "points", "detail", "align", "offer_lines"}, and the fields of requested_metric_open():
+ * answers
  * {"metric", "step", "source", "curves"}. The curves are those of the first few tasks or of all, in
  * order, each with "task", "steps" and "values". A curve is thinned to about "points" by
  * curve_downsample(), and a value that is not finite is null.
+ *
+ * With "offer_lines", a metric that is on several kinds of line is no error. The answer then has no
+ * curves, and its "lines" has the "line" that selects each kind.
  *
  * With "detail", a curve also has "times_ms"; "reports", which counts its points before thinning;
  * and "texts", which spells each value that is not finite, by its index. If it was thinned, it

@@ -109,6 +109,8 @@ int requested_metric_open(struct requested_metric *requested, struct loaded_run 
     bool failed = store_query(run->store, QUERY_TASKS_AFTER, all, search_task, &search, err) < 0 ||
                   search.result < 0 || check_search(&search, err) < 0;
     requested->task = search.choice.task;
+    for (size_t i = 0; i < search.choice.ambiguous.samples.len; i++)
+        strlist_add(&requested->lines, search.choice.ambiguous.settings.items[i]);
     ambiguous_lines_free(&search.choice.ambiguous);
     buf_free(&search.nearest);
     return failed ? -1 : 0;
@@ -118,4 +120,5 @@ void requested_metric_free(struct requested_metric *requested)
 {
     scoring_free(&requested->scoring);
     task_free(requested->loaded);
+    strlist_free(&requested->lines);
 }

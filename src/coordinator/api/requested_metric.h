@@ -10,6 +10,7 @@ struct requested_metric {
     bool is_runs_own; /* the metric and goal are the run's, so the stored scores are valid */
     int64_t task;     /* that the lines were chosen from, or 0 */
     struct task *loaded;
+    struct strlist lines; /* if it is ambiguous which are meant, the "line" that selects each */
 };
 
 /* Reads "metric", "line" and "maximize" from the request, which must outlive the result. Free that

@@ -63,16 +63,24 @@ class CurveGrid {
     const tasksOf = (some) => some.flatMap(({ tasks }) => tasks);
     const coloured = tasksOf(groups.filter(({ colour }) => colour));
     const points = CURVE_POINTS[this.range ? "zoomed" : isDetailed ? "detailed" : "overview"];
+    const { curves } = this.page;
     for (const name of panels.flat()) {
-      await this.page.curves.fetch(name, coloured, points);
-      await this.page.curves.fetch(name, tasksOf(groups), CURVE_POINTS.overview);
+      if (!curves.about(name).variants) await curves.fetch(name, coloured, points);
+      for (const each of curves.expand(name)) {
+        if (each !== name) await curves.fetch(each, coloured, points);
+        await curves.fetch(each, tasksOf(groups), CURVE_POINTS.overview);
+      }
     }
   }
 
   draw(plan) {
-    const { run, selection } = this.page;
+    const { run, selection, curves } = this.page;
+    const panels = plan.panels.flatMap((names) => {
+      const all = names.flatMap((name) => curves.expand(name));
+      return names.length > 1 ? [all] : all.map((name) => [name]);
+    });
     const shown = new Map();
-    for (const names of plan.panels) {
+    for (const names of panels) {
       const along = this.horizontalAxis(names, plan.groups);
       const widths = names.map((name) => this.smoothingWidth(name, plan.groups));
       const lines = plan.groups.flatMap((group) => this.linesOf(group, names, along, widths));
@@ -95,7 +103,7 @@ class CurveGrid {
       const present = this.element.children[i];
       if (present !== element) this.element.insertBefore(element, present);
     });
-    this.onDrawn(plan, [...shown.values()].flatMap(({ lines }) => lines));
+    this.onDrawn({ ...plan, panels }, [...shown.values()].flatMap(({ lines }) => lines));
     for (const { chart, lines, ...options } of shown.values())
       chart.show(lines, { ...options, switches: this.switches });
     this.switches.show([...this.charts.values()].filter((c) => c.lines.length > 0).map((c) => c.y));
@@ -188,7 +196,7 @@ class CurveGrid {
       }
       const { error } = curves.about(name);
       const command = `\`drover curves ${run.name}\``;
-      if (error) troubles.push(error.includes("--line") ? `For ${command}, ${error}` : error);
+      if (error) troubles.push(run.isLive ? error : `For ${command}, ${error}`);
       if (lacking.length > 0)
         troubles.push(`This report lacks ${name} of ${whose(lacking)}; ${command} has it.`);
       if (unplaced.length > 0)

@@ -26,6 +26,11 @@ class CurveStore {
     return this.metrics.get(name);
   }
 
+  // A name that fetch() has found on several kinds of line stands for a metric for each kind.
+  expand(name) {
+    return this.about(name).variants ?? [name];
+  }
+
   // A curve has `steps` and `values`, and may have the other members that are described in
   // src/coordinator/api/api_charts.h. One that a report has left out is empty, and `isLacking`.
   get(name, task) {
@@ -41,12 +46,14 @@ class CurveStore {
       if (curve?.of !== task) return false;
       return curve.points >= points || curve.reports === curve.steps.length;
     };
-    const metric = name === this.run.status.metric?.name ? undefined : name;
+    const { metric = name === this.run.status.metric?.name ? undefined : name, line } = about;
+    const request = { metric, line, points, detail: true, align: true, offer_lines: !line };
     about.error = undefined;
     try {
       for (let rest = tasks.filter((task) => !isFresh(task)); rest.length > 0; ) {
-        const request = { metric, points, detail: true, align: true, tasks: rest.map((t) => t.id) };
-        const { curves = [], step } = await this.run.ask("curves", request);
+        const { curves = [], step, lines } =
+          await this.run.ask("curves", { ...request, tasks: rest.map(({ id }) => id) });
+        about.variants = lines?.map((each) => this.addVariant(name, each));
         if (curves.length === 0) break;
         about.step = step;
         curves.forEach((curve, i) => this.add(about.curves, rest[i], curve, points));
@@ -55,6 +62,12 @@ class CurveStore {
     } catch (error) {
       about.error = error.message;
     }
+  }
+
+  addVariant(metric, line) {
+    const name = `${metric} (${line})`;
+    Object.assign(this.about(name), { metric, line });
+    return name;
   }
 
   add(curves, task, curve, points) {

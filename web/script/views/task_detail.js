@@ -30,6 +30,7 @@ class DetailView {
     const task = run.byId.get(selection.opened) ?? latest;
     this.element.hidden = !task;
     this.element.classList.toggle("drawer", !isInline);
+    this.page.element.classList.toggle("beside-drawer", Boolean(task) && !isInline);
     this.card.tools.hidden = isInline;
     if (task?.id !== this.task?.id) this.attempt = this.logOf = null;
     const isChanged = task !== this.task;
