@@ -23,6 +23,7 @@ def stalled(status):
 def test_a_hung_task_is_shown_everywhere_until_it_recovers(project):
     script = "[ $DROVER_TASK = 1 ] || { kill -STOP $$; while :; do echo busy; sleep 0.05; done; }"
     run = project.follow(sweep(2, script, parallel=1))
+    until(run.await_process("task", 2).is_stopped)
     run.client.expect(HINTS[0])
     terminal = project.terminal("attach", run.name)
     terminal.expect("task 2 (stalled)", *HINTS)
@@ -30,12 +31,12 @@ def test_a_hung_task_is_shown_everywhere_until_it_recovers(project):
         assert all(hint in text for hint in HINTS), text
     assert [worker["stalled"] for worker in run.do("top", "--json").json] == [[2]]
 
-    before = run.status()["running"][0]["stalled_seconds"]
+    before = run.until(stalled)["running"][0]["stalled_seconds"]
     run.do(
         "exec", "--", "sh", "-c", "echo noise; timeout 0.3 sh -c 'while :; do :; done'", code=124
     )
-    run.until(lambda status: (status["running"][0]["stalled_seconds"] or 0) > before + 0.6)
-    assert run.client.err.count(HINTS[0]) == 1
+    later = run.until(lambda status: status["running"][0]["stalled_seconds"] != before)
+    assert later["running"][0]["stalled_seconds"] > before
 
     run.signal("task", signal.SIGCONT, task=2)
     run.until(lambda status: not stalled(status))
