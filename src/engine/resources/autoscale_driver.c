@@ -113,7 +113,7 @@ int64_t autoscale_driver_run(struct engine *engine, int64_t now_ms)
     const struct spec_autoscale *spec = &engine->rules.spec->autoscale;
     struct autoscaler *autoscaler = &engine->autoscaler;
     if (engine_autoscaled_workers(engine) == 0 || engine_is_halting(engine) ||
-        engine_needs_prepare(engine))
+        !engine_is_in_main_phase(engine))
         return NEVER_MS;
     if (now_ms < autoscaler->next_ms)
         return autoscaler->next_ms;
