@@ -28,9 +28,10 @@ int optional_run_name_split_tasks(const struct command_line *line, const char **
     bool has_run = first && (!task_list_is_word(first) || is_run_name(first));
     for (size_t i = has_run; i < line->args.len; i++) {
         if (!strcmp(line->args.items[i], "finish"))
-            return error_set(err, ERR_INVALID,
-                             "this takes only numbered tasks; `drover stop` ends finish, `drover "
-                             "resume` runs it again if it has failed, and `drover logs` has its output");
+            return error_set(
+                err, ERR_INVALID,
+                "this takes only numbered tasks; `drover stop` ends finish, `drover "
+                "resume` runs it again if it has failed, and `drover logs` has its output");
         if (task_list_parse(tasks, line->args.items[i], err) < 0)
             return -1;
     }

@@ -75,7 +75,7 @@ def test_it_runs_again_only_for_another_winner_or_another_command(project, gates
 
 @pytest.mark.slow
 def test_a_rescore_or_a_retry_that_changes_the_winner_runs_it_again(project, gates):
-    script = f'[ $DROVER_TASK.$DROVER_ATTEMPT != 3.1 ]\n{TRAIN}'
+    script = f"[ $DROVER_TASK.$DROVER_ATTEMPT != 3.1 ]\n{TRAIN}"
     run = project.finish(ranked(3, NOTE, script, retries=0), code=1)
     run.do("retry")
     run.do("resume", "--set", "metric.goal=minimize")
@@ -268,7 +268,9 @@ def test_plan_shows_it_and_refuses_what_the_machine_lacks(project):
     message = project.drover("plan", "f.yaml", "--set", "finish.resources.gpu=1", code=2).err
     assert "finish needs 1 GPU" in message
     assert "--set finish.resources.gpu=0" in message
-    assert "UNSET has no value" in project.refuse(ranked(2, "echo ${envvar:UNSET}")).replace("}", "")
+    assert "UNSET has no value" in project.refuse(ranked(2, "echo ${envvar:UNSET}")).replace(
+        "}", ""
+    )
 
 
 @pytest.mark.slow
@@ -281,8 +283,10 @@ def test_a_script_gets_values_as_text(project, gates):
 
 @pytest.mark.slow
 def test_with_repeats_it_gets_the_first_repeat_and_the_mean(project, gates):
-    script = 'echo $DROVER_TASK >best.pt\necho score=$((DROVER_PARAM_N * 10 + DROVER_PARAM_SEED))'
-    finish = 'sh -c \'note "$1" $(cat "$2/best.pt"); cp "$3" r.json\' sh "${best_value} ${args_json}"'
+    script = "echo $DROVER_TASK >best.pt\necho score=$((DROVER_PARAM_N * 10 + DROVER_PARAM_SEED))"
+    finish = (
+        'sh -c \'note "$1" $(cat "$2/best.pt"); cp "$3" r.json\' sh "${best_value} ${args_json}"'
+    )
     finish += " ${best.output_dir} ${results_file}"
     run = project.finish(ranked(2, finish, script, repeats={"seed": [0, 1]}))
     first = run.status()["best"]["task"]
