@@ -252,6 +252,14 @@ def test_waiting_for_a_service_ends_when_it_serves_or_cannot(drover, load, port)
         drover.run(spec | {"command": "false"}).wait()
 
 
+@pytest.mark.slow
+def test_waiting_for_a_sleeping_service_ends_at_once(drover, load, port):
+    spec = {"serve": {"port": port}, "name": "web", "autoscale": {"min": 0, "down_after": "0s"}}
+    run = drover.run({}, command=load("functions", FUNCTIONS).web, **spec)
+    until(lambda: run.status()["service"]["sleep"] == "asleep", "it to sleep")
+    assert f"asleep at 127.0.0.1:{port}" in run.wait(timeout=30)._repr_html_()
+
+
 @pytest.mark.parametrize("installed", [True, False])
 def test_a_script_without_a_guard_does_not_start_runs_from_its_tasks(project, installed):
     start = f"import sys\nif __name__ == '__main__': sys.path.append('{REPOSITORY}/python')\n"

@@ -119,19 +119,30 @@ static int renew_image(const struct restart_run *update, struct error *err)
     return is_due ? image_build_if_wanted(update->run_request, err) : 0;
 }
 
+/* A coordinator that has one of these features has a field for it in every status. */
+static const char *find_lacked_feature(const struct spec *spec, const json_t *status)
+{
+    const json_t *service = json_object_get(status, "service");
+    if (spec->finish.command && !json_object_get(status, "finish"))
+        return "finish";
+    if (spec_may_sleep(spec) && json_is_object(service) && !json_object_get(service, "sleep"))
+        return "autoscale.min: 0";
+    return NULL;
+}
+
 int restart_run_check(struct restart_run *update, struct error *err)
 {
     struct client *client = update->client;
     if (renew_image(update, err) < 0 || client_get_status(client, &update->status, err) < 0)
         return -1;
-    if (update->run_request->spec->finish.command &&
-        !json_object_get(update->status.json, "finish"))
-        return error_set(err, ERR_INVALID,
-                         "%s keeps the earlier drover that started it, which has no `finish`; %s",
-                         client->name,
-                         update->run_request->spec->capabilities.remote_filesystem
-                             ? "remove that key, or start a new run"
-                             : "`drover stop` it first");
+    const struct spec *spec = update->run_request->spec;
+    const char *lacked = find_lacked_feature(spec, update->status.json);
+    if (lacked)
+        return error_set(
+            err, ERR_INVALID, "%s keeps the earlier drover that started it, which has no `%s`; %s",
+            client->name, lacked,
+            spec->capabilities.remote_filesystem ? "remove that key, or start a new run"
+                                                 : "`drover stop` it first");
     if (update->options->trials == 0 || update->cause == UPDATE_RETRY)
         return 0;
     return extra_trials_check(client, &update->status, update->run_request->spec, err);
