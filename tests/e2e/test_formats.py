@@ -172,6 +172,7 @@ def test_an_isolated_run_of_format_1_keeps_its_code_links_and_outputs(project):
     assert run.pull() == {"1/ckpt/best.pt": "1 from samples\n"}
 
     project.write("train.sh", "exit 3")
+    assert (run.do("rerun", 1).out, stored_format(run)) == (run.log(1), 1)
     run.do("resume")
     assert run.outcomes() == [("succeeded", 1), ("succeeded", 2), ("succeeded", 1)]
     # The best report of task 2 was made before the stop.

@@ -214,6 +214,18 @@ def test_items_go_back_even_after_the_coordinator_has_died(project, gates, redis
     assert redis.contents() == {"work": [*"abc"]}
 
 
+def test_a_rerun_leaves_the_lists_alone_and_gets_no_password(project, redis):
+    redis.set_password(PASSWORD)
+    project.env["SECRET"] = PASSWORD
+    redis.push("a")
+    script = 'echo "$DROVER_ITEM ${SECRET-unset}"; test -n "$MENDED"'
+    run = project.finish(queue(redis, script, {"password": "SECRET"}, retries=0), code=1)
+    redis.push("b")
+    before = redis.contents()
+    assert run.do("rerun", 1, env={"MENDED": "1"}).out == "a unset\n"
+    assert (redis.contents(), states(run)) == (before, [("a", "failed")])
+
+
 def start_half_done_grid(project, gates, redis, batch=1):
     """The first batch has a result at n=1 and is running at n=2; n=3 has no task yet."""
     redis.push(*"abcd")

@@ -64,7 +64,7 @@ def test_a_rerun_has_the_launch_of_the_real_attempt(project):
     assert "lr: 0.5" in again.out
     assert again.err.endswith("It left no files.\n")
     assert list(project.home.glob("reruns/*/*")) == []
-    assert kept(run.do("rerun", 0, env=env)).items() >= {"data": "b=2\n"}.items()
+    assert kept(run.do("rerun", "prepare", env=env)).items() >= {"data": "b=2\n"}.items()
 
 
 def test_it_runs_the_code_of_its_revision_and_changes_nothing(project):
@@ -152,6 +152,7 @@ def test_another_command_runs_in_the_trials_setting(project):
     assert "could not start absent" in run.do("rerun", 1, "--", "absent", code=127).err
     assert "has no task 2" in run.do("rerun", 2, code=2).err
     assert "has no checkpoint" in run.do("rerun", 1, "--checkpoint", code=2).err
+    assert "`finish` runs only in its run" in run.do("rerun", "finish", code=2).err
     assert "give a task's number" in run.do("rerun", code=2).err
     assert leftovers(project) == []
 

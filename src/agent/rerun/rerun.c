@@ -66,7 +66,10 @@ static int run_command(struct runner *runner, const struct strlist *words, struc
     }
     int status = foreground_wait(pid, runner->context->fds->signals);
     editable_install_redirect(&runner->files);
-    return status == 0 && python_wandb_exit_code(runner->files.module_log) != 0 ? 1 : status;
+    if (status != 0 || python_wandb_exit_code(runner->files.module_log) == 0)
+        return status;
+    say("drover: the script ended its W&B run with an exit_code, which counts as a failure", "");
+    return 1;
 }
 
 static int keep_output(const struct attempt_files *files, const char *dir, struct error *err)

@@ -59,14 +59,14 @@ static void announce(const char *run, const struct rerun_plan *plan)
 static int rerun(const struct command_line *line, struct error *err)
 {
     const struct rerun_options *options = line->options;
-    struct run_args args = optional_run_name_split(line, optional_run_name_is_number);
+    struct run_args args = optional_run_name_split(line, optional_run_name_is_task);
     if (!args.arg)
         return error_set(err, ERR_INVALID, "give a task's number, as in `drover rerun %s 1`",
                          args.run);
     AUTO(client_close) struct client *client = NULL;
     AUTO(rerun_plan_free) struct rerun_plan plan = { 0 };
     int64_t task;
-    if (command_line_parse_number("TASK", args.arg, PREPARE_TASK, INT64_MAX, &task, err) < 0 ||
+    if (optional_run_name_parse_task("TASK", args.arg, &task, err) < 0 ||
         client_open(args.run, options->on, &client, err) < 0 ||
         confirm_owner(client->handle, "execute the code of", options->any_owner, err) < 0 ||
         rerun_plan_make(client, task, options->checkpoint, &plan, err) < 0 ||

@@ -160,6 +160,11 @@ static void choose_environment(struct rerun_plan *plan)
 int rerun_plan_make(struct client *client, int64_t task, bool from_checkpoint,
                     struct rerun_plan *plan, struct error *err)
 {
+    if (task == FINISH_TASK)
+        return error_set(err, ERR_INVALID,
+                         "`finish` runs only in its run; if it has failed, `drover retry %s "
+                         "--update` runs it again with your edits",
+                         client->name);
     if (fetch(client, task, plan, err) < 0)
         return -1;
     if (!workload_of(plan->revision.spec->kind)->runs_to_completion)
