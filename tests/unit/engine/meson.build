@@ -44,6 +44,7 @@ foreach name : [
   'scaling_rule',
   'schedule',
   'stalls',
+  'steering_log',
   'task_pause',
   'trial_extent',
   'trials',
