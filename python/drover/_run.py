@@ -325,7 +325,10 @@ def _task_words(tasks: tuple[Tasks, ...]) -> list[object]:
     """An empty list must not come to mean the whole run."""
     words: list[object] = []
     for each in tasks:
-        words += each if isinstance(each, Iterable) and not isinstance(each, str) else [each]
+        if isinstance(each, Iterable) and not isinstance(each, str):
+            words.extend(each)
+        else:
+            words.append(each)
     if tasks and not words:
         raise Error("the list of tasks is empty")
     return words

@@ -46,7 +46,7 @@ static void add_notes_except(struct text_table *table, const char *label,
                  "`drover exec %s %s`, then `ps x` or `py-spy dump -p $DROVER_TASK_PID`",
                  status->name, task_word(first).text);
     text_table_take_note(table, STYLE_DIM, "look", &cell);
-    if (first < FIRST_TASK)
+    if (first < FIRST_TASK || status->kind == SPEC_JOB)
         terminal_add(&cell, STYLE_PLAIN, "`drover stop %s`", status->name);
     else
         terminal_add(&cell, STYLE_PLAIN, "`drover cancel %s %" PRId64 "`", status->name, first);
