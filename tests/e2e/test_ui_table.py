@@ -265,20 +265,16 @@ def test_tab_reaches_every_control_and_none_drops_the_focus(browser, report):
     browser.expect("#detail .log", "epoch=3")
     everything = browser.evaluate(controls)
     assert len(everything) > 25
-    reached = []
-    for _ in range(2 * len(everything)):
-        browser.press(Keys.TAB)
-        reached.append(browser.driver.switch_to.active_element)
-        if set(everything) <= set(reached):
-            break
-    assert [each.get_attribute("outerHTML") for each in everything if each not in reached] == []
+    browser.evaluate("addEventListener('focusin', (e) => (window.seen ??= new Set()).add(e.target))")
+    browser.press(Keys.TAB * (len(everything) + 20))
+    assert browser.evaluate(f"{controls}.filter((e) => !seen.has(e)).map((e) => e.outerHTML)") == []
 
-    for index in [index for index, each in enumerate(everything) if each.tag_name == "button"]:
-        load(browser, url)
-        browser.expect("#detail .log", "epoch=3")
-        control = browser.evaluate(controls)[index]
-        name = control.get_attribute("outerHTML")
-        browser.evaluate("arguments[0].focus()", control)
+    buttons = f"{controls}.filter((e) => e.matches('button'))"
+    for index in range(browser.evaluate(f"{buttons}.length")):
+        browser.open(url)
+        browser.driver.execute_async_script(settle)
+        button = f"{buttons}.slice({index}, {index + 1})"
+        name = browser.evaluate(f"{button}.map((e) => (e.focus(), e.outerHTML))")
         browser.press(Keys.ENTER)
         browser.driver.execute_async_script(settle)
         assert not has_focus(browser, "body"), name

@@ -57,8 +57,8 @@ const address = {
   },
 };
 
-// Reads task numbers such as "3, 8, 12-15". Returns the `ids` in the order given, and the `mistakes`,
-// which are the words that are neither a number nor a range.
+// Reads task numbers such as "3, 8, 12-15". Returns the `ids` in the order given, and the
+// `mistakes`, which are the words that are neither a number nor a range.
 function parseNumbers(text) {
   const [ids, mistakes] = [new Set(), []];
   for (const word of new Set(text.replace(/\s*[-–]\s*/g, "-").split(/[\s,]+/).filter(Boolean))) {

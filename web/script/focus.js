@@ -5,9 +5,9 @@ const CONTROLS = "a[href], button, input, select, summary, [tabindex]";
 const canTakeFocus = (control) =>
   control.isConnected && !control.disabled && control.checkVisibility();
 
-// Calls `change`, which may replace, move or hide anything inside `element`. If the control that has
-// the focus is lost, its successor gets it: the control with the same "data-key", or else the same
-// text, or else the same place. If none is left, the nearest control before `element` gets it.
+// Calls `change`, which may replace, move or hide anything inside `element`. If the control that
+// has the focus is lost, its successor gets it: the control with the same "data-key", or else the
+// same text, or else the same place. If none is left, the nearest control before `element` gets it.
 function keepFocus(element, change) {
   const old = document.activeElement;
   if (old === element || !element.contains(old)) return change();

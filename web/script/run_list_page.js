@@ -52,7 +52,7 @@ function runRow(run) {
     el("div.progress", {}, progressBar(progress),
       el("span", {}, formatProgress(progress),
         kind === "service" && !progress.word && " ready")),
-    el("div", {}, best && metric && [el("b", {}, formatNumber(best.value)), " ",
+    el("div", {}, best && metric && [el("b", {}, formatMean(best.value)), " ",
       el("span.hint", {}, metric.name)]),
     el("div", {}, formatDuration(run.elapsed_seconds)),
     el("div", { title: formatTime(run.created) }, formatAge(run.created)),

@@ -16,7 +16,7 @@ const ORDERINGS = {
 
 // What people call a failure, and how programs and drover word it.
 const FAILURE_WORDS = new Map([
-  ["oom", /\boom|out ?of ?memory|memory ran out|MemoryError|allocate memory|bad_alloc|ALLOC_FAILED/i],
+  ["oom", /\boom|out ?of ?memory|memory ?(ran out|error)|allocate memory|bad_alloc|alloc_failed/i],
   ["timeout", /timed? ?out/i],
   ["segfault", /SIGSEGV|segmentation fault|segfault/i],
 ]);

@@ -1,5 +1,5 @@
 // What the user has asked to see: the filters, the table's order, the chosen tasks, the open task
-// and the views' own settings. All views share it, and the address holds all of it but the hovering.
+// and the views' own settings. All views share it, and the address holds all but the hovering.
 
 class Selection {
   hovered = null;

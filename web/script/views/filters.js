@@ -18,16 +18,16 @@ class FiltersView {
       placeholder: "3, 8, 12-15",
       oninput: () => selection.choose(parseNumbers(this.numbers.value).ids, "numbers"),
     });
-    this.unchoose = el("button", { onclick: () => selection.choose([]), "aria-label": "Choose none" },
-      icon(CROSS));
+    const onclick = () => selection.choose([]);
+    this.unchoose = el("button", { onclick, "aria-label": "Choose none" }, icon(CROSS));
     this.compare = el("div.compare", {},
       el("label", { htmlFor: "numbers" }, "Compare"), this.numbers, this.unchoose);
     this.chips = el("div.chips");
     this.count = el("span.hint", { id: "matches", role: "status" });
     this.clear = el("button.link", { onclick: () => selection.clear() }, "Clear filters");
     this.advice = el("p.hint", { id: "advice", role: "status" });
-    this.element = el("section", { id: "filters" },
-      el("div.terms", {}, this.search, this.chips, this.count, this.clear), this.compare, this.advice);
+    const terms = el("div.terms", {}, this.search, this.chips, this.count, this.clear);
+    this.element = el("section", { id: "filters" }, terms, this.compare, this.advice);
   }
 
   render({ data, filter, chosen }) {
@@ -100,7 +100,7 @@ class FiltersView {
   adviseOnNumbers() {
     const { run, selection } = this.page;
     const [mistake] = parseNumbers(this.numbers.value).mistakes;
-    if (mistake) return `\`${mistake}\` is not a number such as \`8\` or a range such as \`12-15\`.`;
+    if (mistake) return `\`${mistake}\` is not a number or a range, such as \`8\` or \`12-15\`.`;
     const absent = [...selection.chosen].filter((id) => !run.byId.has(id));
     if (absent.length === 0) return undefined;
     const noun = absent.length > 1 ? `${run.noun}s` : run.noun;

@@ -19,9 +19,9 @@ class SteeringList {
     refill(this.title, "Changes by hand. Latest: ", describe(changes[0]));
     refill(this.list, changes.map((change) => {
       const search = `#${formatNumbers(change.tasks ?? [], ",")}`;
+      const onclick = () => selection.search(search);
       return el("li", {}, el("time", {}, formatTime(change.at)), describe(change), " ",
-        change.tasks?.length > 0 &&
-          el("button.link", { "data-key": search, onclick: () => selection.search(search) }, "Show"));
+        change.tasks?.length > 0 && el("button.link", { "data-key": search, onclick }, "Show"));
     }));
   }
 }
@@ -32,7 +32,8 @@ function describeStalled(run) {
   if (stalled.length === 0) return undefined;
   const [{ task }] = stalled;
   const numbers = clip(formatNumbers(stalled.map((each) => each.task).sort((a, b) => a - b)), 80);
-  const who = stalled.length > 1 ? `${capitalised(run.noun)}s ${numbers} are` : `${run.label(task)} is`;
+  const who =
+    stalled.length > 1 ? `${capitalised(run.noun)}s ${numbers} are` : `${run.label(task)} is`;
   return `${who} stalled, with no output and no use of CPU or GPU. ${stalledRemedy(run, task)}`;
 }
 
@@ -47,7 +48,7 @@ function taskLink({ run, selection }, id, text = run.label(id)) {
   return el("button.link", { "data-key": `task ${id}`, onclick }, text);
 }
 
-// Returns what there is to say about a task, with links to the halves of a split batch, or undefined.
+// Returns what there is to say about a task, or undefined. A split batch links to its halves.
 function remarkOn(page, task) {
   if (task.stalledSeconds !== undefined) {
     return withCode(`Idle for ${formatDuration(task.stalledSeconds)}. ` +

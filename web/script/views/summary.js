@@ -136,7 +136,7 @@ class SummaryView {
 
   time({ elapsed_seconds, remaining_seconds, service }) {
     const { ended, attemptsByTask, noun } = this.page.run;
-    const seconds = ended.reduce((sum, { task, start, end }) => sum + (task > 0) * (end - start), 0);
+    const seconds = ended.reduce((sum, a) => sum + (a.task > 0 ? a.end - a.start : 0), 0);
     const count = [...attemptsByTask.keys()].filter((task) => task > 0).length;
     const note = remaining_seconds !== null ? `about ${formatDuration(remaining_seconds)} left`
       : !service && count > 1 && `${formatDuration(seconds / count)} for each ${noun}`;

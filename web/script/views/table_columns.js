@@ -1,8 +1,9 @@
 // Which columns the table of tasks has. A column has a `key`, which names it in the address, a
-// `name`, and `read`, which gives undefined for an empty cell. It may have `show`, which gets the
-// value and the task and makes the cell's content, `rank` to sort by, `note`, which gives the
-// rest of a cell's tooltip, and `blank`, which gives the content of an empty cell. Without a `width`
-// it is as wide as its texts.
+// `name`, and `read`, which gives undefined for an empty cell. These are optional:
+// - `show` makes a cell's content from the value and the task, and `blank` that of an empty cell.
+// - `note` gives the rest of a cell's tooltip.
+// - `rank` is sorted by, in place of `read`.
+// - `width` is in pixels. Without it, the column is as wide as its texts.
 
 // The limit on columns of parameters, and on those of metrics. A task's details show them all.
 const MAX_COLUMNS = 30;
@@ -16,7 +17,8 @@ function tableColumns(page) {
   const hasSteps = Boolean(metric) && any((task) => task.hasEarlierBest);
   const showState = (state, task) =>
     [stateLabel(state), task.tags.filter((tag) => tag !== "front").map((tag) => tagLabel(tag))];
-  const showItem = (label, task) => task.labelByItem(selection.query.foundItem(task) ?? task.items[0]);
+  const showItem = (label, task) =>
+    task.labelByItem(selection.query.foundItem(task) ?? task.items[0]);
   const isTagged = any((task) => task.tags.some((tag) => tag !== "front"));
   return [
     { key: "task", name: "#", read: (task) => task.id, width: 92 },
@@ -38,8 +40,8 @@ function tableColumns(page) {
       read: (task) => run.secondsOf(task.id), show: formatDuration },
     any((task) => task.attempts > 1) &&
       { key: "attempts", name: "attempts", read: (task) => task.attempts },
-    any((task) => task.remark || task.stalledSeconds) && { key: "reason", name: "reason", width: 300,
-      read: (task) => task.remark ?? (task.stalledSeconds && "stalled"),
+    any((task) => task.remark || task.stalledSeconds) && { key: "reason", name: "reason",
+      read: (task) => task.remark ?? (task.stalledSeconds && "stalled"), width: 300,
       show: (remark, task) => remarkOn(page, task) },
   ].filter(Boolean);
 }
@@ -50,7 +52,7 @@ const atStep = (run, field) => (task) =>
 // A task that failed or diverged has no score, but its other cells are of its best step.
 function scoreColumn(run) {
   const blank = ({ reached }) => reached !== undefined &&
-    el("span.reached", { title: "Its best, which does not count" }, `(${run.formatScore(reached)})`);
+    el("span.reached", { title: "Its best before it failed" }, `(${run.formatScore(reached)})`);
   const { name } = run.status.metric;
   return { key: "value", name, read: (t) => t.knownValue, note: atStep(run, "bestStep"), blank };
 }
@@ -88,8 +90,8 @@ function metricColumns(run, hasSteps) {
     ...atBest.map((name) => ({ key: `best.${name}`, name: `${name} at best`,
       read: valueIn("atBest", name), note: atStep(run, "bestStep") })),
     hasSteps && { key: "last-step", name: `last ${run.stepLabel}`, read: (task) => task.lastStep },
-    hasSteps &&
-      { key: "last-value", name: `last ${metric.name}`, read: lastScore, note: atStep(run, "lastStep") },
+    hasSteps && { key: "last-value", name: `last ${metric.name}`, read: lastScore,
+      note: atStep(run, "lastStep") },
     ...last.map((name) => ({ key: `last.${name}`, read: valueIn("metrics", name),
       name: metric && hasChanged(name) ? `last ${name}` : name })),
   ];

@@ -46,8 +46,8 @@ class TableView {
     this.columns = tableColumns(this.page);
     this.scroller.classList.toggle("incomparable", !hasTicks);
     refill(this.card.hint,
-      el("span.pointer", {}, hasTicks && "Tick rows to compare them. ", "Click a row for its details."),
-      el("span.keys", {}, "↑ ↓ move", hasTicks && ", Space ticks,", " and Enter opens the details."));
+      el("span.pointer", {}, hasTicks && "Tick rows to compare them. ", "Click one for details."),
+      el("span.keys", {}, "↑ ↓ move", hasTicks && ", Space ticks,", " and Enter opens details."));
   }
 
   // Measuring every task would be slow, so a column grows when a longer text comes into view.
@@ -107,11 +107,11 @@ class TableView {
   }
 
   showHead(sortedKey, direction) {
-    const tickAll = ({ target }) => this.tick(this.matches, target.checked);
+    const onclick = ({ target }) => this.tick(this.matches, target.checked);
     refill(this.head, this.columns.map(({ key, name }) => {
       const sorting = { "aria-sort": key === sortedKey ? direction : "none" };
       return el("div", { role: "columnheader", ...sorting, "data-kind": key.split(".")[0] },
-        key === "task" && checkbox("Compare all that match", { "data-key": "all", onclick: tickAll }),
+        key === "task" && checkbox("Compare all that match", { "data-key": "all", onclick }),
         el("button", { title: name, "data-key": key, onclick: () => this.sortBy(key) }, name));
     }));
   }
