@@ -265,7 +265,9 @@ def test_tab_reaches_every_control_and_none_drops_the_focus(browser, report):
     browser.expect("#detail .log", "epoch=3")
     everything = browser.evaluate(controls)
     assert len(everything) > 25
-    browser.evaluate("addEventListener('focusin', (e) => (window.seen ??= new Set()).add(e.target))")
+    browser.evaluate(
+        "addEventListener('focusin', (e) => (window.seen ??= new Set()).add(e.target))"
+    )
     browser.press(Keys.TAB * (len(everything) + 20))
     assert browser.evaluate(f"{controls}.filter((e) => !seen.has(e)).map((e) => e.outerHTML)") == []
 

@@ -80,7 +80,8 @@ class Firefox(BaseBrowser):
         self.in_browser("Services.prefs.setIntPref(...arguments)", setting, int(scheme == "light"))
 
     def complaints(self):
-        return self.in_browser(TAKE_ERRORS)
+        """Leaving a page fails its requests, and Firefox ends it before it can handle that."""
+        return [text for text in self.in_browser(TAKE_ERRORS) if "ui` does not answer" not in text]
 
     def requests(self):
         return self.in_browser("return window.requested.splice(0)")
