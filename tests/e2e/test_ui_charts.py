@@ -204,6 +204,7 @@ def test_the_charts_work_by_keyboard_and_keep_the_focus(project, browser):
     assert browser.evaluate("document.activeElement !== document.body")
 
 
+@pytest.mark.slow
 def test_opening_a_trial_shows_its_curves_and_hides_none(project, browser):
     open_page(project, browser, project.finish(TRAINING))
     until(lambda: len(legend(browser)) == 8, "the best trials")
@@ -244,6 +245,11 @@ def test_a_spike_survives_thinning_and_what_is_not_finite_is_marked(project, bro
     assert not has_colour(browser, "#curves", steps / 4, 45)
     assert has_colour(browser, "#curves", steps - 100, 10, ".overlay")
     assert not has_colour(browser, "#curves", 100, 10, ".overlay")
+
+    browser.drag("#curves canvas", *(pixel(browser, "#curves", x, 5) for x in (400, 700, 1000)))
+    browser.expect("#curves .tools", "Reset range")
+    until(lambda: axis(browser, "#curves", "x")["max"] < 1100, "the steps around the spike")
+    assert any([700, 50] in line for line in lines(browser))
 
 
 @pytest.mark.parametrize("sign", [1, pytest.param(-1, marks=pytest.mark.slow)])
@@ -311,6 +317,7 @@ def test_the_scatter_plot_and_the_best_so_far_follow_the_filter(project, browser
     assert "scatter.y=param.kind" in fragment(browser)
 
 
+@pytest.mark.slow
 def test_repeats_are_a_band_and_the_front_is_a_line(project, browser):
     script = """
         x=$DROVER_PARAM_X seed=$DROVER_PARAM_SEED

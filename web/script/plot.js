@@ -48,6 +48,26 @@ class Plot {
     this.paintOverlay(context, scales.x, scales.y);
   }
 
+  // Shades what the pointer drags across, and then gives `onRange` the values at its two ends.
+  onDragAcross(onRange) {
+    const band = this.element.appendChild(el("div.band", { hidden: true }));
+    this.canvas.addEventListener("pointerdown", (press) => {
+      if (press.button !== 0) return;
+      const { x } = this.chart.scales;
+      let ends;
+      const onMove = (event) => {
+        ends = extent([press, event].map(({ offsetX }) => clamp(offsetX, x.left, x.right)));
+        Object.assign(band.style, { left: `${ends.min}px`, width: `${ends.max - ends.min}px` });
+        band.hidden = false;
+      };
+      followDrag(press, onMove, (hasMoved) => {
+        band.hidden = true;
+        if (hasMoved && ends.max - ends.min >= 4)
+          onRange(x.getValueForPixel(ends.min), x.getValueForPixel(ends.max));
+      });
+    });
+  }
+
   makeChart() {
     Chart.defaults.font.family = theme.get("font");
     Chart.defaults.font.size = 11;

@@ -21,8 +21,6 @@ class CurveChart {
     this.onRange = onRange;
     this.plot = new Plot(page, `Curves of ${title}`, (...all) => this.paintBehind(...all),
       (...all) => this.paintMarks(...all));
-    this.band = el("div.band", { hidden: true });
-    this.plot.element.append(this.band);
     this.note = el("p.note");
     this.remarks = el("p.remarks");
     this.element = el("figure.curve", {}, el("figcaption", { title }, title), this.plot.element,
@@ -32,7 +30,7 @@ class CurveChart {
     makeKeyboardPickable(this.plot, page, (by) => this.move(by));
     for (const type of ["pointerleave", "blur"])
       canvas.addEventListener(type, () => this.point(null));
-    canvas.addEventListener("pointerdown", (event) => this.startZoom(event));
+    this.plot.onDragAcross((min, max) => this.zoomTo(min, max));
     canvas.addEventListener("keydown",
       keyListener({ "+": () => this.zoomIn(), "-": () => onRange() }));
   }
@@ -360,22 +358,6 @@ class CurveChart {
     const { min, max } = this.x;
     const middle = this.cursor?.x ?? (min + max) / 2;
     this.zoomTo((min + middle) / 2, (middle + max) / 2);
-  }
-
-  startZoom(press) {
-    if (press.button !== 0) return;
-    const { x } = this.plot.chart.scales;
-    let ends;
-    const onMove = (event) => {
-      ends = extent([press, event].map(({ offsetX }) => clamp(offsetX, x.left, x.right)));
-      Object.assign(this.band.style, { left: `${ends.min}px`, width: `${ends.max - ends.min}px` });
-      this.band.hidden = false;
-    };
-    followDrag(press, onMove, (hasMoved) => {
-      this.band.hidden = true;
-      if (hasMoved && ends.max - ends.min >= 4)
-        this.zoomTo(x.getValueForPixel(ends.min), x.getValueForPixel(ends.max));
-    });
   }
 }
 

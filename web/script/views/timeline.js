@@ -12,8 +12,6 @@ class TimelineView {
     this.usage = new Plot(page, "Use over time", (...all) => this.paintMarks(...all, false));
     this.plot = new Plot(page, "Attempts on each worker", (...all) => this.paint(...all));
     this.usage.element.classList.add("usage");
-    this.band = el("div.band", { hidden: true });
-    this.plot.element.append(this.band);
     this.legend = el("div.legend");
     this.eventList = el("ol.event-list");
     this.reset = el("button.chip", { onclick: () => this.zoomTo(null) }, "Reset zoom");
@@ -25,7 +23,7 @@ class TimelineView {
     this.element = this.card.element;
     makePickable(this.plot.canvas, page, (event) => this.pick(event));
     makePickable(this.usage.canvas, page, (event) => this.pickUsage(event));
-    this.plot.canvas.addEventListener("pointerdown", (event) => this.startZoom(event));
+    this.plot.onDragAcross((min, max) => this.zoomTo({ min, max: Math.max(max, min + 0.2) }));
     this.plot.canvas.tabIndex = 0;
     this.plot.canvas.addEventListener("keydown", keyListener({
       "+": () => this.zoomBy(0.5, 0),
@@ -130,22 +128,6 @@ class TimelineView {
     const width = Math.max((max - min) * factor, 0.2);
     const from = clamp((min + max - width) / 2 + shift * width, 0, this.end - width);
     this.zoomTo(width < this.end ? { min: from, max: from + width } : null);
-  }
-
-  startZoom(press) {
-    const { x } = this.plot.chart.scales;
-    let ends;
-    const onMove = (event) => {
-      ends = extent([press, event].map(({ offsetX }) => clamp(offsetX, x.left, x.right)));
-      Object.assign(this.band.style, { left: `${ends.min}px`, width: `${ends.max - ends.min}px` });
-      this.band.hidden = false;
-    };
-    followDrag(press, onMove, (hasMoved) => {
-      this.band.hidden = true;
-      if (!hasMoved || ends.max - ends.min < 4) return;
-      const min = x.getValueForPixel(ends.min);
-      this.zoomTo({ min, max: Math.max(x.getValueForPixel(ends.max), min + 0.2) });
-    });
   }
 
   pick(event) {
