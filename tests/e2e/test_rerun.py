@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import sweep
+from harness import sweep, until
 from harness.older import older_coordinator
 from harness.run import read_tree
 
@@ -143,6 +143,19 @@ def test_a_signal_ends_a_rerun_and_its_folders_go(project, gates, number):
         client.wait(128 + number)
     assert run.task_processes() == []
     assert leftovers(project) == []
+
+
+def test_a_trainer_may_save_after_ctrl_c_has_ended_its_wrapper(project, gates):
+    project.write("train.sh", "trap 'hold saving; echo >saved; exit' INT; hold training")
+    wrapper = [sys.executable, "-c", "import os; os.spawnlp(os.P_WAIT, 'sh', 'sh', 'train.sh')"]
+    run = project.finish(sweep(1, "true"))
+    terminal = project.terminal("rerun", run.name, 1, "--", *wrapper)
+    gates.wait("training")
+    terminal.type("\x03")
+    gates.wait("saving")
+    until(lambda: all(p.argv != wrapper for p in run.task_processes()), "the wrapper to end")
+    gates.open("saving")
+    assert kept(terminal.wait(130)) == {"saved": "\n"}
 
 
 def test_another_command_runs_in_the_trials_setting(project):

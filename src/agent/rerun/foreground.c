@@ -13,7 +13,8 @@
 
 #define LEFTOVER_GRACE_MS SECOND_MS
 
-/* A wrapper may die of a signal while the trainer under it is still saving. */
+/* A wrapper may die of a signal while the trainer under it is still saving. Another signal ends
+ * the wait for it. */
 #define SAVE_GRACE_MS (30 * SECOND_MS)
 
 struct foreground {
@@ -80,12 +81,13 @@ static void wait_for_leftovers(struct foreground *foreground, int64_t duration_m
 int foreground_wait(pid_t command, int signal_fd)
 {
     struct foreground foreground = { .command = command, .signal_fd = signal_fd, .status = -1 };
-    bool was_signalled = false;
     while (foreground.status < 0)
-        was_signalled |= !wait_for_exits(&foreground, NEVER_MS);
+        wait_for_exits(&foreground, NEVER_MS);
+    if (foreground.status > SHELL_SIGNAL_BASE)
+        wait_for_leftovers(&foreground, SAVE_GRACE_MS);
     if (!foreground.childless) {
         reaper_signal(SIGTERM);
-        wait_for_leftovers(&foreground, was_signalled ? SAVE_GRACE_MS : LEFTOVER_GRACE_MS);
+        wait_for_leftovers(&foreground, LEFTOVER_GRACE_MS);
         reaper_kill(NULL, 0);
     }
     return foreground.status;

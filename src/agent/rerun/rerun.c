@@ -160,10 +160,12 @@ int rerun_run(int fd, struct error *err)
     struct rerun_request request = { 0 };
     struct codec codec = { .in = { encoded.data, encoded.len } };
     rerun_request_code(&codec, &request);
-    AUTO(strlist_free) struct strlist words = request.words;
     AUTO(message_free) struct message message = { 0 };
-    if (codec.failed || request.frame.len <= WIRE_HEADER_BYTES ||
-        message_decode(request.frame, &message, err) < 0 || message.type != MESSAGE_ASSIGN)
-        return error_set(err, ERR_INVALID, "the request to run a task again is malformed");
-    return run_assignment(&request, &message.assign, err);
+    bool is_valid = !codec.failed && request.frame.len > WIRE_HEADER_BYTES &&
+                    message_decode(request.frame, &message, err) == 0 &&
+                    message.type == MESSAGE_ASSIGN;
+    int status = is_valid ? run_assignment(&request, &message.assign, err)
+                          : error_set(err, ERR_INVALID, "the request for a rerun is malformed");
+    strlist_free(&request.words);
+    return status;
 }
