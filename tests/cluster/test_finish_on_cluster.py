@@ -62,6 +62,18 @@ def test_it_claims_its_gpus_from_a_run_that_has_the_quota(
 
 
 @pytest.mark.slow
+def test_it_says_why_it_waits_for_another_kind_of_gpu(gpu_nodes, project, gates):
+    gates.open("finish")
+    run = project.start(ranked(1, {"gpu_resource": "amd.com/gpu"}, resources={"gpu": 1}))
+    status = run.until(lambda status: "finish cannot start" in (status["waiting"] or ""))
+    assert "amd.com/gpu" in status["waiting"]
+    assert "`resources" not in status["waiting"]
+    run.do("stop")
+    run.do("resume", "--set", "finish.resources.gpu=0")
+    assert run.pull("--task", "finish") == {"finish/tested": "model 1\n"}
+
+
+@pytest.mark.slow
 def test_a_rendered_sweep_runs_it_and_a_new_coordinator_adopts_it(project, gates):
     use_lab_registry(project)
     project.write("trial.yaml", ranked(1, {"memory": "96Mi"}))

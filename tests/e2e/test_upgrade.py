@@ -83,6 +83,15 @@ def test_exec_says_that_its_version_lacks_that(run):
     assert run.outcomes()[1] == ("running", 1)
 
 
+def test_finish_is_added_only_under_a_new_coordinator(backend, gates, run):
+    finish = ("--set", "finish=cat ${best.output_dir}/model")
+    assert "which has no `finish`" in run.do("resume", *finish, code=2).err
+    if backend == "local":
+        run.do("stop")
+        gates.open("all")
+        assert run.do("resume", *finish).out.startswith("weights 1\n")
+
+
 def test_it_is_removed_while_it_runs(project, run):
     run.do("rm", "--yes")
     project.wait_until_idle()

@@ -18,7 +18,8 @@ void finish_text_add_winner(struct buf *out, const struct run_status *status)
         buf_addf(out, " for task %" PRId64 " (", status->finish.task);
         task_text_add_score(out, status, status->finish.value);
         buf_addc(out, ')');
-    } else if (status->metric.present) {
+    } else if (status->metric.present && !text_equal(status->finish.state, "pending") &&
+               !text_equal(status->finish.state, "skipped")) {
         buf_adds(out, " with no winner");
     }
 }
@@ -40,12 +41,10 @@ void finish_text_add_state(struct buf *out, const struct run_status *status)
     const struct finish_status *finish = &status->finish;
     if (!finish->present)
         return;
-    bool is_pending = text_equal(finish->state, "pending");
     bool has_succeeded = text_equal(finish->state, "succeeded");
     enum style style = text_equal(finish->state, "failed") ? STYLE_RED : STYLE_PLAIN;
     terminal_add(out, has_succeeded ? STYLE_GREEN : style, "%s", finish->state);
-    if (is_pending ? finish->task != 0 : !text_equal(finish->state, "skipped"))
-        finish_text_add_winner(out, status);
+    finish_text_add_winner(out, status);
     if (finish->reason && status->reason && strstr(status->reason, finish->reason))
         return;
     if (finish->reason)
@@ -76,6 +75,15 @@ static void add_resources(struct buf *out, const struct spec_resources *resource
     }
 }
 
+static void add_on_one_line(struct buf *out, const char *text)
+{
+    while (*(text += strspn(text, " \t\n"))) {
+        int len = (int)strcspn(text, "\n");
+        terminal_add(out, STYLE_PLAIN, " %.*s", len - (text[len - 1] == '\\'), text);
+        text += len;
+    }
+}
+
 void finish_text_add_plan(struct buf *out, const struct spec *spec)
 {
     if (!spec->finish.command)
@@ -88,7 +96,7 @@ void finish_text_add_plan(struct buf *out, const struct spec *spec)
     if (!command)
         buf_adds(out, " its script");
     else if (command->text)
-        terminal_add(out, STYLE_PLAIN, " %s", command->text);
+        add_on_one_line(out, command->text);
     for (const struct node *word = command ? command->first : NULL; word; word = word->next)
         terminal_add(out, STYLE_PLAIN, strpbrk(word->text, " \t\n") ? " \"%s\"" : " %s",
                      word->text);

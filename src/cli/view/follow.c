@@ -52,7 +52,7 @@ struct session {
     struct log_cursor prepare_log;
     struct log_cursor job_log;
     struct log_cursor finish_log;
-    int64_t finish_announced; /* its last attempt that was */
+    int64_t finish_announced; /* the last of its attempts that has had a heading */
 };
 
 static void session_free(struct session *session)
