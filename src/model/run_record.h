@@ -52,12 +52,12 @@ enum finish_state {
 
 /* The last time that `finish` was due. See engine/batch/finish_step.h. */
 struct finish_record {
-    enum finish_state state;
     int64_t winner;        /* a task, or 0 */
     int64_t winner_output; /* the attempt whose output the winner has, or 0 */
     double value;          /* the winner's */
     int64_t successes;     /* how many tasks had succeeded */
-    char *failure;         /* why it has failed, or NULL */
+    enum finish_state state;
+    char *failure; /* why it has failed, or NULL */
 
     /* Its part of the run's `elapsed_ms` and `gpu_ms`, over all times. */
     int64_t elapsed_ms;
