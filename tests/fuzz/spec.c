@@ -46,6 +46,23 @@ static void launch(const struct spec *spec, const json_t *params, bool prepare)
         assert(err.kind == ERR_INVALID);
 }
 
+/* The words are taken as the arguments of `drover add`. */
+static void add_trial(const struct spec *spec, struct task_source *source,
+                      const struct strlist *words)
+{
+    AUTO(given_values_free) struct given_values given = { 0 };
+    AUTO_JSON json_t *params = NULL;
+    struct error err;
+    if (given_values_read(spec, words, &given, &err) < 0 ||
+        partial_config_complete(source, (struct partial_config){ .given = given.params }, &params,
+                                &err) < 0)
+        return;
+    assert(!given_values_find_mismatch(&spec->searched, given.params, params));
+    task_source_tell(source, &(struct trial){ .id = 1, .params = params, .is_added = true });
+    repeats_put(spec, 0, params);
+    launch(spec, params, false);
+}
+
 static void exercise_adding(const char *text, size_t text_len, const struct strlist *words)
 {
     AUTO(spec_free) struct spec *spec = NULL;
