@@ -265,6 +265,8 @@ def test_plan_shows_it_and_refuses_what_the_machine_lacks(project):
     project.write("f.yaml", ranked(2, finish))
     plan = "Then finish runs once, for the winner, with 0.5 CPUs, 1 MiB of memory:\n"
     assert plan + "  test ${best.n}\n" in project.drover("plan", "f.yaml").out
+    assert "tset.py" in project.drover("plan", "f.yaml", "--set", "finish=python3 tset.py").err
+    assert project.drover("plan", "f.yaml", "--set", "finish=sh ${best.output_dir}/a.sh").err == ""
     message = project.drover("plan", "f.yaml", "--set", "finish.resources.gpu=1", code=2).err
     assert "finish needs 1 GPU" in message
     assert "--set finish.resources.gpu=0" in message

@@ -168,9 +168,9 @@ static void check_in_snapshot(struct run_request *run_request, const struct prog
                       : "take it out of .gitignore, or put it after a ! in .droverignore");
 }
 
-void program_check_warn(struct run_request *run_request)
+/* `spec` is the run's, or that of its `finish`. */
+static void check_command(struct run_request *run_request, const struct spec *spec)
 {
-    const struct spec *spec = run_request->spec;
     struct program program = program_detect(spec);
     if (spec->has_prepare || !program.node)
         return;
@@ -178,4 +178,13 @@ void program_check_warn(struct run_request *run_request)
         check_on_this_machine(run_request, &program);
     else if (spec_needs_snapshot(spec) && !spec->cluster.install)
         check_in_snapshot(run_request, &program);
+}
+
+void program_check_warn(struct run_request *run_request)
+{
+    check_command(run_request, run_request->spec);
+    if (!run_request->spec->finish.command)
+        return;
+    struct spec finish = spec_of_finish(run_request->spec);
+    check_command(run_request, &finish);
 }
