@@ -344,11 +344,17 @@ def test_close_values_are_told_apart(project, browser):
     browser.expect("#summary", f"Best loss\n{losses[0]}")
     cells = "[...document.querySelectorAll('.rows .row > *')]"
     assert not browser.evaluate(f"{cells}.some((cell) => cell.scrollWidth > cell.clientWidth)")
-    axes = "app.page.views.find((view) => view instanceof ParallelView).axes"
-    ticks = f"{axes}.map((axis) => axis.scale.ticks.map(([, label]) => label))"
-    of_decays, of_losses = browser.evaluate(ticks)
-    assert sorted(of_decays) == sorted(decays)
-    assert len(set(of_losses)) == len(of_losses) > 2
+    browser.driver.execute_script("""
+        const { prototype } = CanvasRenderingContext2D, { fillText } = prototype;
+        window.painted = new Set();
+        prototype.fillText = function (text, ...place) {
+            if (this.canvas.closest("#parallel")) window.painted.add(text);
+            fillText.call(this, text, ...place);
+        };
+    """)
+    browser.click("#tasks .rows input")
+    labels = set(until(lambda: browser.evaluate("[...window.painted]"), "the axes' labels"))
+    assert labels >= {*decays, *losses[1:4]}
     search(browser, f"loss={losses[1]}")
     expect_rows(browser, [2])
 

@@ -5,6 +5,7 @@ const MAX_AXES = 24;
 const MIN_AXIS_GAP = 80;
 const AXIS_HIT_RADIUS = 16;
 const PARALLEL_MARGIN = { top: 40, right: 64, bottom: 14, left: 64 };
+const MARGIN_LETTERS = 8;
 
 // More lines than this would be unreadable and slow. A tenth of the lines go to the best tasks, and
 // the rest to a sample.
@@ -193,13 +194,19 @@ class ParallelView {
     const room = isOuter ? Math.min(this.gap, 2 * PARALLEL_MARGIN.left) : this.gap;
     paintLabel(context, clip(axis.name, Math.floor(room / 7.5)), x, 14, 0);
     context.font = `11px ${theme.get("font")}`;
-    const letters = isOuter ? 8 : Math.floor(Math.min(this.gap / 8, 24));
+
+    // Numbers are never cut short, so those too long for the margin go to the other side.
+    const isNumber = (label) => !Number.isNaN(Number(label));
+    const isInMargin =
+      isOuter && !scale.ticks.some(([, label]) => label.length > MARGIN_LETTERS && isNumber(label));
+    const letters = isInMargin ? MARGIN_LETTERS : Math.floor(Math.min(this.gap / 8, 24));
+    const side = isOuter && isLast === isInMargin ? 1 : -1;
     const ticks = [...scale.ticks, ...(axis.hasGaps ? [[MISSING, "none"]] : [])];
     for (const [position, label] of ticks) {
       const y = Math.round(this.yOf(position));
       context.fillStyle = theme.get("faint");
       context.fillRect(x - 3, y, 6, 1);
-      paintLabel(context, clip(label, letters), x, y, isLast ? 1 : -1);
+      paintLabel(context, isNumber(label) ? label : clip(label, letters), x, y, side);
     }
   }
 

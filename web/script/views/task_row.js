@@ -37,6 +37,7 @@ class TaskRow {
   showCells(task) {
     const { columns, page } = this.table;
     this.id = task.id;
+    this.placing = null;
     this.box.ariaLabel = `Compare ${page.run.noun} ${task.id}`;
     showText(this.number, String(task.id));
     for (const cell of this.cells.splice(columns.length - 1)) cell.remove();
@@ -64,12 +65,18 @@ class TaskRow {
     if (kind === "value") cell.style.setProperty("--state", colourOf(task));
   }
 
+  // Most calls change nothing, and then touch nothing that the browser would have to draw again.
   place(task, index, isTabStop) {
     const { selection, colours } = this.table.page;
     const { element, box } = this;
-    element.classList.toggle("focused", selection.isFocused(task.id));
-    element.ariaSelected = box.checked = selection.chosen.has(task.id);
-    box.style.accentColor = (box.checked && colours.of(task)) || "";
+    const [isFocused, isChosen] = [selection.isFocused(task.id), selection.chosen.has(task.id)];
+    const colour = (isChosen && colours.of(task)) || "";
+    const placing = [index, isTabStop, isFocused, isChosen, colour].join();
+    if (placing === this.placing) return;
+    this.placing = placing;
+    element.classList.toggle("focused", isFocused);
+    element.ariaSelected = box.checked = isChosen;
+    box.style.accentColor = colour;
     element.ariaRowIndex = index + 2;
     element.style.top = `${index * ROW_HEIGHT}px`;
     for (const stop of [element, ...element.getElementsByTagName("button")])
