@@ -26,7 +26,8 @@ class FiltersView {
     this.count = el("span.hint", { id: "matches", role: "status" });
     this.clear = el("button.link", { onclick: () => selection.clear() }, "Clear filters");
     this.advice = el("p.hint", { id: "advice", role: "status" });
-    const terms = el("div.terms", {}, this.search, this.chips, this.count, this.clear);
+    this.outcome = el("div.outcome", {}, this.count, this.clear);
+    const terms = el("div.terms", {}, this.search, this.chips, this.outcome);
     this.element = el("section", { id: "filters" }, terms, this.compare, this.advice);
   }
 
@@ -42,7 +43,7 @@ class FiltersView {
     if (this.search.value !== selection.text) this.search.value = selection.text;
     if (data || filter) this.showChips();
     refill(this.count, `${formatCount(selection.count)} of ${countOf(run.tasks.length, run.noun)}`);
-    this.count.hidden = this.clear.hidden = !selection.isFiltered;
+    this.outcome.hidden = !selection.isFiltered;
     this.showNumbers();
     const advice = selection.query.hint(selection.count === 0) ?? this.adviseOnNumbers();
     refill(this.advice, advice && withCode(advice));
