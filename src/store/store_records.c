@@ -25,6 +25,7 @@ static const struct {
     [QUERY_ACTIVE_ITEMS] = { &item_table, "INDEXED BY item_in_play WHERE " ACTIVE_ITEMS },
     [QUERY_EVENTS_AFTER] = { &event_table, "WHERE id > ? ORDER BY id" },
     [QUERY_LAST_EVENT] = { &event_table, "ORDER BY id DESC" },
+    [QUERY_FIRST_EVENT_OF] = { &event_table, "WHERE task = ? ORDER BY id" },
     [QUERY_SCALING_EVENTS_AFTER] = { &event_table, "INDEXED BY decision WHERE " SCALING_EVENTS
                                                    " AND id > ? ORDER BY id" },
     [QUERY_LAST_SCALING_EVENTS] = { &event_table, "INDEXED BY decision WHERE " SCALING_EVENTS

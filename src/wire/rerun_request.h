@@ -22,7 +22,7 @@
 struct rerun_history {
     int64_t run_created_ms;
     int64_t started_ms;
-    int64_t ended_ms;
+    int64_t ended_ms; /* a file that was created later is another task's */
 };
 
 struct rerun_request {

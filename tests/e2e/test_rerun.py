@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -209,13 +210,42 @@ def test_a_job_that_worked_in_place_keeps_even_its_large_results(project):
     output = Path(again.err.split()[-1])
     for folder, who in ((project.folder, b"first"), (output, b"again")):
         for name in ("small", "large", "many/result"):
-            with (folder / name).open("rb") as file:
-                assert file.read(5) == who
+            assert head(folder / name) == who
     assert len(list(output.rglob("*"))) == 4
 
     shutil.move(project.folder, project.root / "moved")
     project.folder, gone = project.root / "moved", project.folder
     assert f"{gone} cannot be entered" in run.do("rerun", 1, code=1).err
+
+
+def head(path):
+    with path.open("rb") as file:
+        return file.read(5)
+
+
+@pytest.mark.slow
+def test_a_job_keeps_the_large_results_of_its_earlier_attempts_and_of_later_runs(project):
+    project.override(other_results_bytes=1)
+    script = """put() { echo $WHO >$1; truncate -s $2 $1; }
+        if [ $WHO = again ]; then put early 1; put later 1
+        elif [ $DROVER_ATTEMPT = 1 ]; then put early 65M; sleep 3; exit 1; fi"""
+    run = project.finish({"script": script, "retries": 1}, env={"WHO": "first"})
+    time.sleep(6)  # A file's time is compared with that of the attempts.
+    os.truncate(project.write("later", "first"), 65 << 20)
+    run.do("rerun", 1, env={"WHO": "again"})
+    assert [head(project.folder / name) for name in ("early", "later")] == [b"first"] * 2
+
+
+@pytest.mark.slow
+def test_a_queue_keeps_the_large_files_that_its_tasks_share(project):
+    project.override(other_results_bytes=70 << 20)
+    script = """put() { echo $WHO >$1; truncate -s $2 $1; }
+        if [ $WHO = again ]; then put shared 1; put second 1; test -L big-b; exit; fi
+        test $DROVER_ITEM = a || { sleep 4; put second 65M; }
+        put shared 80M; put big-$DROVER_ITEM 80M"""
+    spec = {"items": {"list": [*"ab"]}, "parallel": 1, "script": script}
+    project.finish(spec, env={"WHO": "first"}).do("rerun", 1, env={"WHO": "again"})
+    assert [head(project.folder / name) for name in ("shared", "second")] == [b"first"] * 2
 
 
 @pytest.mark.slow

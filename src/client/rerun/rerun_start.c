@@ -130,6 +130,16 @@ static int download_folders(struct client *client, const struct rerun_plan *plan
     return folder_download_scratch(client, &downloads, work_dir, err);
 }
 
+/* A job has no other tasks. What is newer than it may be from a later run of the same script. */
+static struct rerun_history describe_history(const struct rerun_plan *plan)
+{
+    const struct launch_reply *launch = &plan->launch;
+    bool is_local_job = plan->revision.spec->kind == SPEC_JOB && !plan->was_remote;
+    return (struct rerun_history){ .run_created_ms = launch->created_ms,
+                                   .started_ms = launch->started_ms,
+                                   .ended_ms = is_local_job ? clock_wall_ms() : launch->ended_ms };
+}
+
 /* The agent and the command inherit the folder's lock. */
 static int become_agent(struct rerun_request *request, const struct strlist *environment, int lock,
                         struct error *err)
@@ -167,7 +177,7 @@ int rerun_start(struct client *client, const struct rerun_plan *plan, const stru
         .dir = dir,
         .frame = { frame.data, frame.len },
         .words = *words,
-        .history = { plan->launch.created_ms, plan->launch.started_ms, plan->launch.ended_ms },
+        .history = describe_history(plan),
     };
     if (result == 0)
         result = become_agent(&request, &plan->environment, lock, err);

@@ -17,6 +17,18 @@ static void describe_checkpoint(const struct engine *engine, const struct task_r
     }
 }
 
+static int find_first_start(struct store *store, const struct task_record *task, int64_t *out,
+                            struct error *err)
+{
+    struct event_record first = { 0 };
+    if (task->attempts > 1 && store_get(store, QUERY_FIRST_EVENT_OF, task->id, &first, err) < 0 &&
+        err->kind != ERR_NOT_FOUND)
+        return -1;
+    *out = first.id ? first.started_ms : task->started_ms;
+    event_record_free(&first);
+    return 0;
+}
+
 int api_read_launch(struct loaded_run *run, struct api_call *call, struct error *err)
 {
     const struct run_record *record = &run->engine.run;
@@ -36,7 +48,6 @@ int api_read_launch(struct loaded_run *run, struct api_call *call, struct error 
         .created_ms = record->created_ms,
         .revision = revision,
         .attempts = task.attempts,
-        .started_ms = task.started_ms,
         .ended_ms = task.state == TASK_RUNNING ? call->now_ms : task.started_ms + task.spent_ms,
         .params = task.params,
         .spellings = task.spellings,
@@ -46,6 +57,8 @@ int api_read_launch(struct loaded_run *run, struct api_call *call, struct error 
         .prepared = record->batch.prepared,
         .prepared_revision = prepare.attempt_revision,
     };
+    if (find_first_start(run->store, &task, &reply.started_ms, err) < 0)
+        return -1;
     describe_checkpoint(&run->engine, &task, &reply);
     json_object_update_new(call->answer, json_fields_encode(&launch_reply_fields, &reply));
     return 0;

@@ -10,8 +10,8 @@ struct launch_reply {
     int64_t created_ms; /* of the run */
     int64_t revision;   /* that the task's last attempt ran, or else the current one */
     int64_t attempts;
-    int64_t started_ms; /* of the last attempt */
-    int64_t ended_ms;   /* no earlier than its end, or the present */
+    int64_t started_ms; /* of the first attempt */
+    int64_t ended_ms;   /* no earlier than the end of the last attempt, or the present */
 
     /* These are JSON texts, as in the task's and the revision's records, or NULL. */
     const char *params;
