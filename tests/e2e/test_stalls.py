@@ -38,6 +38,8 @@ def test_a_hung_task_is_shown_everywhere_until_it_recovers(project):
     later = run.until(lambda status: status["running"][0]["stalled_seconds"] != before)
     assert later["running"][0]["stalled_seconds"] > before
 
+    run.until(lambda status: status["remaining_seconds"] is None)
+
     run.signal("task", signal.SIGCONT, task=2)
     run.until(lambda status: not stalled(status))
     assert run.outcomes() == [("succeeded", 1), ("running", 1)]

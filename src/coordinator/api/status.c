@@ -71,7 +71,9 @@ static double estimate_seconds_left(const struct loaded_run *run, int64_t now_ms
     for (size_t i = 0; i < engine->task_count; i++)
         if (engine->tasks[i]->row.state == TASK_RUNNING)
             work_ms -= fmin((double)(now_ms - engine->tasks[i]->row.started_ms), each_ms);
-    return round(fmax(work_ms, 0) / (double)MIN(engine_parallel(engine), left)) / SECOND_MS;
+    if (work_ms < 1) /* Every task that is left is overdue, and may have hung. */
+        return NAN;
+    return round(work_ms / (double)MIN(engine_parallel(engine), left)) / SECOND_MS;
 }
 
 static void describe_running(const struct engine *engine, int64_t now_ms, struct run_status *status)
