@@ -24,6 +24,10 @@ struct command {
     const struct option *options; /* ends with CLI_END */
     size_t options_size;          /* of the struct that the table stores into */
 
+    /* If it is not 0, every error of drover's own exits with this. It is for a command whose other
+     * statuses are those of the user's program. */
+    int error_status;
+
     /* Returns the exit status, or -1 with an error for main() to print. */
     int (*run)(const struct command_line *line, struct error *err);
 };

@@ -36,6 +36,23 @@ static int print_help(const struct command *command)
     return 0;
 }
 
+static void print_error(const struct error *err)
+{
+    terminal_print_notice(STYLE_RED, "drover: ", "%s", err->message);
+}
+
+static int run_command(const struct command *command, char **args, struct error *err)
+{
+    AUTO(command_line_free) struct command_line line = { 0 };
+    int status = command_line_parse(command, args, &line, err);
+    if (status >= 0)
+        status = line.wants_help ? print_help(command) : command->run(&line, err);
+    if (status >= 0 || !command->error_status)
+        return status;
+    print_error(err);
+    return command->error_status;
+}
+
 static int dispatch(char **argv, struct error *err)
 {
     const struct command *command = NULL;
@@ -56,11 +73,7 @@ static int dispatch(char **argv, struct error *err)
     /* A coordinator's answer is parsed into many small objects, which are freed together.
      * Consolidating them from malloc's fast bins would take a tenth of a long listing's time. */
     mallopt(M_MXFAST, 0);
-    AUTO(command_line_free) struct command_line line = { 0 };
-    if (commands_find(argv[0], &command, err) < 0 ||
-        command_line_parse(command, argv + 1, &line, err) < 0)
-        return -1;
-    return line.wants_help ? print_help(command) : command->run(&line, err);
+    return commands_find(argv[0], &command, err) < 0 ? -1 : run_command(command, argv + 1, err);
 }
 
 /* A closed standard stream would otherwise be taken by the first socket, and be printed to. */
@@ -105,6 +118,6 @@ int main(int argc, char **argv)
         status = error_errno(&err, terminal_stdout_errno(), "write the output");
     if (status >= 0)
         return status;
-    terminal_print_notice(STYLE_RED, "drover: ", "%s", err.message);
+    print_error(&err);
     return exit_status_for(err.kind);
 }

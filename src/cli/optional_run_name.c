@@ -44,9 +44,15 @@ bool optional_run_name_is_number(const char *word)
     return number_parse_int(word, &(int64_t){ 0 });
 }
 
+static const char *without_hash(const char *word)
+{
+    return word + (*word == '#');
+}
+
 bool optional_run_name_is_task(const char *word)
 {
-    return optional_run_name_is_number(word) || !strcmp(word, "prepare") || !strcmp(word, "finish");
+    return optional_run_name_is_number(without_hash(word)) || !strcmp(word, "prepare") ||
+           !strcmp(word, "finish");
 }
 
 int optional_run_name_parse_task(const char *name, const char *word, int64_t *task,
@@ -57,7 +63,7 @@ int optional_run_name_parse_task(const char *name, const char *word, int64_t *ta
     else if (!strcmp(word, "finish"))
         *task = FINISH_TASK;
     else
-        return command_line_parse_number(name, word, 0, INT64_MAX, task, err);
+        return command_line_parse_number(name, without_hash(word), 0, INT64_MAX, task, err);
     return 0;
 }
 

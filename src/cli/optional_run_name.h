@@ -19,7 +19,8 @@ struct run_args optional_run_name_split(const struct command_line *line,
 MUST_CHECK int optional_run_name_split_tasks(const struct command_line *line, const char **run,
                                              struct task_list *tasks, struct error *err);
 
-/* Reads a task's number, "prepare" or "finish". `name` is what an error calls the argument. */
+/* Reads a task's number, with or without "#", or "prepare" or "finish". `name` is what an error
+ * calls the argument. */
 MUST_CHECK int optional_run_name_parse_task(const char *name, const char *word, int64_t *task,
                                             struct error *err);
 

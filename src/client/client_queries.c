@@ -122,6 +122,10 @@ int client_get_task_by(struct client *client, json_t *metric, int64_t id, struct
     struct task_row row = task_row_decode(json_array_get(page, 0));
     if (row.task != id && id == FINISH_TASK)
         return error_set(err, ERR_NOT_FOUND, "%s has not run a `finish`", client->name);
+    if ((!row.json || row.task != id) && id == PREPARE_TASK)
+        return error_set(err, ERR_NOT_FOUND,
+                         "%s has no task 0, which is `prepare`; its tasks count from 1",
+                         client->name);
     if (!row.json || row.task != id)
         return error_set(err, ERR_NOT_FOUND,
                          "%s has no task %" PRId64 "; `drover results %s` lists them", client->name,

@@ -74,7 +74,7 @@ enum query {
     QUERY_ACTIVE_ITEMS, /* those that are not applied, or are dead and being retried */
     QUERY_EVENTS_AFTER, /* id */
     QUERY_LAST_EVENT,
-    QUERY_FIRST_EVENT_OF, /* task; it has no index, so this is for rare calls */
+    QUERY_FIRST_EVENT_OF,       /* task; it has no index, so this is for rare calls */
     QUERY_SCALING_EVENTS_AFTER, /* id: the events in which `autoscale` decided */
     QUERY_LAST_SCALING_EVENTS,  /* newest first */
     QUERY_LOG_FROM, /* task, attempt, position: from the piece that starts there or next */

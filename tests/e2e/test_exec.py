@@ -83,6 +83,9 @@ def test_statuses_are_a_shells_even_beside_a_stopped_task(run):
     run.do("exec", "--", "./pid", code=126)
     assert "leave out --rank" in run.do("exec", "--rank", 1, code=FAILED).err
     assert "has no task 9" in run.do("exec", 9, code=FAILED).err
+    assert "which is `prepare`" in run.do("exec", "prepare", code=FAILED).err
+    assert "too many arguments" in run.do("exec", 1, "true", code=FAILED).err
+    inside(run, "exit 2", "#1", code=2)
     task.signal(signal.SIGCONT)
 
 

@@ -5,8 +5,8 @@
 #include "agent/runner/attempt_file_state.h"
 #include "wire/rerun_request.h"
 
-/* Replaces the private folder's links to files that the task may have written by copies, also within
- * linked folders. Other large files that were written since the run began are copied too, up to a
- * limit, since a task that failed may get further now. The copies do not count as changes. */
+/* Replaces the private folder's links to files that the task may have written by copies, also
+ * within linked folders. Other large files that were written since the run began are copied too, up
+ * to a limit, since a task that failed may get further now. The copies do not count as changes. */
 MUST_CHECK int earlier_results_unlink(struct attempt_files *files, struct rerun_history history,
                                       struct error *err);

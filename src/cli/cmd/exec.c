@@ -8,7 +8,6 @@
 #include "client/client_queries.h"
 #include "client/exec_session.h"
 #include "spec/workload_traits.h"
-#include "term/terminal.h"
 
 #define RETRY_MS 200
 
@@ -129,7 +128,7 @@ static int open_session(struct client *client, const struct target *target, int6
     }
 }
 
-static int run_beside_task(const struct command_line *line, struct error *err)
+static int exec(const struct command_line *line, struct error *err)
 {
     const struct exec_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
@@ -143,15 +142,6 @@ static int run_beside_task(const struct command_line *line, struct error *err)
         return -1;
     int status = exec_session_run(&connection, &line->user_command, err);
     return status < 0 ? error_wrap(err, "%s", target.name.data) : status;
-}
-
-static int exec(const struct command_line *line, struct error *err)
-{
-    int status = run_beside_task(line, err);
-    if (status >= 0)
-        return status;
-    terminal_print_notice(STYLE_RED, "drover: ", "%s", err->message);
-    return EXIT_EXEC_FAILED;
 }
 
 const struct command exec_command = {
@@ -173,5 +163,6 @@ const struct command exec_command = {
                "status is the command's, or 125 if drover could not run it to its end.\n",
     .options = option_table,
     .options_size = sizeof(struct exec_options),
+    .error_status = EXIT_EXEC_FAILED,
     .run = exec,
 };
