@@ -143,7 +143,7 @@ def test_hints_about_a_run_of_the_release_have_its_fixed_name(project, gates):
     (project.home / "runs/job/origin.json").unlink()
     project.write("job.yaml", {"command": "true"})
     start(project, "job.yaml")
-    refusal = project.drover("resume", "job-1", "--set", "retries=5", code=2).err
+    refusal = project.drover("resume", "job-1", "--set", "env.A=1", code=2).err
     assert "`drover stop job-1`" in refusal
     assert "drover resume job-1" in project.drover("stop", "job-1", "--now").err
     project.drover("rm", "--yes", "job-1")
