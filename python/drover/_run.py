@@ -8,7 +8,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Union
 
@@ -198,11 +198,18 @@ class Run:
     def add(self, /, *items: object, any_owner: bool = False, **params: Any) -> list[int]:
         """Adds a trial with these `params` to a sweep, or these `items` to a queue.
 
-        Returns the numbers of the new tasks, which start next. An ended run is resumed.
+        Items may also come in a list, and parameters in a dict. Returns the numbers of the new
+        tasks, which start next. An ended run is resumed.
         """
-        if params and (items or self.status()["kind"] == "queue"):
+        words: list[object] = []
+        for each in items:
+            if isinstance(each, Mapping):
+                params = {**each, **params}
+            else:
+                words.extend(_one_or_many(each))
+        if params and (words or self.status()["kind"] == "queue"):
             raise Error("a sweep takes NAME=VALUE and a queue takes items, but neither takes both")
-        words = [*items, *(f"{name}={encode(value)}" for name, value in params.items())]
+        words += (f"{name}={encode(value)}" for name, value in params.items())
         return list(
             self._call("add", options(json=True, any_owner=any_owner), *words).json()["tasks"]
         )
@@ -321,14 +328,15 @@ def ls(on: str | None = None) -> list[dict[str, Any]]:
     return list(call("ls", options(json=True, on=on), [], echo=True).json())
 
 
+def _one_or_many(given: object) -> Iterable[object]:
+    if isinstance(given, bytes):
+        return [os.fsdecode(given)]
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
 def _task_words(tasks: tuple[Tasks, ...]) -> list[object]:
     """An empty list must not come to mean the whole run."""
-    words: list[object] = []
-    for each in tasks:
-        if isinstance(each, Iterable) and not isinstance(each, str):
-            words.extend(each)
-        else:
-            words.append(each)
+    words = [word for each in tasks for word in _one_or_many(each)]
     if tasks and not words:
         raise Error("the list of tasks is empty")
     return words

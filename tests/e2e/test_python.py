@@ -89,6 +89,17 @@ def test_trials_are_added_and_limits_changed(project, gates, drover):
     assert gates.notes() == ["a False", "1 True"]
 
 
+def test_add_takes_a_list_of_items_and_a_dict_of_parameters(project, gates, drover):
+    queue = drover.run({"items": {"list": ["a"]}, "script": "note $DROVER_ITEM", "parallel": 1})
+    queue.wait(quiet=True)
+    assert queue.add(["b", "c"], (name for name in "de")) == [2, 3, 4, 5]
+    with pytest.raises(drover.Error, match="a queue takes items"):
+        queue.add({"n": 1})
+    queue.wait(quiet=True)
+    assert drover.run(sweep(1, "note $DROVER_PARAM_N")).wait().add({"n": 7}) == [2]
+    until(lambda: gates.notes() == [*"abcde", "1", "7"], "the added trial")
+
+
 def test_single_tasks_are_steered(project, gates, drover, capsys):
     run = drover.run(sweep(4, "hold", parallel=4))
     gates.wait("1.1", "2.1", "3.1", "4.1")
