@@ -4,6 +4,7 @@
 
 #include "client/client_queries.h"
 #include "client/steering_request.h"
+#include "client/submit/run_request.h"
 
 #define WATCH_MS SECOND_MS
 
@@ -62,6 +63,7 @@ int steer_client_run(struct client *client, enum task_command command,
     if (send_command(client, command, tasks, now, err) < 0)
         return -1;
     bool is_driven = json_get_bool(client->answer, "is_driven");
+    bool is_released = json_get_bool(client->answer, "is_released");
     const char *word = json_get_text(client->answer, "tasks");
     if (task_list_parse(&changed, word ? word : "", err) < 0 ||
         (!task_command_restarts(command) && await_attempts(client, &changed, err) < 0))
@@ -73,8 +75,17 @@ int steer_client_run(struct client *client, enum task_command command,
             return -1;
         json_array_append(rows, row.json);
     }
-    *out = (struct steer_outcome){ .rows = STEAL(rows), .is_driven = is_driven };
+    *out = (struct steer_outcome){ STEAL(rows), is_driven, is_released };
     return 0;
+}
+
+int steer_client_resume(struct client *client, struct error *err)
+{
+    AUTO(run_request_free) struct run_request current = { 0 };
+    if (run_request_fetch(client, &current, err) < 0 ||
+        client->handle->ops->refresh(client->handle, current.spec, err) < 0)
+        return -1;
+    return client_call_to_start(client, "resume", json_object(), NULL, err);
 }
 
 void steer_outcome_free(struct steer_outcome *outcome)

@@ -82,6 +82,42 @@ def test_each_change_outlasts_the_coordinator(project, gates):
     assert "cancelled task 1" in run.do("status").out
 
 
+def test_cancelling_the_last_paused_trial_ends_the_run(project, gates):
+    run = project.start(training(3, held=[1, 2], parallel=3, finish="note best ${best.n}"))
+    gates.wait("1.1", "2.1")
+    run.do("pause", 1, 2)
+    run.wait(code=1)
+    run.do("cancel", 1)
+    assert run.status()["state"] == "stopped"
+    run.do("cancel", 2)
+    run.wait()
+    assert gates.notes()[-1] == "best 3"
+
+
+@pytest.mark.parametrize("seeds", [0, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_trial_is_resumed_although_the_range_has_left_it_out(project, gates, seeds):
+    repeats = {"repeats": {"seed": list(range(seeds))}} if seeds else {}
+    run = project.start(training(2, held=[1], **repeats))
+    gates.wait("1.1")
+    run.do("pause", 1)
+    run.wait(code=1)
+    run.do("resume", "--set", "parameters.n=[2]", code=1)
+    gates.open("all")
+    run.do("resume", 1, "--set", "parameters.n=[2, 3]")
+    assert run.column("state") == ["succeeded"] * 3
+    assert [row.get("added") for row in run.results()] == [True, None, None]
+    assert (run.status()["best"]["value"], run.status()["total"]) == (7, 3 * (seeds or 1))
+
+
+@pytest.mark.slow
+def test_a_trial_with_other_parameters_than_the_file_is_not_retried(project, gates):
+    run = project.start(training(1, held=[1]))
+    gates.wait("1.1")
+    run.do("cancel", 1)
+    run.wait().do("resume", "--set", "parameters.m.value=1")
+    assert "`drover add` makes a new task" in run.do("retry", 1, code=2).err
+
+
 HUNG = 'echo kept >"$DROVER_OUTPUT_DIR/file"; trap "" TERM; hold'
 
 

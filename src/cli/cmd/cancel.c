@@ -27,6 +27,18 @@ static const struct option pause_table[] = {
     CLI_END,
 };
 
+static int end_released_run(struct client *client, struct error *err)
+{
+    if (steer_client_resume(client, err) < 0)
+        return error_wrap(err, "the tasks are cancelled, but %s stays stopped until you resume it",
+                          client->name);
+    terminal_print_notice(STYLE_PLAIN, "",
+                          "No task is paused any more, so %s goes on to its end; `drover attach "
+                          "%s` follows it.",
+                          client->name, client->name);
+    return 0;
+}
+
 static int stop_tasks(const struct command_line *line, enum task_command command, struct error *err)
 {
     const struct cancel_options *options = line->options;
@@ -46,6 +58,8 @@ static int stop_tasks(const struct command_line *line, enum task_command command
         steer_client_run(client, command, &tasks, options->now, &outcome, err) < 0)
         return -1;
     steering_text_print(client->name, command, &outcome);
+    if (outcome.is_released && end_released_run(client, err) < 0)
+        return -1;
     if (!options->json)
         return 0;
     for (size_t i = 0; i < json_array_size(outcome.rows); i++) {

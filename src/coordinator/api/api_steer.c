@@ -69,6 +69,10 @@ int api_steer_tasks(struct loaded_run *run, struct lifecycle *lifecycle, struct 
     task_list_add_word(is_done ? &named : &chosen, &word);
     json_object_set_new(call->answer, "tasks", json_text(word.data));
     json_object_set_new(call->answer, "is_driven", json_boolean(run->backend));
+    const struct run_record *record = &run->engine.run;
+    bool is_released =
+        text_equal(record->reason, ONLY_PAUSED_TASKS) && record->batch.paused_by_hand == 0;
+    json_object_set_new(call->answer, "is_released", json_boolean(is_released));
     return 0;
 }
 

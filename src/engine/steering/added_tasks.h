@@ -18,7 +18,7 @@ void added_tasks_add_trial(struct engine *engine, const json_t *configuration,
 /* Makes tasks of the items, in batches and at every point of the queue's grid. */
 void added_tasks_add_items(struct engine *engine, const struct strlist *items);
 
-/* Marks a new task as added. */
+/* Marks a task as added. It is pending or running, and has no such mark yet. */
 void added_tasks_mark(struct engine *engine, struct task *task);
 
 /* Updates the run's count when a task enters (1) or leaves (-1) its state. */

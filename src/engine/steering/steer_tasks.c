@@ -84,8 +84,13 @@ static int search_items(struct store *store, const struct task_record *task,
     return task->items ? store_query(store, QUERY_ITEMS_AFTER, after, visit_item, search, err) : 0;
 }
 
+struct obstacle {
+    const char *text; /* NULL if there is none */
+    bool is_state;
+};
+
 static int find_obstacle(const struct engine *engine, struct store *store,
-                         enum task_command command, int64_t id, const char **out, struct error *err)
+                         enum task_command command, int64_t id, struct obstacle *out, struct error *err)
 {
     AUTO(task_record_free) struct task_record stored = { 0 };
     const struct task *task = engine_task(engine, id);
@@ -96,7 +101,8 @@ static int find_obstacle(const struct engine *engine, struct store *store,
     struct item_search items = { 0 };
     if (!obstacle && command == COMMAND_RETRY && search_items(store, row, &items, err) < 0)
         return -1;
-    *out = items.has_left ? "has an item that the run has since given up in Redis" : obstacle;
+    out->text = items.has_left ? "has an item that the run has since given up in Redis" : obstacle;
+    out->is_state = !task_steering_has_state_for(row, command);
     return 0;
 }
 
@@ -110,30 +116,30 @@ static void list_meant_tasks(const struct engine *engine, int64_t id, struct tas
     task_list_add(out, id);
 }
 
-/* Sets `obstacle` to that of the named task, or to NULL if the command applies to some task. */
+/* Sets `obstacle` to that of the named task, or to none if the command applies to some task. */
 static int choose_meant_tasks(const struct engine *engine, struct store *store,
                               enum task_command command, int64_t id, struct task_list *chosen,
-                              const char **obstacle, struct error *err)
+                              struct obstacle *obstacle, struct error *err)
 {
     AUTO(task_list_free) struct task_list meant = { 0 };
     list_meant_tasks(engine, id, &meant);
-    const char *own = NULL;
+    struct obstacle own = { 0 };
     bool applies = false;
     for (size_t i = 0; i < meant.len; i++) {
-        const char *found;
+        struct obstacle found;
         if (find_obstacle(engine, store, command, meant.ids[i], &found, err) < 0)
             return -1;
-        if (!found)
+        if (!found.text)
             task_list_add(chosen, meant.ids[i]);
-        applies |= !found;
+        applies |= !found.text;
         own = meant.ids[i] == id ? found : own;
     }
-    *obstacle = applies ? NULL : own;
+    *obstacle = applies ? (struct obstacle){ 0 } : own;
     return 0;
 }
 
 static void add_remedy(const struct engine *engine, enum task_command command,
-                       const struct task_list *chosen, struct buf *out)
+                       struct obstacle obstacle, const struct task_list *chosen, struct buf *out)
 {
     static const char *const scopes[] = {
         [COMMAND_CANCEL] = "that has yet to end",
@@ -142,13 +148,15 @@ static void add_remedy(const struct engine *engine, enum task_command command,
         [COMMAND_RETRY] = "that has failed, or was cancelled or pruned",
     };
     const char *name = task_command_name(command);
-    if (chosen->len == 0) {
+    if (chosen->len > 0) {
+        buf_addf(out, "for the others, use `drover %s %s ", name, engine->run.name);
+        task_list_add_word(chosen, out);
+        buf_addc(out, '`');
+    } else if (obstacle.is_state) {
         buf_addf(out, "`%s` is for a task %s", name, scopes[command]);
-        return;
+    } else {
+        buf_adds(out, "`drover add` makes a new task");
     }
-    buf_addf(out, "for the others, use `drover %s %s ", name, engine->run.name);
-    task_list_add_word(chosen, out);
-    buf_addc(out, '`');
 }
 
 int steer_tasks_choose(const struct engine *engine, struct store *store,
@@ -156,23 +164,27 @@ int steer_tasks_choose(const struct engine *engine, struct store *store,
                        struct error *err)
 {
     enum task_command command = request->command;
-    AUTO(buf_free) struct buf refusal = { 0 };
+    struct obstacle first = { 0 };
+    int64_t refused = 0;
     if (check_run(engine, command, err) < 0)
         return -1;
     for (size_t i = 0; i < request->tasks->len; i++) {
         int64_t id = request->tasks->ids[i];
-        const char *obstacle;
+        struct obstacle obstacle;
         if (check_number(engine, command, id, err) < 0 ||
             choose_meant_tasks(engine, store, command, id, chosen, &obstacle, err) < 0)
             return -1;
-        if (obstacle && refusal.len == 0)
-            buf_addf(&refusal, "task %" PRId64 " of %s %s, so nothing was changed; ", id,
-                     engine->run.name, obstacle);
+        if (obstacle.text && !refused) {
+            first = obstacle;
+            refused = id;
+        }
     }
-    if (refusal.len == 0)
+    if (!refused)
         return 0;
-    add_remedy(engine, command, chosen, &refusal);
-    return error_set(err, ERR_INVALID, "%s", refusal.data);
+    AUTO(buf_free) struct buf remedy = { 0 };
+    add_remedy(engine, command, first, chosen, &remedy);
+    return error_set(err, ERR_INVALID, "task %" PRId64 " of %s %s, so nothing was changed; %s",
+                     refused, engine->run.name, first.text, remedy.data);
 }
 
 int steer_tasks_apply(struct engine *engine, struct store *store,

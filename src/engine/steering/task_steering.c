@@ -10,6 +10,7 @@
 #include "engine/pause/paused_trials.h"
 #include "engine/pause/task_pause.h"
 #include "engine/persist.h"
+#include "engine/steering/added_tasks.h"
 #include "engine/workload_ops.h"
 
 /* With no time at all, the agent would abandon the task's files. */
@@ -40,7 +41,7 @@ static const char *describe_state(const struct task_record *task)
     return task->state == TASK_RUNNING && task->pruning ? "is being pruned" : states[task->state];
 }
 
-static bool has_state_for(const struct task_record *task, enum task_command command)
+bool task_steering_has_state_for(const struct task_record *task, enum task_command command)
 {
     bool is_open = !task_state_has_ended(task->state) && !task->pruning;
     switch (command) {
@@ -60,7 +61,7 @@ static bool has_state_for(const struct task_record *task, enum task_command comm
 const char *task_steering_find_obstacle(const struct engine *engine, const struct task_record *task,
                                         enum task_command command)
 {
-    if (!has_state_for(task, command))
+    if (!task_steering_has_state_for(task, command))
         return describe_state(task);
     if (!task_command_restarts(command))
         return NULL;
@@ -68,7 +69,9 @@ const char *task_steering_find_obstacle(const struct engine *engine, const struc
         return "was left out of the chain, whose items run only in order";
     if (task->state == TASK_CANCELLED && task->items && !task_is_cancelled_by_hand(task))
         return "was cancelled by drover, and other tasks may have its items";
-    return persist_is_outdated(engine, task) ? "has values that are no longer in the file" : NULL;
+    AUTO_JSON json_t *params = json_loads(task->params, 0, NULL);
+    bool fits = space_has_parameters(&engine->rules.spec->space, params);
+    return fits ? NULL : "has other parameters than the file has now";
 }
 
 void task_steering_count(struct engine *engine, const struct task_record *task, int sign)
@@ -146,10 +149,13 @@ static void restart(struct engine *engine, struct task *task)
 
 void task_steering_apply(struct engine *engine, struct task *task, enum task_command command)
 {
-    if (!task_command_restarts(command))
-        stop(engine, task, command == COMMAND_CANCEL ? STEERING_CANCEL : STEERING_PAUSE);
-    else
+    if (task_command_restarts(command)) {
         restart(engine, task);
+        if (persist_is_outdated(engine, &task->row))
+            added_tasks_mark(engine, task);
+    } else {
+        stop(engine, task, command == COMMAND_CANCEL ? STEERING_CANCEL : STEERING_PAUSE);
+    }
     search_sync_update(engine, task);
     paused_trials_request_review(engine);
 

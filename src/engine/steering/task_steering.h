@@ -25,12 +25,16 @@ static inline bool task_command_restarts(enum task_command command)
 const char *task_command_name(enum task_command command);
 const char *task_command_participle(enum task_command command);
 
+/* True if the command is for tasks in this state. There may still be another obstacle. */
+bool task_steering_has_state_for(const struct task_record *task, enum task_command command);
+
 /* Returns NULL if the command applies to the task. Otherwise it returns words that follow the
  * task's name and say why not, such as "has succeeded". */
 const char *task_steering_find_obstacle(const struct engine *engine, const struct task_record *task,
                                         enum task_command command);
 
-/* There must be no obstacle, and any items from Redis that the task has must be in memory. */
+/* There must be no obstacle, and any items from Redis that the task has must be in memory. A
+ * task that is restarted with values outside the file's ranges becomes an added one. */
 void task_steering_apply(struct engine *engine, struct task *task, enum task_command command);
 
 /* Returns the time that a running task has left to save, or NEVER_MS if it is not to stop. */
