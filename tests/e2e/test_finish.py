@@ -103,9 +103,9 @@ def test_it_waits_for_a_trial_that_is_paused_by_hand(project, gates):
     gates.wait("1.1", "2.1")
     run.do("pause", 2)
     gates.open("1.1")
-    run.wait(code=1).do("cancel", 2)
-    assert (run.status()["state"], gates.notes()) == ("stopped", [])
-    run.do("resume")
+    assert (run.wait(code=1).status()["state"], gates.notes()) == ("stopped", [])
+    run.do("cancel", 2)
+    run.wait()
     assert gates.notes() == ["for 1"]
 
 
