@@ -138,10 +138,7 @@ static bool matches_keys_of(const struct spec *spec, const struct spec *other)
 
 bool revision_changes_code(struct revision *current, struct revision *next)
 {
-    /* Only a replica that was started for it reports whether it has had clients. */
-    bool starts_to_sleep = spec_may_sleep(next->spec) && !spec_may_sleep(current->spec);
-    return starts_to_sleep ||
-           !text_equal(current->spec->cluster.image, next->spec->cluster.image) ||
+    return !text_equal(current->spec->cluster.image, next->spec->cluster.image) ||
            !text_equal(current->submission.code_digest, next->submission.code_digest) ||
            !text_equal(current->spec->config.text, next->spec->config.text) ||
            !text_equal(current->submission.folder, next->submission.folder) ||
@@ -152,7 +149,10 @@ bool revision_changes_code(struct revision *current, struct revision *next)
 
 bool revision_changes_replicas(struct revision *current, struct revision *next)
 {
-    return revision_changes_code(current, next) || !matches_keys_of(current->spec, next->spec) ||
+    /* Only a replica that was started for it reports whether it has had clients. */
+    bool starts_to_sleep = spec_may_sleep(next->spec) && !spec_may_sleep(current->spec);
+    return starts_to_sleep ||
+           revision_changes_code(current, next) || !matches_keys_of(current->spec, next->spec) ||
            !matches_keys_of(next->spec, current->spec);
 }
 
