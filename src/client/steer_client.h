@@ -7,8 +7,8 @@
 
 /* A zeroed one is empty. */
 struct steer_outcome {
-    json_t *rows;   /* an array for task_row_decode(), of the tasks that the command changed */
-    bool is_driven; /* the run goes on without being resumed */
+    json_t *rows;     /* an array for task_row_decode(), of the tasks that the command changed */
+    bool is_driven;   /* the run goes on without being resumed */
     bool is_released; /* the run had stopped only for paused tasks, and has none left */
 };
 

@@ -151,8 +151,8 @@ bool revision_changes_replicas(struct revision *current, struct revision *next)
 {
     /* Only a replica that was started for it reports whether it has had clients. */
     bool starts_to_sleep = spec_may_sleep(next->spec) && !spec_may_sleep(current->spec);
-    return starts_to_sleep ||
-           revision_changes_code(current, next) || !matches_keys_of(current->spec, next->spec) ||
+    return starts_to_sleep || revision_changes_code(current, next) ||
+           !matches_keys_of(current->spec, next->spec) ||
            !matches_keys_of(next->spec, current->spec);
 }
 

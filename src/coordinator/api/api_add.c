@@ -182,15 +182,6 @@ static int answer(struct loaded_run *run, struct api_call *call, const json_t *e
     return 0;
 }
 
-static json_t *find_entry(const struct engine *engine, const char *id)
-{
-    AUTO_JSON json_t *entries = steering_log_read(engine);
-    for (size_t i = json_array_size(entries); i-- > 0;)
-        if (text_equal(json_get_text(json_array_get(entries, i), "id"), id))
-            return json_incref(json_array_get(entries, i));
-    return NULL;
-}
-
 int api_add(struct loaded_run *run, struct lifecycle *lifecycle, struct api_call *call,
             struct error *err)
 {
@@ -210,6 +201,6 @@ int api_add(struct loaded_run *run, struct lifecycle *lifecycle, struct api_call
             return -1;
         add_tasks(engine, call, &words, &trial);
     }
-    AUTO_JSON json_t *entry = find_entry(engine, id);
+    AUTO_JSON json_t *entry = steering_log_find(engine, id);
     return answer(run, call, entry, err);
 }

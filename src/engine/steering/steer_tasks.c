@@ -90,7 +90,8 @@ struct obstacle {
 };
 
 static int find_obstacle(const struct engine *engine, struct store *store,
-                         enum task_command command, int64_t id, struct obstacle *out, struct error *err)
+                         enum task_command command, int64_t id, struct obstacle *out,
+                         struct error *err)
 {
     AUTO(task_record_free) struct task_record stored = { 0 };
     const struct task *task = engine_task(engine, id);

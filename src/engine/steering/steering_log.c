@@ -51,11 +51,17 @@ void steering_log_add(struct engine *engine, struct steering_change change, int6
     engine->dirty = true;
 }
 
-bool steering_log_has(const struct engine *engine, const char *id)
+json_t *steering_log_find(const struct engine *engine, const char *id)
 {
     AUTO_JSON json_t *entries = steering_log_read(engine);
-    for (size_t i = 0; id && i < json_array_size(entries); i++)
+    for (size_t i = json_array_size(entries); i-- > 0;)
         if (text_equal(json_get_text(json_array_get(entries, i), "id"), id))
-            return true;
-    return false;
+            return json_incref(json_array_get(entries, i));
+    return NULL;
+}
+
+bool steering_log_has(const struct engine *engine, const char *id)
+{
+    AUTO_JSON json_t *entry = id ? steering_log_find(engine, id) : NULL;
+    return entry != NULL;
 }

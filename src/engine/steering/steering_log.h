@@ -19,6 +19,10 @@ struct steering_change {
 /* Records a change, and tells those who follow the run. */
 void steering_log_add(struct engine *engine, struct steering_change change, int64_t now_ms);
 
+/* Returns the latest entry with this id, or without one for NULL, for the caller to release.
+ * Returns NULL if there is none. */
+json_t *steering_log_find(const struct engine *engine, const char *id);
+
 /* True if a change with this id, which may be NULL, is among the entries. */
 bool steering_log_has(const struct engine *engine, const char *id);
 
