@@ -93,16 +93,25 @@ static struct ranked_tasks rank_tasks(const json_t *tasks, bool maximize)
     return ranked;
 }
 
+struct curve_metric {
+    const char *name; /* NULL for the run's own */
+    const char *line; /* selects one of several kinds of line, or is NULL */
+};
+
+static const struct curve_metric own_metric = { NULL, NULL };
+
 /* Asks for the curves of the tasks from `from` up to `to`, of which the answer may have only the
- * first. `metric` is NULL for the run's own. Curves with `points` of 0 are detailed. */
-static int ask_curves(struct client *client, const char *metric, const struct ranked_task *from,
-                      const struct ranked_task *to, size_t points, json_t **out, struct error *err)
+ * first. Curves with `points` of 0 are detailed. */
+static int ask_curves(struct client *client, struct curve_metric metric,
+                      const struct ranked_task *from, const struct ranked_task *to, size_t points,
+                      json_t **out, struct error *err)
 {
     json_t *ids = json_array();
     for (const struct ranked_task *task = from; task < to; task++)
         json_array_append_new(ids, json_integer(task->id));
     json_t *request =
-        json_pack("{so ss* si sb sb}", "tasks", ids, "metric", metric, "points",
+        json_pack("{so ss* ss* sb si sb sb}", "tasks", ids, "metric", metric.name, "line",
+                  metric.line, "offer_lines", !metric.line, "points",
                   points ? (int)points : DETAILED_POINTS, "detail", !points, "align", !points);
     return ask(client, "curves", request, out, err);
 }
@@ -119,7 +128,7 @@ static int gather_curves(struct client *client, struct ranked_tasks ranked, json
             is_detailed ? 0 : MIN(MAX(SHARED_POINTS / len, MIN_POINTS), DETAILED_POINTS);
         size_t end = MIN(len, is_detailed ? DETAILED_CURVES : done + CURVES_AT_ONCE);
         AUTO_JSON json_t *answer = NULL;
-        if (ask_curves(client, NULL, ranked.items + done, ranked.items + end, points, &answer,
+        if (ask_curves(client, own_metric, ranked.items + done, ranked.items + end, points, &answer,
                        err) < 0)
             return -1;
         if (json_array_size(json_object_get(answer, "curves")) == 0) {
@@ -132,16 +141,17 @@ static int gather_curves(struct client *client, struct ranked_tasks ranked, json
     return 0;
 }
 
-/* Adds an answer with the best tasks' curves of `metric` to `others`, or {"error"} if the run
- * cannot say which lines are meant. */
+/* Adds to `others` an answer with the best tasks' curves of `metric`, or with the "error" that the
+ * run refused them with. If the answer offers kinds of line instead, one follows for each kind. */
 static int gather_other_metric(struct client *client, struct ranked_tasks ranked,
-                               const char *metric, size_t max_points, json_t *others,
+                               struct curve_metric metric, size_t max_points, json_t *others,
                                struct error *err)
 {
     size_t len = MIN(ranked.len, DETAILED_CURVES);
     json_t *all = json_array();
-    json_t *whole = json_pack("{so}", "curves", all);
-    json_array_append_new(others, json_pack("[so]", metric, whole));
+    json_t *whole =
+        json_pack("{ss ss* so}", "metric", metric.name, "line", metric.line, "curves", all);
+    json_array_append_new(others, whole);
     for (size_t done, points = 0; (done = json_array_size(all)) < len && points < max_points;) {
         AUTO_JSON json_t *answer = NULL;
         if (ask_curves(client, metric, ranked.items + done, ranked.items + len, 0, &answer, err) <
@@ -150,6 +160,7 @@ static int gather_other_metric(struct client *client, struct ranked_tasks ranked
             bool is_refusal = err->kind == ERR_INVALID || err->kind == ERR_NOT_FOUND;
             return is_refusal && connection_is_open(&client->connection) ? 0 : -1;
         }
+        json_object_update_missing(whole, answer);
         const json_t *curves = json_object_get(answer, "curves");
         if (json_array_size(curves) == 0)
             break;
@@ -157,7 +168,13 @@ static int gather_other_metric(struct client *client, struct ranked_tasks ranked
             json_array_append(all, json_array_get(curves, i));
             points += json_array_size(json_object_get(json_array_get(curves, i), "steps"));
         }
-        json_object_update_missing(whole, answer);
+    }
+    const json_t *lines = json_object_get(whole, "lines");
+    for (size_t i = 0; i < json_array_size(lines); i++) {
+        metric.line = json_string_value(json_array_get(lines, i));
+        if (gather_other_metric(client, ranked, metric, max_points / json_array_size(lines), others,
+                                err) < 0)
+            return -1;
     }
     return 0;
 }
@@ -169,7 +186,7 @@ static int gather_other_curves(struct client *client, struct ranked_tasks ranked
     json_t *others = json_array();
     json_object_set_new(report_data, "other_curves", others);
     AUTO_JSON json_t *own = NULL;
-    if (ask_curves(client, NULL, ranked.items, ranked.items, 0, &own, err) < 0)
+    if (ask_curves(client, own_metric, ranked.items, ranked.items, 0, &own, err) < 0)
         return -1;
     const json_t *tasks =
         json_object_get(own, "metric") ? json_at(report_data, "tasks.tasks") : NULL;
@@ -184,10 +201,11 @@ static int gather_other_curves(struct client *client, struct ranked_tasks ranked
                 strlist_add(&names, name);
         }
     }
-    for (size_t i = 0; i < names.len; i++)
-        if (gather_other_metric(client, ranked, names.items[i], OTHER_POINTS / names.len, others,
-                                err) < 0)
+    for (size_t i = 0; i < names.len; i++) {
+        struct curve_metric metric = { .name = names.items[i] };
+        if (gather_other_metric(client, ranked, metric, OTHER_POINTS / names.len, others, err) < 0)
             return -1;
+    }
     return 0;
 }
 

@@ -385,7 +385,7 @@ def test_a_report_of_many_long_curves_is_bounded(project):
     } }'"""
     run = project.finish(sweep(16, script, metric={"name": "m0"}))
     data = json.loads(re.search(r'id="report">(.*)</script>', run.do("report", "-").out)[1])
-    curves = [answer["curves"] for _, answer in data["other_curves"]]
+    curves = [answer["curves"] for answer in data["other_curves"]]
     assert [len(each) > 0 for each in curves] == [True] * 30
     assert sum(len(curve["steps"]) for curve in itertools.chain(*curves)) < 110_000
 
@@ -400,12 +400,13 @@ def test_a_run_without_a_metric_has_curves_of_what_it_printed(project, browser, 
 
 
 @pytest.mark.slow
-def test_a_metric_on_several_kinds_of_line_has_a_chart_for_each(project, browser):
+@pytest.mark.parametrize("kind", ["ui", "report"])
+def test_a_metric_on_several_kinds_of_line_has_a_chart_for_each(project, browser, kind):
     script = """for e in 1 2; do
         echo epoch=$e loss=$e; echo teacher epoch=$e acc=9; echo student epoch=$e acc=$e
     done"""
     run = project.finish(sweep(2, script, metric=LOSS))
-    open_page(project, browser, run, "chosen=1&curves.metric=acc")
+    open_page(project, browser, run, "chosen=1&curves.metric=acc", kind)
     titles = ["acc (teacher)", "acc (student)"]
     until(lambda: browser.texts("#curves figcaption") == titles, "two charts")
     assert [values(browser, index=i) for i in (0, 1)] == [[[9, 9]], [[1, 2]]]

@@ -32,8 +32,7 @@ class ReportSource {
     this.name = data.status.status.name;
     const index = (answer) =>
       ({ ...answer, byTask: new Map(answer.curves?.map((curve) => [curve.task, curve])) });
-    const answers = [[undefined, data.curves], ...data.other_curves];
-    this.curvesByMetric = new Map(answers.map(([metric, answer]) => [metric, index(answer)]));
+    this.curveAnswers = [{ ...data.curves, metric: undefined }, ...data.other_curves].map(index);
   }
 
   async ask(run, what, details) {
@@ -62,9 +61,11 @@ class ReportSource {
       { remark: "This report does not list them." };
   }
 
-  curves({ metric, tasks }) {
-    const { step, error, byTask } = this.curvesByMetric.get(metric) ?? {};
+  curves({ metric, line, tasks }) {
+    const { step, lines, error, byTask } =
+      this.curveAnswers.find((each) => each.metric === metric && each.line === line) ?? {};
     if (error) throw new Error(error);
+    if (lines) return { lines };
     const curve = (task) => byTask?.get(task) ?? { task, steps: [], values: [], isLacking: true };
     return { step, curves: tasks.map(curve) };
   }

@@ -196,7 +196,7 @@ class CurveGrid {
       }
       const { error } = curves.about(name);
       const command = `\`drover curves ${run.name}\``;
-      if (error) troubles.push(run.isLive ? error : `For ${command}, ${error}`);
+      if (error) troubles.push(error);
       if (lacking.length > 0)
         troubles.push(`This report lacks ${name} of ${whose(lacking)}; ${command} has it.`);
       if (unplaced.length > 0)
