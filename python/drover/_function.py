@@ -40,7 +40,8 @@ def turn_into_commands(
     on_cluster = on is not None and call("profile", ["--json"], ["show", on]).json()["cluster"]
     python = "python3" if on_cluster else sys.executable
     for key, target in targets.items():
-        spec[key] = [_literal(python), "-c", "import drover; drover._call()", _literal(target.name)]
+        code = f"import drover; drover._call({'only_named=True' if key == 'finish' else ''})"
+        spec[key] = [_literal(python), "-c", code, _literal(target.name)]
     if "finish" in targets:
         takes_params = inspect.signature(functions["finish"]).parameters
         words = spec["finish"] + (["${args_json}"] if takes_params else [])

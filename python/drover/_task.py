@@ -77,7 +77,15 @@ def _number(name: str, value: Any) -> Any:
         raise TypeError(f"{name} must be one number, not {type(value).__name__}") from None
 
 
-def _call() -> None:
+def _taken_by(function: Any, keywords: dict[str, Any]) -> dict[str, Any]:
+    import inspect  # It takes longer to load than all that a trial needs of this file.
+
+    taken = inspect.signature(function).parameters
+    takes_all = any(each.kind is each.VAR_KEYWORD for each in taken.values())
+    return {name: value for name, value in keywords.items() if takes_all or name in taken}
+
+
+def _call(only_named: bool = False) -> None:
     """The entry point of a function's task: `MODULE:FUNCTION [KEYWORDS_JSON [METRIC...]]`."""
     target, *rest = sys.argv[1:]
     module_name, function = target.rsplit(":", 1)
@@ -87,7 +95,9 @@ def _call() -> None:
     module = importlib.import_module(module_name)
     del os.environ[IMPORTING_VARIABLE]
 
-    result = getattr(module, function)(**(json.loads(rest[0]) if rest else {}))
+    callee = getattr(module, function)
+    keywords = json.loads(rest[0]) if rest else {}
+    result = callee(**(_taken_by(callee, keywords) if only_named else keywords))
     if isinstance(result, Mapping):
         report(result)
     elif result is not None and rest[1:]:

@@ -27,10 +27,13 @@ def bowl(x, scale, words):
     (drover.output_dir() / "words").write_text(words)
     return scale * (x - int((drover.prepared_dir() / "centre").read_text())) ** 2
 
-def examine(x, **others):
+def examine(x):
     words = (drover.best_output_dir() / "words").read_text()
     (drover.output_dir() / "verdict").write_text(words)
     return {"test_loss": x / 4}
+
+def count(x, **others):
+    return {"others": len(others)}
 
 def web(port):
     from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -197,6 +200,10 @@ def test_a_function_tests_the_winner(project, drover, load):
     assert "test_loss" in run.logs("finish")
     assert (run.pull_finish() / "verdict").read_text() == "good"
     assert [*run.pull()] == [1, 2]
+    other = drover.sweep(
+        functions.bowl, space, prepare=functions.prepare, metric="loss", finish=functions.count
+    )
+    assert other.wait().finish_status()["metrics"] == {"others": 2}
     with pytest.raises(drover.Failed, match="finish failed: exit status 1"):
         run.resume(finish="false", retries=0).wait(quiet=True)
 
