@@ -325,7 +325,7 @@ TEST(it_holds_only_so_many_clients_and_the_others_wait_in_the_backlog)
     for (size_t i = 0; i < ARRAY_LEN(clients); i++)
         clients[i] = dial(fixture.service);
     UNTIL(traffic().held >= 1024);
-    clock_sleep_ms(3 * QUIET_MS);
+    clock_sleep_ms(INT64_C(3) * QUIET_MS);
     assert_int_equal(traffic().held, 1024);
     serve_a();
     for (size_t i = 0; i < ARRAY_LEN(clients); i++) {

@@ -232,7 +232,7 @@ TEST(no_client_is_dropped_as_a_service_sleeps_and_wakes_whatever_happens)
         sleeps += world.sleeps;
         saves += world.saves;
     }
-    assert_true(sleeps >= 3 * SEEDS);
+    assert_true(sleeps / SEEDS >= 3);
     assert_true(saves >= SEEDS);
 }
 

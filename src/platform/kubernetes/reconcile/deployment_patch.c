@@ -85,12 +85,12 @@ static struct deployment_patch begin_update(const struct worker_cache *cache)
     return replace_template(cache);
 }
 
-static const struct cached_worker *find_mismarked(const struct worker_cache *cache)
+static const struct cached_replica *find_mismarked(const struct worker_cache *cache)
 {
     for (size_t i = 0; i < cache->worker_count; i++) {
         const struct cached_worker *cached = &cache->workers[i];
         if (cached_replica_is_active(cached) && cached->replica.surplus != cached->replica.marked)
-            return cached;
+            return &cached->replica;
     }
     return NULL;
 }
@@ -260,10 +260,10 @@ static struct deployment_patch next_for_replicas(struct worker_cache *cache, int
     if (service->wanted <= 0 || !knows_all || json_at(deployment, "metadata.deletionTimestamp"))
         return wait_until(NEVER_MS);
 
-    const struct cached_worker *mismarked =
+    const struct cached_replica *mismarked =
         service->wanted < replicas ? find_mismarked(cache) : NULL;
     if (mismarked)
-        return mark(&mismarked->replica);
+        return mark(mismarked);
     if (!service_cache_is_current(service, json_at(deployment, "spec.template")))
         return begin_update(cache);
     if (service->needs_template)
