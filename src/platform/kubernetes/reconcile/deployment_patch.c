@@ -103,21 +103,15 @@ static struct deployment_patch mark(const struct cached_replica *replica)
     };
 }
 
-static struct cached_worker *find_wrong_image(const struct worker_cache *cache)
+static struct deployment_patch correct_next_image(struct worker_cache *cache)
 {
     for (size_t i = 0; i < cache->worker_count; i++) {
         struct cached_worker *cached = &cache->workers[i];
         if (cached_replica_is_active(cached) && image_check_state(cache, cached) == IMAGE_WRONG)
-            return cached;
+            return (struct deployment_patch){ PATCH_IMAGE, .pod = xstrdup(cached->replica.name),
+                                              .patch = image_check_patch(cache, cached) };
     }
-    return NULL;
-}
-
-static struct deployment_patch correct_image(struct worker_cache *cache,
-                                             struct cached_worker *cached)
-{
-    return (struct deployment_patch){ PATCH_IMAGE, .pod = xstrdup(cached->replica.name),
-                                      .patch = image_check_patch(cache, cached) };
+    return wait_until(NEVER_MS);
 }
 
 static const char *pod_create_failure(const struct service_cache *service)
@@ -270,10 +264,8 @@ static struct deployment_patch next_for_replicas(struct worker_cache *cache, int
         return correct_template(cache, now_ms);
     if (service->wanted != replicas)
         return deployment_patch_scale(service);
-    struct cached_worker *with_wrong_image = find_wrong_image(cache);
-    if (with_wrong_image)
-        return correct_image(cache, with_wrong_image);
-    return unblock_pods(cache, now_ms);
+    struct deployment_patch patch = correct_next_image(cache);
+    return patch.kind != PATCH_NONE ? patch : unblock_pods(cache, now_ms);
 }
 
 /* The replicas come first, since a client may be waiting for one. */
