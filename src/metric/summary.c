@@ -147,9 +147,14 @@ static struct report_context find_context(const struct series *series, size_t in
     };
 }
 
-static bool has_own_counter(const struct journal_kind *kind)
+/* True if a counter on the kind's own lines says whether they are level with the report. Lines with
+ * only a step inherit the epoch that was printed last, even if that one is over. */
+static bool has_comparable_counter(const struct journal_kind *kind, const struct report *report)
 {
-    return (line_kind_counters(&kind->kind) & (WORD_EPOCH | WORD_STEP)) || kind->step_field >= 0;
+    unsigned counters = line_kind_counters(&kind->kind);
+    bool is_placed_by_step = !isnan(report->progress.step) && isnan(report->progress.named_step);
+    return (counters & WORD_EPOCH) || kind->step_field >= 0 ||
+           ((counters & WORD_STEP) && is_placed_by_step);
 }
 
 static bool belongs_to_report(const struct journal *journal,
@@ -164,7 +169,7 @@ static bool belongs_to_report(const struct journal *journal,
     if (kind->stream != journal->kinds[report->kind].stream ||
         row->number <= report_context->after_row || row->number >= report_context->next_row)
         return false;
-    if (report_context->is_unique_in_epoch && has_own_counter(kind))
+    if (report_context->is_unique_in_epoch && has_comparable_counter(kind, report))
         return script_progress_compare(&row->progress, &report->progress) == 0;
     return row->number <= report->row && (kind->count > 1 || report_context->after_row > 0);
 }

@@ -160,6 +160,24 @@ TEST(the_other_metrics_at_a_report_are_those_of_its_epoch)
     }
 }
 
+TEST(the_steps_after_an_epochs_report_belong_to_the_next_epoch)
+{
+    const char *const named_steps[] = { NULL, "epoch" };
+    for (size_t i = 0; i < ARRAY_LEN(named_steps); i++) {
+        AUTO(recorded_free) struct recorded recorded;
+        recorded_open(&recorded, "a", named_steps[i]);
+        recorded_add(&recorded, "step=1 b=1\nstep=2 b=2\nepoch=1 a=3\n"
+                                "step=3 b=3\nstep=4 b=4\nepoch=2 a=2\n"
+                                "step=5 b=5\nstep=6 b=6\nepoch=3 a=1");
+        AUTO(series_free) struct series series = find_series(&recorded);
+        assert_int_equal(series.curve.len, 3);
+        for (size_t epoch = 1; epoch <= 3; epoch++) {
+            AUTO_JSON json_t *values = summary_at(&recorded.journal, &series, epoch - 1);
+            assert_true(json_number_value(json_object_get(values, "b")) == 2.0 * (double)epoch);
+        }
+    }
+}
+
 TEST(notices_and_arguments_are_not_among_the_metrics)
 {
     AUTO(recorded_free) struct recorded recorded;
@@ -184,6 +202,7 @@ int main(void)
         cmocka_unit_test(lines_that_each_have_a_new_word_make_one_curve),
         cmocka_unit_test(wide_rows_stay_within_the_limit),
         cmocka_unit_test(the_other_metrics_at_a_report_are_those_of_its_epoch),
+        cmocka_unit_test(the_steps_after_an_epochs_report_belong_to_the_next_epoch),
         cmocka_unit_test(notices_and_arguments_are_not_among_the_metrics),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
