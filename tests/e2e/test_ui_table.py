@@ -326,6 +326,20 @@ def test_the_focus_stays_while_a_live_run_changes(project, gates, browser):
     until(lambda: focused_row(browser) == [4], "the next row to take the focus")
 
 
+def labels_of_axes(browser):
+    """Makes the parallel coordinates draw again, and returns the texts that they paint."""
+    browser.driver.execute_script("""
+        const { prototype } = CanvasRenderingContext2D, { fillText } = prototype;
+        window.painted = new Set();
+        prototype.fillText = function (text, ...place) {
+            if (this.canvas.closest("#parallel")) window.painted.add(text);
+            fillText.call(this, text, ...place);
+        };
+    """)
+    browser.click("#tasks .rows input")
+    return set(until(lambda: browser.evaluate("[...window.painted]"), "the axes' labels"))
+
+
 def test_close_values_are_told_apart(project, browser):
     decays = ["0.99991", "0.99992", "0.99999", "0.12345678", "0.12345679"]
     losses = [f"0.5000000{n}" for n in range(1, 6)]
@@ -344,19 +358,26 @@ def test_close_values_are_told_apart(project, browser):
     browser.expect("#summary", f"Best loss\n{losses[0]}")
     cells = "[...document.querySelectorAll('.rows .row > *')]"
     assert not browser.evaluate(f"{cells}.some((cell) => cell.scrollWidth > cell.clientWidth)")
-    browser.driver.execute_script("""
-        const { prototype } = CanvasRenderingContext2D, { fillText } = prototype;
-        window.painted = new Set();
-        prototype.fillText = function (text, ...place) {
-            if (this.canvas.closest("#parallel")) window.painted.add(text);
-            fillText.call(this, text, ...place);
-        };
-    """)
-    browser.click("#tasks .rows input")
-    labels = set(until(lambda: browser.evaluate("[...window.painted]"), "the axes' labels"))
-    assert labels >= {*decays, *losses[1:4]}
+    assert labels_of_axes(browser) >= {*decays, *losses[1:4]}
     search(browser, f"loss={losses[1]}")
     expect_rows(browser, [2])
+
+
+def test_long_texts_with_one_start_are_told_apart(project, browser):
+    folder = "/mnt/shared/experiments/pretraining/november"
+    sizes = [f"{n}b" for n in range(1, 6)]
+    paths = [f"{folder}/model-{size}" for size in sizes]
+    spec = {"script": "echo loss=$DROVER_TASK", "metric": {"name": "loss"}}
+    project.finish({**spec, "parameters": {"init": {"values": paths}}}).do("report")
+    load(browser, f"{(project.folder / 'trial.html').as_uri()}#trial?chosen=1,2")
+    shown = [f"…ining/november/model-{size}" for size in sizes]
+    assert browser.column("init") == shown
+    assert browser.texts("#differences td.text") == shown[:2]
+    assert browser.find("#differences td.text").get_attribute("title") == paths[0]
+    ticks = "Chart.getChart(arguments[0])?.scales.x.ticks.map((tick) => tick.label)"
+    labels = until(lambda: browser.evaluate(ticks, browser.find("#scatter canvas")), "the ticks")
+    assert labels == [f"…/model-{size}" for size in sizes]
+    assert labels_of_axes(browser) >= {*shown}
 
 
 def test_a_queue_finds_every_item_and_shows_its_splits(project, browser):

@@ -3,6 +3,9 @@
 // A number with no more digits than this was probably typed or printed so, and is never rounded.
 const TYPED_DIGITS = 6;
 
+// Cells and tooltips have room for at least this many letters of a value.
+const VALUE_LETTERS = 24;
+
 function formatNumber(value, digits = 4) {
   if (!Number.isFinite(value)) return "–";
   if (Number.isSafeInteger(value)) return String(value);
@@ -21,11 +24,17 @@ function formatValue(value) {
 
 // Returns a function like formatValue() for values that are shown together, such as those of a
 // column or an axis. A number gets more than `digits` digits if it has been typed that way, or if
-// rounding would hide how it differs from another of the values, or from 1.
+// rounding would hide how it differs from another of the values, or from 1. A long text loses the
+// start that it shares with the others.
 function formatAmong(values, digits = 4) {
-  let sorted;
+  let sorted, trim;
   return (value) => {
-    if (!Number.isFinite(value)) return formatValue(value);
+    if (!Number.isFinite(value)) {
+      const text = formatValue(value);
+      if (text.length <= VALUE_LETTERS) return text;
+      trim ??= trimAmong(values.map(formatValue), VALUE_LETTERS);
+      return trim(text);
+    }
     if (Number(value.toPrecision(TYPED_DIGITS)) === value) return formatNumber(value, TYPED_DIGITS);
     sorted ??= new Float64Array(values.filter(Number.isFinite)).sort();
     const below = sorted[countWhile(sorted, (each) => each < value) - 1];
@@ -38,6 +47,31 @@ function formatAmong(values, digits = 4) {
     while (enough < 17 && isAlike(enough)) enough++;
     return formatNumber(value, enough);
   };
+}
+
+// Returns a function that drops the start that all texts longer than `length` share, such as their
+// folder. It drops no more than makes a text fit, and keeps the first letters of the word that
+// differs.
+function trimAmong(texts, length) {
+  const [first, ...others] = new Set(texts.filter((text) => text.length > length));
+  let shared = others.length > 0 ? first : "";
+  for (const text of others) while (!text.startsWith(shared)) shared = shared.slice(0, -1);
+  const word = shared.slice(-Math.floor(length / 3)).match(/[\p{L}\d]*$/u)[0];
+  return (text) => {
+    const start = Math.min(shared.length - word.length, text.length - length + 1);
+    return start > 1 && text.startsWith(shared) ? `…${text.slice(start)}` : text;
+  };
+}
+
+// Returns a function like clip() that keeps what tells the texts apart.
+function clipAmong(texts, length) {
+  const trim = trimAmong(texts, length);
+  return (text) => clipMiddle(trim(text), length);
+}
+
+function clipMiddle(text, length) {
+  const tail = Math.floor((length - 1) / 2);
+  return text.length > length ? clip(text, length - tail) + text.slice(text.length - tail) : text;
 }
 
 // Counts by bisection the leading elements that pass the test.

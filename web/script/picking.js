@@ -55,7 +55,7 @@ function factsOf(run, task) {
     task.hasValue && [run.status.metric.name, run.formatScore(task.ownValue)],
     task.mean !== undefined && [`mean of trial ${task.trial}`,
       formatMean(task.mean, task.std, (mean) => run.formatScore(mean))],
-    task.itemLabel && ["item", clip(task.itemLabel, 60)],
-    ...params.map(([name, value]) => [name, clip(run.formatParam(name, value), 60)]),
+    task.itemLabel && ["item", clipMiddle(task.itemLabel, 60)],
+    ...params.map(([name, value]) => [name, clipMiddle(run.formatParam(name, value), 60)]),
   ].filter(Boolean);
 }

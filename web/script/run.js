@@ -84,6 +84,10 @@ class Run {
     return this.formatOf(`param.${name}`, (task) => task.params.get(name))(value);
   }
 
+  formatItem(item) {
+    return this.formatOf("item", (task) => task.items[0])(item);
+  }
+
   // Formats a value of the run's metric.
   formatScore(value) {
     return this.formatOf("value", (task) => task.value)(value);

@@ -303,8 +303,8 @@ class CurveChart {
   introduce({ label, tasks: [task] }) {
     const { run } = this.page;
     const params = [...task.params].slice(0, MAX_TOOLTIP_PARAMS)
-      .map(([name, value]) => `${name}=${clip(run.formatParam(name, value), 24)}`);
-    const item = task.itemLabel && clip(task.itemLabel, 60);
+      .map(([name, value]) => `${name}=${clipMiddle(run.formatParam(name, value), VALUE_LETTERS)}`);
+    const item = task.itemLabel && clipMiddle(task.itemLabel, 60);
     const about = joinWithDots([`${label} ${task.shownState}`, item, ...params]);
     return this.lines.length > 1 ? [[el("span.whose", {}, about), ""]] : [];
   }

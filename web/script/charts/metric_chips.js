@@ -28,7 +28,7 @@ class MetricChips {
       "aria-pressed": this.shown.includes(name),
       "data-key": name,
       onclick: () => this.toggle(name),
-    }, clip(name, 40));
+    }, clipMiddle(name, 40));
     refill(this.chips, names.filter((name) => offered.has(name)).map(chip));
     this.search.hidden = names.length <= MAX_METRIC_CHIPS;
     this.search.placeholder = `Find among ${names.length} metrics`;

@@ -64,7 +64,8 @@ class ScatterAxis {
     this.indices = new Map(levels.map((text, i) => [text, i]));
     const ticks = (from, to, count) =>
       [...levels.keys()].filter((i) => i % Math.ceil(levels.length / (1.2 * count)) === 0);
-    const label = (i) => clip(levels[i] ?? "none", levels.length > 4 ? 10 : 18);
+    const shorten = clipAmong([...texts], levels.length > 4 ? 10 : 18);
+    const label = (i) => shorten(levels[i] ?? "none");
     return { min: -0.5, max: levels.length - 0.5, ticks, label };
   }
 
@@ -86,6 +87,6 @@ class ScatterAxis {
     const value = this.values[index];
     this.format ??= format ?? formatAmong(this.values);
     return [tasks && group === "Results" ? `mean ${name}` : name,
-      value === undefined ? "none" : clip(this.format(value), 60)];
+      value === undefined ? "none" : clipMiddle(this.format(value), 60)];
   }
 }

@@ -77,9 +77,9 @@ class DifferencesView {
     const cell = (value) => {
       if (value === undefined) return el("td.hint", {}, "–");
       if (Number.isNaN(value)) return el("td.hint", {}, "not finite");
-      const shown = key === "state" ? stateLabel(value) : clip(format(value), 200);
-      const title = clip(formatExactly(value), 500);
-      return el(value === best ? "td.best" : "td", { title }, shown);
+      if (key === "state") return el("td", {}, stateLabel(value));
+      const tag = typeof value !== "number" ? "td.text" : value === best ? "td.best" : "td";
+      return el(tag, { title: clip(formatExactly(value), 500) }, clipMiddle(format(value), 100));
     };
     return el(isEqual ? "tr.equal" : "tr", {},
       el("th", { scope: "row", title: name }, name), values.map(cell));

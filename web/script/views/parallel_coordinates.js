@@ -192,21 +192,22 @@ class ParallelView {
     Object.assign(context, { textAlign: "center", textBaseline: "middle" });
     context.font = `600 12px ${theme.get("font")}`;
     const room = isOuter ? Math.min(this.gap, 2 * PARALLEL_MARGIN.left) : this.gap;
-    paintLabel(context, clip(axis.name, Math.floor(room / 7.5)), x, 14, 0);
+    paintLabel(context, clipMiddle(axis.name, Math.floor(room / 7.5)), x, 14, 0);
     context.font = `11px ${theme.get("font")}`;
 
-    // Numbers are never cut short, so those too long for the margin go to the other side.
+    // Labels that are too long for the margin go to the other side. Numbers are never cut short.
     const isNumber = (label) => !Number.isNaN(Number(label));
-    const isInMargin =
-      isOuter && !scale.ticks.some(([, label]) => label.length > MARGIN_LETTERS && isNumber(label));
-    const letters = isInMargin ? MARGIN_LETTERS : Math.floor(Math.min(this.gap / 8, 24));
+    const labels = scale.ticks.map(([, label]) => label);
+    const isInMargin = isOuter && labels.every((label) => label.length <= MARGIN_LETTERS);
+    const letters = clamp(Math.floor(this.gap / 8), MARGIN_LETTERS, VALUE_LETTERS);
+    const shorten = clipAmong(labels, letters);
     const side = isOuter && isLast === isInMargin ? 1 : -1;
     const ticks = [...scale.ticks, ...(axis.hasGaps ? [[MISSING, "none"]] : [])];
     for (const [position, label] of ticks) {
       const y = Math.round(this.yOf(position));
       context.fillStyle = theme.get("faint");
       context.fillRect(x - 3, y, 6, 1);
-      paintLabel(context, isNumber(label) ? label : clip(label, letters), x, y, side);
+      paintLabel(context, isNumber(label) ? label : shorten(label), x, y, side);
     }
   }
 

@@ -18,7 +18,7 @@ function tableColumns(page) {
   const showState = (state, task) =>
     [stateLabel(state), task.tags.filter((tag) => tag !== "front").map((tag) => tagLabel(tag))];
   const showItem = (label, task) =>
-    task.labelByItem(selection.query.foundItem(task) ?? task.items[0]);
+    task.labelByItem(run.formatItem(selection.query.foundItem(task) ?? task.items[0]));
   const isTagged = any((task) => task.tags.some((tag) => tag !== "front"));
   return [
     { key: "task", name: "#", read: (task) => task.id, width: 92 },
