@@ -125,6 +125,8 @@ def test_the_page_follows_a_run_through_a_failure_and_a_retry(project, gates, br
     gates.open("all")
     browser.expect("#detail .log", "loss=1.25")
     browser.expect("#summary", "failed", "3 / 3", "drover retry trial")
+    # Beside the drawer the page is longer than the window, and what is out of sight is not drawn.
+    browser.evaluate("arguments[0].scrollIntoView(false)", browser.find("#tasks"))
     until(lambda: browser.column("state") == ["succeeded", "succeeded", "failed"], "the states")
     assert lines_of(browser, "#curves")[0] == [1.5, 1.25]
 
