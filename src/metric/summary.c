@@ -147,16 +147,6 @@ static struct report_context find_context(const struct series *series, size_t in
     };
 }
 
-/* True if a counter on the kind's own lines says whether they are level with the report. Lines with
- * only a step inherit the epoch that was printed last, even if that one is over. */
-static bool has_comparable_counter(const struct journal_kind *kind, const struct report *report)
-{
-    unsigned counters = line_kind_counters(&kind->kind);
-    bool is_placed_by_step = !isnan(report->progress.step) && isnan(report->progress.named_step);
-    return (counters & WORD_EPOCH) || kind->step_field >= 0 ||
-           ((counters & WORD_STEP) && is_placed_by_step);
-}
-
 static bool belongs_to_report(const struct journal *journal,
                               const struct report_context *report_context,
                               const struct journal_row *row, int64_t ordinal)
@@ -169,8 +159,16 @@ static bool belongs_to_report(const struct journal *journal,
     if (kind->stream != journal->kinds[report->kind].stream ||
         row->number <= report_context->after_row || row->number >= report_context->next_row)
         return false;
-    if (report_context->is_unique_in_epoch && has_comparable_counter(kind, report))
-        return script_progress_compare(&row->progress, &report->progress) == 0;
+    unsigned counters = line_kind_counters(&kind->kind);
+    bool is_level = script_progress_compare(&row->progress, &report->progress) == 0;
+    if (report_context->is_unique_in_epoch && ((counters & WORD_EPOCH) || kind->step_field >= 0))
+        return is_level;
+
+    /* A line with only a step inherits the epoch that was printed last, even if that is over. */
+    if (report_context->is_unique_in_epoch && (counters & WORD_STEP) &&
+        !isnan(report->progress.step))
+        return row->progress.step == report->progress.step &&
+               (is_level || row->number < report->row);
     return row->number <= report->row && (kind->count > 1 || report_context->after_row > 0);
 }
 

@@ -147,6 +147,8 @@ TEST(the_other_metrics_at_a_report_are_those_of_its_epoch)
         { "b=4\nb=5\na=2\nb=9\nb=6\na=1\nb=7\na=3", "{\"b\": 6.0, \"a\": 1.0}" },
         { "step=1 b=5\nstep=2 a=1\nstep=2 b=6\nstep=3 b=7\nstep=4 a=2",
           "{\"step\": 2.0, \"b\": 6.0, \"a\": 1.0}" },
+        { "step=1 b=5\nepoch=1 step=1 a=2\nstep=2 b=7\nstep=3 b=6\nepoch=2 step=3 a=1\nstep=4 b=8",
+          "{\"step\": 3.0, \"b\": 6.0, \"epoch\": 2.0, \"a\": 1.0}" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(recorded_free) struct recorded recorded;
