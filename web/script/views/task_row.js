@@ -59,6 +59,7 @@ class TaskRow {
     } else {
       refill(cell, content);
     }
+    cell.classList.toggle("number", typeof value === "number" && typeof content === "string");
     cell.title = isBlank ? "" : clip(formatExactly(value) + (note?.(task) || ""), 500);
     const kind = isBlank ? "" : key;
     if (cell.dataset.kind !== kind) cell.dataset.kind = kind;

@@ -121,11 +121,12 @@ class TableView {
     this.space.style.height = `${this.matches.length * ROW_HEIGHT}px`;
     this.scroller.setAttribute("aria-rowcount", this.matches.length + 1);
     this.none.hidden = this.matches.length > 0;
+    if (!this.current.id) return;
 
     // If the current row has gone, the one that took its place is current.
     const found = this.matches.findIndex((task) => task.id === this.current.id);
     const index = found >= 0 ? found : Math.min(this.current.index, this.matches.length - 1);
-    if (this.current.id && index >= 0) this.current = { id: this.matches[index].id, index };
+    if (index >= 0) this.current = { id: this.matches[index].id, index };
   }
 
   showAllTicked() {
