@@ -38,7 +38,8 @@ class _Absent(Exception):
         raise RuntimeError(f"this task has only drover's helpers; install drover, or {UNGUARDED}")
 
 
-Best = Curves = Error = Failed = Point = Result = Results = Run = get = ls = run = sweep = _Absent
+Best = Curves = Error = Failed = Finish = Point = Result = Results = Run = _Absent
+get = ls = run = sweep = _Absent
 
 
 def _find_installed() -> Any:
