@@ -43,7 +43,8 @@ test: need-build need-example need-package need-test all sanitized
 		-m 'not cluster and not slow and not no_sanitizer' tests/e2e
 	$(DEBIAN_FIRST) tests/cluster/run
 
-test-slow: need-build need-example need-package need-test need-slow all
+test-slow: need-build need-example need-package need-test need-slow all sanitized
+	$(BUILD)/sanitized/tests/unit/test_engine_simulation 151 150
 	scripts/conda geckodriver
 	scripts/conda-distributed
 	scripts/build-release 0.1.0

@@ -5,7 +5,7 @@ from harness import pausing, sweep, until
 from harness.browser import serve
 from harness.older import older_coordinator
 
-pytestmark = pytest.mark.local_only
+pytestmark = [pytest.mark.local_only, pytest.mark.no_sanitizer]
 
 # The loss is x + y / 100, after two worse reports.
 GRID = {

@@ -183,7 +183,7 @@ static void the_same_seed_gives_the_same_history(void **state)
 
 int main(int argc, char **argv)
 {
-    struct scenario scenario = { .first_seed = 1, .count = argc > 1 ? 1 : 300 };
+    struct scenario scenario = { .first_seed = 1, .count = argc > 1 ? 1 : 150 };
     if ((argc > 1 && !number_parse_int(argv[1], &scenario.first_seed)) ||
         (argc > 2 && !number_parse_int(argv[2], &scenario.count))) {
         fprintf(stderr, "usage: %s [FIRST_SEED [COUNT]]\n", argv[0]);
