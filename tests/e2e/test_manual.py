@@ -13,7 +13,7 @@ import yaml
 from harness import REPOSITORY
 from harness.redis import Redis
 
-pytestmark = pytest.mark.local_only
+pytestmark = [pytest.mark.local_only, pytest.mark.no_sanitizer]
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
 PAGES += sorted(REPOSITORY.glob("examples/*/README.md"))

@@ -12,7 +12,7 @@ import pytest
 from harness import REPOSITORY, pausing, sweep, until
 from harness.client import Client
 
-pytestmark = pytest.mark.local_only
+pytestmark = [pytest.mark.local_only, pytest.mark.no_sanitizer]
 
 FUNCTIONS = """
 import argparse, drover

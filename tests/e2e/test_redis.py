@@ -539,6 +539,7 @@ def test_follow_has_workers_only_for_the_backlog(project, gates, redis):
     assert (run.status()["state"], redis.contents()) == ("stopped", {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("DROVER_TEST_SEEDS", 1))))
 def test_each_item_has_one_result_though_anything_is_killed(project, redis, seed):
     rng = random.Random(seed)
