@@ -62,14 +62,18 @@ class CurveGrid {
   async fetch({ panels, groups, isDetailed }) {
     const tasksOf = (some) => some.flatMap(({ tasks }) => tasks);
     const coloured = tasksOf(groups.filter(({ colour }) => colour));
+    const others = tasksOf(groups.filter(({ colour }) => !colour));
     const points = CURVE_POINTS[this.range ? "zoomed" : isDetailed ? "detailed" : "overview"];
     const { curves } = this.page;
+
+    // A run answers in turn, so asking for both at once keeps a slow question from coming between.
+    const fetchAll = (name) => Promise.all([
+      curves.fetch(name, coloured, points),
+      curves.fetch(name, others, CURVE_POINTS.overview),
+    ]);
     for (const name of panels.flat()) {
-      if (!curves.about(name).variants) await curves.fetch(name, coloured, points);
-      for (const each of curves.expand(name)) {
-        if (each !== name) await curves.fetch(each, coloured, points);
-        await curves.fetch(each, tasksOf(groups), CURVE_POINTS.overview);
-      }
+      if (!curves.about(name).variants) await fetchAll(name);
+      for (const variant of curves.about(name).variants ?? []) await fetchAll(variant);
     }
   }
 
